@@ -1,0 +1,1 @@
+"""The `crowdtally` command line."""
