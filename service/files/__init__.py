@@ -1,0 +1,1 @@
+"""The files that people bring and take away: one reader and one writer for every command."""

@@ -1,0 +1,110 @@
+"""Results as CSV, JSON Lines or Parquet. The commands and the HTTP API share this, so their bytes are equal."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, BinaryIO
+
+import msgspec
+
+ITEM_COLUMNS = ("item", "label", "confidence", "votes", "class_id", "novel", "tied")
+INDIVIDUAL_COLUMNS = ("annotation", "individual")
+
+Rows = Iterable[Sequence[object]]
+
+_ROWS_IN_A_CHUNK = 4096
+_DECIMALS = 6
+# Spreadsheets skip leading blanks before they look for a formula, and some accept the full-width signs.
+_FORMULA_START = r"[\t\r\n]|[^\S\0]*[-=+@\uff1d\uff0b\uff0d\uff20]"
+_FORMULA = re.compile(_FORMULA_START)
+_FORMULA_IN_JOINED = re.compile(rf"\0(?:{_FORMULA_START})")
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Put an apostrophe before a text that a spreadsheet would run as a formula.
+
+    >>> spreadsheet_safe("=1+1"), spreadsheet_safe("-1.5"), spreadsheet_safe("oak")
+    ("'=1+1", '-1.5', 'oak')
+    """
+    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def csv_chunks(columns: Sequence[str], rows: Rows, *, raw: bool = False) -> Iterator[str]:
+    """Yield the header and then the rows as CSV text, a few thousand rows at a time.
+
+    Floats get six decimals, booleans are `true` and `false`, and None is an empty cell.
+    """
+    yield _csv_text([columns])
+    for chunk in _chunks(rows):
+        yield _csv_text(list(zip(*(_cells(column, raw) for column in zip(*chunk, strict=True)), strict=True)))
+
+
+def write_csv(sink: BinaryIO, columns: Sequence[str], rows: Rows, *, raw: bool = False) -> None:
+    """Write UTF-8, whatever the locale."""
+    for chunk in csv_chunks(columns, rows, raw=raw):
+        sink.write(chunk.encode())
+
+
+def write_json_lines(sink: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
+    encoder = msgspec.json.Encoder()
+    for chunk in _chunks(rows):
+        sink.write(encoder.encode_lines([dict(zip(columns, map(_rounded, row), strict=True)) for row in chunk]))
+
+
+def write_parquet(sink: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    arrow_types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
+    schema = pyarrow.schema([(name, arrow_types[column_type(name)]) for name in columns])
+    with pyarrow.parquet.ParquetWriter(sink, schema) as writer:
+        for chunk in _chunks(rows, 16 * _ROWS_IN_A_CHUNK):
+            values = [list(map(_rounded, column)) for column in zip(*chunk, strict=True)]
+            writer.write_table(pyarrow.table(values, schema=schema))
+
+
+def column_type(name: str) -> type:
+    """What a result column holds. Ids and labels are text, even where they look like numbers."""
+    return {"confidence": float, "votes": int, "class_id": int, "novel": bool, "tied": bool}.get(name, str)
+
+
+def _chunks(rows: Rows, size: int = _ROWS_IN_A_CHUNK) -> Iterator[list[Sequence[object]]]:
+    remaining = iter(rows)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def _rounded(value: object) -> object:
+    return round(value, _DECIMALS) if isinstance(value, float) else value
+
+
+def _cells(column: Sequence[Any], raw: bool) -> Sequence[str]:
+    """Format a column; one of harmless text, which is the usual case, costs a single search."""
+    if set(map(type, column)) == {str} and (raw or not _FORMULA_IN_JOINED.search("\0" + "\0".join(column))):
+        return column
+    return [_cell(value, raw) for value in column]
+
+
+def _cell(value: object, raw: bool) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return f"{value:.{_DECIMALS}f}"
+    if isinstance(value, str):
+        return value if raw else spreadsheet_safe(value)
+    return "" if value is None else str(value)
+
+
+def _csv_text(rows: Sequence[Sequence[str]]) -> str:
+    plain = "\n".join(map(",".join, rows)) + "\n"
+    separators = plain.count(",") + plain.count("\n")
+    if separators == sum(map(len, rows)) and not any(mark in plain for mark in '"\r;\t'):
+        return plain
+    return "".join(",".join(map(_quoted, row)) + "\n" for row in rows)
+
+
+def _quoted(cell: str) -> str:
+    """Semicolons and tabs are quoted too: where a spreadsheet splits on them, a formula could follow one."""
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
