@@ -1,0 +1,1 @@
+"""What input events share: their fields, their base type and the decoder."""

@@ -1,0 +1,71 @@
+"""The base of every input event, and the events that both halves take."""
+
+from typing import Annotated, ClassVar
+
+import msgspec
+
+from crowdtally.service.events.fields import Id, Time, text
+
+
+class Event(msgspec.Struct, tag_field="type", kw_only=True, omit_defaults=True, gc=False):
+    """An input event. Unknown fields are ignored, so that a platform may send more than is read."""
+
+    internal: ClassVar[bool] = False
+    """The service sends it to itself, and the API refuses it."""
+
+    project: Id | None = None
+    id: Id | None = None
+    time: Time | None = None
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def needs_admin(self) -> bool:
+        return True
+
+    @property
+    def person(self) -> str | None:
+        """Whose work this is. It is dropped if that person was erased."""
+        return None
+
+
+class _AboutPerson(Event, kw_only=True):
+    subject: Id = msgspec.field(name="person")
+
+    def __post_init__(self) -> None:
+        self.subject = text(self.subject, "person")
+
+
+class Erase(_AboutPerson, tag="erase"):
+    """Remove a person's votes or reviews and their name, and refuse whatever comes from them later."""
+
+
+class Anonymise(_AboutPerson, tag="anonymise"):
+    """Keep a person's votes or reviews under a pseudonym, and refuse whatever comes from them later."""
+
+
+class DeleteProject(Event, tag="delete_project"):
+    """Remove all that is stored of the project. Its next event starts it afresh."""
+
+
+class Continue(Event, tag="continue"):
+    """Take the next step of the sweep, if there is one."""
+
+    internal = True
+
+
+class Restore(Event, tag="restore", kw_only=True):
+    """One piece of a backup. It travels through the log, so that a rebuild from the log restores it again."""
+
+    internal = True
+
+    backup: str
+    piece: Annotated[int, msgspec.Meta(ge=0)]
+    last: bool = False
+    tables: dict[str, dict[str, bytes]] = {}
+    indexes: dict[str, dict[str, float]] = {}
+
+
+SHARED_EVENTS: tuple[type[Event], ...] = (Erase, Anonymise, DeleteProject, Continue, Restore)

@@ -1,0 +1,22 @@
+"""The stated limits of events and requests. docs/limits.md lists them for users."""
+
+ID_LENGTH = 1024
+"""Characters in an id or a label."""
+
+ADDRESS_LENGTH = 4096
+"""Characters in an image's address."""
+
+EVENT_BYTES = 256 * 1024
+BODY_BYTES = 16 * 1024 * 1024
+BATCH_EVENTS = 100_000
+"""Events in one request or one Kafka record."""
+
+METADATA_BYTES = 16 * 1024
+NESTING = 32
+"""Levels of arrays and objects in an event."""
+
+EMBEDDING_SIZE = 8192
+PROJECTS_PER_PARTITION = 10_000
+PAGE_SIZE = 1000
+OPEN_STREAMS = 200
+"""Server-sent event streams on one API process."""

@@ -1,0 +1,1 @@
+"""The log: ordered, durable events. Kafka carries it, or SQLite when embedded."""

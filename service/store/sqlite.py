@@ -1,0 +1,197 @@
+"""The embedded store, in a SQLite file."""
+
+import secrets
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from crowdtally.service.database import Database
+from crowdtally.service.log.interface import Message, Partition, Topic
+from crowdtally.service.log.layout import Layout
+from crowdtally.service.store.interface import Claim, Commit, Entry, FencedError, Snapshot, Writes, check_same_log
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS layout (log_id TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS partitions (
+    topic TEXT NOT NULL, number INTEGER NOT NULL, token TEXT NOT NULL, sequence INTEGER NOT NULL,
+    position INTEGER NOT NULL, outbox BLOB, PRIMARY KEY (topic, number)
+);
+CREATE TABLE IF NOT EXISTS projects (
+    topic TEXT NOT NULL, number INTEGER NOT NULL, project TEXT NOT NULL, PRIMARY KEY (topic, number, project)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS entries (name TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (name, key));
+CREATE TABLE IF NOT EXISTS scores (
+    name TEXT NOT NULL, key TEXT NOT NULL, score REAL NOT NULL, PRIMARY KEY (name, key)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS scores_in_order ON scores (name, score, key);
+CREATE TABLE IF NOT EXISTS leases (
+    project TEXT NOT NULL, key TEXT NOT NULL, holder TEXT NOT NULL, expiry REAL NOT NULL, PRIMARY KEY (project, key)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS leases_by_expiry ON leases (expiry);
+"""
+_OF_PARTITION = "WHERE topic = ? AND number = ?"
+_OUTBOX = msgspec.msgpack.Decoder(list[Message])
+_SCAN_ROWS = 500
+
+
+class SqliteStore:
+    """Tables and indexes are rows of `entries` and `scores`, under the name "project:table"."""
+
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self.layout = layout
+        self._database = Database(path, _SCHEMA)
+        self._unscrubbed = False
+        with self._database.writing() as connection:
+            if row := connection.execute("SELECT log_id FROM layout").fetchone():
+                check_same_log(row[0], layout, str(path))
+            else:
+                connection.execute("INSERT INTO layout VALUES (?)", (layout.log_id,))
+
+    def claim(self, partition: Partition) -> Claim:
+        token = secrets.token_hex(16)
+        with self._database.writing() as connection:
+            connection.execute(
+                "INSERT INTO partitions VALUES (?, ?, ?, 0, 0, NULL) "
+                "ON CONFLICT DO UPDATE SET token = excluded.token, sequence = 0",
+                (*partition, token),
+            )
+            return Claim(token, *_progress(connection, partition))
+
+    def commit(self, commit: Commit) -> None:
+        with self._database.writing() as connection:
+            last = _last_sequence(connection, commit.partition, commit.token)
+            if last == commit.sequence:
+                return
+            if last != commit.sequence - 1:
+                raise FencedError
+            for project, writes in commit.writes.items():
+                _write(connection, project, writes)
+                connection.execute(
+                    "INSERT OR IGNORE INTO projects VALUES (?, ?, ?)"
+                    if writes.exists
+                    else f"DELETE FROM projects {_OF_PARTITION} AND project = ?",
+                    (*commit.partition, project),
+                )
+            outbox = msgspec.msgpack.encode(commit.outbox) if commit.outbox else None
+            connection.execute(
+                f"UPDATE partitions SET sequence = ?, position = ?, outbox = ? {_OF_PARTITION}",
+                (commit.sequence, commit.position, outbox, *commit.partition),
+            )
+            self._unscrubbed = True
+
+    def settle(self, partition: Partition, token: str, sequence: int) -> None:
+        with self._database.writing() as connection:
+            if _last_sequence(connection, partition, token) != sequence:
+                raise FencedError
+            connection.execute(f"UPDATE partitions SET outbox = NULL {_OF_PARTITION} AND outbox NOT NULL", partition)
+            unscrubbed, self._unscrubbed = self._unscrubbed, False
+        if unscrubbed:
+            self._database.scrub()
+
+    def positions(self, partitions: Sequence[Partition]) -> list[int]:
+        with self._database.reading() as connection:
+            query = f"SELECT position FROM partitions {_OF_PARTITION}"
+            return [(connection.execute(query, partition).fetchone() or (0,))[0] for partition in partitions]
+
+    def projects(self, partition: Partition) -> list[str]:
+        with self._database.reading() as connection:
+            rows = connection.execute(f"SELECT project FROM projects {_OF_PARTITION} ORDER BY project", partition)
+            return [project for (project,) in rows]
+
+    def get(self, project: str, table: str, keys: Sequence[str]) -> list[bytes | None]:
+        query, name = "SELECT value FROM entries WHERE name = ? AND key = ?", f"{project}:{table}"
+        with self._database.reading() as connection:
+            return [(connection.execute(query, (name, key)).fetchone() or (None,))[0] for key in keys]
+
+    def scan(self, project: str, table: str) -> Iterator[tuple[str, bytes]]:
+        query, start = "SELECT key, value FROM entries WHERE name = ? AND key >= ? ORDER BY key LIMIT ?", ""
+        while True:
+            with self._database.reading() as connection:
+                rows = connection.execute(query, (f"{project}:{table}", start, _SCAN_ROWS)).fetchall()
+            yield from rows
+            if len(rows) < _SCAN_ROWS:
+                return
+            start = rows[-1][0] + "\0"
+
+    def size(self, project: str, table: str) -> int:
+        with self._database.reading() as connection:
+            query = "SELECT count(*) FROM entries WHERE name = ?"
+            return int(connection.execute(query, (f"{project}:{table}",)).fetchone()[0])
+
+    def page(self, project: str, index: str, start: Entry, limit: int) -> list[Entry]:
+        query = "SELECT score, key FROM scores WHERE name = ? AND (score, key) >= (?, ?) ORDER BY score, key LIMIT ?"
+        with self._database.reading() as connection:
+            return [Entry(*row) for row in connection.execute(query, (f"{project}:{index}", *start, limit))]
+
+    def snapshot(self, project: str, topic: Topic, tables: Sequence[str], indexes: Sequence[str]) -> Snapshot:
+        entries, scores = "SELECT key, value FROM entries WHERE name = ?", "SELECT key, score FROM scores WHERE name = ?"
+        with self._database.reading() as connection:
+            return Snapshot(
+                *_progress(connection, Partition(topic, self.layout.home(project))),
+                {table: dict(connection.execute(entries, (f"{project}:{table}",))) for table in tables},
+                {index: dict(connection.execute(scores, (f"{project}:{index}",))) for index in indexes},
+            )
+
+    def put(self, project: str, table: str, key: str, value: bytes | None) -> None:
+        writes = Writes()
+        writes.tables[table][key] = value
+        with self._database.writing() as connection:
+            _write(connection, project, writes)
+
+    def lease(self, project: str, keys: Sequence[str], holder: str, seconds: float) -> bool:
+        now = time.time()
+        with self._database.writing() as connection:
+            connection.execute("DELETE FROM leases WHERE expiry <= ?", (now,))
+            if set(_holders(connection, project, keys)) - {None, holder}:
+                return False
+            rows = [(project, key, holder, now + seconds) for key in keys]
+            connection.executemany("INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?)", rows)
+            return True
+
+    def holders(self, project: str, keys: Sequence[str]) -> list[str | None]:
+        with self._database.reading() as connection:
+            return _holders(connection, project, keys)
+
+    def release(self, project: str, keys: Sequence[str], holder: str) -> None:
+        with self._database.writing() as connection:
+            rows = [(project, key, holder) for key in keys]
+            connection.executemany("DELETE FROM leases WHERE project = ? AND key = ? AND holder = ?", rows)
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _progress(connection: sqlite3.Connection, partition: Partition) -> tuple[int, list[Message]]:
+    row = connection.execute(f"SELECT position, outbox FROM partitions {_OF_PARTITION}", partition).fetchone()
+    position, outbox = row or (0, None)
+    return position, _OUTBOX.decode(outbox) if outbox else []
+
+
+def _last_sequence(connection: sqlite3.Connection, partition: Partition, token: str) -> int:
+    query = f"SELECT sequence FROM partitions {_OF_PARTITION} AND token = ?"
+    if (row := connection.execute(query, (*partition, token)).fetchone()) is None:
+        raise FencedError
+    return int(row[0])
+
+
+def _holders(connection: sqlite3.Connection, project: str, keys: Sequence[str]) -> list[str | None]:
+    query, now = "SELECT holder FROM leases WHERE project = ? AND key = ? AND expiry > ?", time.time()
+    return [(connection.execute(query, (project, key, now)).fetchone() or (None,))[0] for key in keys]
+
+
+def _write(connection: sqlite3.Connection, project: str, writes: Writes) -> None:
+    for rows, column, groups in (("entries", "value", writes.tables), ("scores", "score", writes.indexes)):
+        connection.executemany(f"DELETE FROM {rows} WHERE name = ?", [(f"{project}:{n}",) for n in writes.dropped])
+        for group, changes in groups.items():
+            name = f"{project}:{group}"
+            connection.executemany(
+                f"DELETE FROM {rows} WHERE name = ? AND key = ?",
+                [(name, key) for key, value in changes.items() if value is None],
+            )
+            connection.executemany(
+                f"INSERT INTO {rows} VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET {column} = excluded.{column}",
+                [(name, key, value) for key, value in changes.items() if value is not None],
+            )
