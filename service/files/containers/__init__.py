@@ -1,0 +1,1 @@
+"""From bytes to a table or a JSON document. Nothing here knows what a vote is."""

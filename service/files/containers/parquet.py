@@ -1,0 +1,52 @@
+"""Parquet files."""
+
+from typing import Any
+
+from crowdtally.service.errors import InputError
+from crowdtally.service.files import limits
+from crowdtally.service.files.notes import Notes, shown
+from crowdtally.service.files.table import Table, cell_text, tidy
+
+MAGIC = b"PAR1"
+
+
+def read_parquet(data: bytes, notes: Notes) -> Table:
+    import pyarrow
+    import pyarrow.parquet
+
+    notes.unit = "row"
+    try:
+        metadata = pyarrow.parquet.read_metadata(pyarrow.BufferReader(data))
+        _check_metadata(metadata, len(data))
+        # As dictionaries, a text that fills a million rows is held once.
+        texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data), read_dictionary=texts).read(use_threads=False)
+        table.validate(full=True)
+        columns = [[cell for chunk in column.chunks for cell in _cells(chunk)] for column in table.columns]
+        names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
+    except InputError:
+        raise
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise InputError(f"its Parquet data is damaged or cut short: {shown(str(error))}") from None
+    return tidy(Table(names, columns, range(1, table.num_rows + 1)), notes)
+
+
+def _check_metadata(metadata: Any, size: int) -> None:
+    limits.check_shape(metadata.num_rows, metadata.num_columns)
+    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+    limits.check_shape(sum(group.num_rows for group in groups), metadata.num_columns)
+    # Repeated values take almost no room in Parquet, so count at least a byte for each.
+    values = sum(group.num_rows * group.num_columns for group in groups)
+    limits.check_expansion(size, max(values, sum(group.total_byte_size for group in groups)))
+
+
+def _cells(chunk: Any) -> list[str]:
+    import pyarrow
+
+    if pyarrow.types.is_dictionary(chunk.type):
+        texts = _cells(chunk.dictionary)
+        return ["" if code is None else texts[code] for code in chunk.indices.to_pylist()]
+    if pyarrow.types.is_timestamp(chunk.type):
+        # Python's datetime has no nanoseconds. Dropping the zone leaves UTC.
+        chunk = chunk.cast(pyarrow.timestamp("us"), safe=False)
+    return list(map(cell_text, chunk.to_pylist()))

@@ -1,0 +1,92 @@
+"""A file's rows as events for the service, each with an id that the same row gets every time."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+from xxhash import xxh3_128_hexdigest
+
+from crowdtally.service.errors import InputError
+from crowdtally.service.files.containers.documents import json_cell
+from crowdtally.service.files.layout import DateOrder, Kind
+from crowdtally.service.files.notes import Notes
+from crowdtally.service.files.records import MISSING, REQUIRED_FIELDS, Events, Records
+from crowdtally.service.files.table import cell_text
+from crowdtally.service.files.times import EPOCH, read_times
+
+EVENT_TYPES = {Kind.VOTES: "vote", Kind.GOLD: "gold", Kind.REVIEWS: "review", Kind.ANNOTATIONS: "annotation"}
+
+_SUBJECT_FIELDS = ("item", "annotator", "annotation", "reviewer", "person", "time")
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+class RepeatableIds:
+    """Ids for events that have none. They must stay the same in later releases, or old files would count again.
+
+    An id is a hash of the event and of the id before it on the same subject (an annotator's vote on an item, say).
+    So the other rows of a file don't matter, and a longer export repeats the ids of a shorter one; yet of oak, elm,
+    oak the last is a new event. An event with a time is told from its neighbours by that time.
+    """
+
+    def __init__(self) -> None:
+        self._latest: dict[bytes, str] = {}
+
+    def of(self, event: dict[str, Any]) -> str:
+        pair = sorted((cell_text(event["a"]), cell_text(event.get("b")))) if "a" in event else None
+        subject = _encode([pair, *(cell_text(event.get(name)) for name in _SUBJECT_FIELDS)])
+        made = "file:" + xxh3_128_hexdigest(self._latest.get(subject, "").encode() + _encode(event))
+        self._latest[subject] = made
+        return made
+
+
+def record_events(
+    records: Records, order: DateOrder | None, notes: Notes, embeddings: Any = None
+) -> Iterator[dict[str, Any]]:
+    """One event a row. Whatever is wrong with the file is raised by this call, before the first event is sent.
+
+    `embeddings` is an array with a row for each annotation.
+    """
+    times = read_times(records, order, notes)
+    vectors = _embedding_column(records, notes) if embeddings is None else embeddings
+    return _events(records, times, vectors)
+
+
+def own_events(events: Events) -> Iterator[Any]:
+    """crowdtally's events without their project, which the command chooses, and with ids."""
+    ids = RepeatableIds()
+    for value in events.values:
+        if isinstance(value, dict):
+            value = {name: field for name, field in value.items() if name != "project"}
+            if value.get("id") is None:
+                value.pop("id", None)
+                value["id"] = ids.of(value)
+        yield value
+
+
+def _events(records: Records, times: list[int | None] | None, vectors: Any) -> Iterator[dict[str, Any]]:
+    ids = RepeatableIds()
+    required = REQUIRED_FIELDS[records.kind]
+    optional = [name for name in records.fields if name not in (*required, "time", "embedding")]
+    for at, cells in enumerate(zip(*(records[name] for name in required), strict=True)):
+        event: dict[str, Any] = dict(zip(required, cells, strict=True), type=EVENT_TYPES[records.kind])
+        for name in optional:
+            if (cell := records[name][at].strip()) not in MISSING:
+                event[name] = cell == "true" if name in ("photobomb", "authoritative") else cell
+        if times and (time := times[at]) is not None:
+            event["time"] = (EPOCH + timedelta(microseconds=time)).isoformat().replace("+00:00", "Z")
+        if vectors is not None and (vector := vectors[at]) is not None:
+            event["embedding"] = vector if isinstance(vector, list) else vector.tolist()
+        if "id" not in event:
+            event["id"] = ids.of(event)
+        yield event
+
+
+def _embedding_column(records: Records, notes: Notes) -> list[Any] | None:
+    if "embedding" not in records.fields:
+        return None
+    vectors = [json_cell(cell) for cell in records["embedding"]]
+    for place, cell, vector in zip(records.places, records["embedding"], vectors, strict=True):
+        if not isinstance(vector, list) and cell.strip() not in MISSING:
+            raise InputError(f"{notes.file}: the embedding ({notes.at(place)}) is not a JSON array such as [0.1, 0.2]")
+    return vectors

@@ -1,0 +1,51 @@
+"""What a reader has to tell the user: each row that it left out, and each thing that it assumed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+_EXAMPLES = 5
+
+
+@dataclass
+class Notes:
+    file: str
+    unit: str = "line"  # what the places in this file are called
+    warnings: list[str] = field(default_factory=list)
+    skipped: dict[str, list[int]] = field(default_factory=dict)  # reason: places
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def skip(self, reason: str, place: int) -> None:
+        self.skipped.setdefault(reason, []).append(place)
+
+    def at(self, *places: int) -> str:
+        """Name the first few places.
+
+        >>> Notes("votes.csv").at(3, 9)
+        'lines 3, 9'
+        """
+        distinct = list(dict.fromkeys(places))
+        more = ", ..." if len(distinct) > _EXAMPLES else ""
+        return f"{self.unit}{'s' * (len(distinct) > 1)} {', '.join(map(str, distinct[:_EXAMPLES]))}{more}"
+
+    def skips(self) -> list[str]:
+        return [f"skipped {len(places):,} ({self.at(*places)}): {reason}" for reason, places in self.skipped.items()]
+
+    def messages(self) -> list[str]:
+        return [f"{self.file}: {message}" for message in (*self.warnings, *self.skips())]
+
+
+def shown(text: str) -> str:
+    """A user's text for a message: quoted, short, and with no control character for a terminal to obey."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(texts: Iterable[str], most: int = 12) -> str:
+    every: Sequence[str] = list(texts)
+    return ", ".join(map(shown, every[:most])) + (f" and {len(every) - most:,} more" if len(every) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,172 @@
+"""Tables that belong to no platform: long or wide votes, gold, reviews and annotations."""
+
+from crowdtally.service.errors import InputError
+from crowdtally.service.files.columns import GOLD_NAMES, USUAL_NAMES, Roles, plain
+from crowdtally.service.files.decisions import settle_reviews
+from crowdtally.service.files.layout import Kind, Layout
+from crowdtally.service.files.notes import Notes, counted, listed, shown
+from crowdtally.service.files.records import MISSING, REQUIRED_FIELDS, Contents, Records, item_of
+from crowdtally.service.files.table import Table
+
+SOLE_REVIEWER = "reviewer"
+_NO_HEADER = "; a file without a header needs --no-header, and one with a column for each annotator, --wide"
+_NOT_ANNOTATORS = GOLD_NAMES.union(*USUAL_NAMES["time"], ("notes", "remarks", "comment", "comments"))
+
+
+def read_table(table: Table, layout: Layout, notes: Notes) -> Contents:
+    roles = Roles(table.names, layout, notes)
+    kind = layout.kind or _find_kind(table, roles, layout)
+    contents = Contents(notes)
+    if kind is Kind.VOTES and (layout.wide or _looks_wide(table, layout, notes)):
+        return contents.add(_wide_votes(table, roles, layout, notes))
+    if not layout.header:
+        roles = Roles(_positional_names(table, kind, layout), layout, notes)
+    if kind is Kind.REVIEWS:
+        return settle_reviews(contents.add(_reviews(table, roles)))
+    read = {Kind.VOTES: _long_votes, Kind.GOLD: _gold, Kind.ANNOTATIONS: _annotations}[kind]
+    records = read(table, roles, notes)
+    if layout.question and "item" in records.fields:
+        records.fields["item"] = [item_of(item.strip(), layout.question) for item in records["item"]]
+    return contents.add(records)
+
+
+def _find_kind(table: Table, roles: Roles, layout: Layout) -> Kind:
+    if layout.wide:
+        return Kind.VOTES
+    if roles.has("a") and roles.has("b") and roles.has("decision"):
+        return Kind.REVIEWS
+    if roles.has("annotator") and roles.has("label"):
+        return Kind.VOTES
+    names = {plain(name) for name in table.names}
+    # Votes whose annotator column has an unusual name must not pass for gold, which overrules every vote.
+    if roles.has("item") and roles.has("gold") and len(names) == 2:
+        return Kind.GOLD
+    labelled = roles.has("annotator") or names & ({"item", "label"} | GOLD_NAMES)
+    if roles.has("annotation") and not labelled and ("id" not in names or roles.has("embedding") or len(names) == 1):
+        return Kind.ANNOTATIONS
+    if roles.has("annotator") or _looks_wide(table, layout, Notes("")):
+        return Kind.VOTES
+    raise InputError(
+        f"cannot tell what the columns {listed(table.names)} hold; give --kind votes, gold, reviews or annotations"
+    )
+
+
+def _positional_names(table: Table, kind: Kind, layout: Layout) -> list[str]:
+    """Without a header, the columns that no option names are the kind's fields in their usual order."""
+    given = set(layout.columns.values())
+    unnamed = (name for name in REQUIRED_FIELDS[kind] if name not in layout.columns)
+    return [number if number in given else next(unnamed, number) for number in table.names]
+
+
+def _optional(table: Table, roles: Roles, *names: str) -> dict[str, list[str]]:
+    return {name: table.columns[at] for name in names if (at := roles.take(name)) is not None}
+
+
+def _long_votes(table: Table, roles: Roles, notes: Notes) -> Records:
+    if roles.has("a") and roles.has("b") and not roles.has("item"):
+        raise InputError("it holds pairs, not votes on items; `crowdtally identify` reads reviews of pairs")
+    fields = {name: table.columns[roles.require(name, _NO_HEADER)] for name in REQUIRED_FIELDS[Kind.VOTES]}
+    fields |= _optional(table, roles, "time", "id")
+    votes = Records(Kind.VOTES, fields, table.places)
+    for at in roles.free():
+        if plain(table.names[at]) in GOLD_NAMES:
+            notes.warn(f"the column {shown(table.names[at])} was not read; to use it, give this file as gold too")
+        elif plain(table.names[at]) == "id" and len(votes) == len(table.places):
+            # It may only number this file's rows, so it finds copied rows here, but is no event id in a project.
+            keys = [
+                key if key[0].strip() else None
+                for key in zip(table.columns[at], *map(fields.__getitem__, ("item", "annotator")), strict=True)
+            ]
+            votes.drop_repeats(keys, "an id, item and annotator that came before", notes)
+    return votes
+
+
+def _gold(table: Table, roles: Roles, notes: Notes) -> Records:
+    item, label = roles.require("item", "; a file without a header needs --no-header"), roles.require("gold")
+    gold = Records(Kind.GOLD, {"item": table.columns[item], "label": table.columns[label]}, table.places)
+    if roles.has("annotator"):
+        if plain(table.names[label]) not in GOLD_NAMES and len(set(gold["item"])) < len(gold):
+            raise InputError("it holds annotators' votes, not gold; gold is an item and its label, such as item,label")
+        gold.drop_repeats(list(zip(gold["item"], gold["label"], strict=True)), "gold that came before", Notes(""))
+    first: dict[str, str] = {}
+    for place, name, value in zip(gold.places, gold["item"], gold["label"], strict=True):
+        if value.strip() and first.setdefault(name, value).strip().casefold() != value.strip().casefold():
+            notes.warn(f"{shown(name)} has a second gold label ({notes.at(place)}); an item's last one counts")
+            break
+    return gold
+
+
+def _reviews(table: Table, roles: Roles) -> Records:
+    hint = "; reviews have the columns a, b, reviewer and decision"
+    fields = {name: table.columns[roles.require(name, hint)] for name in ("a", "b", "decision")}
+    fields |= _optional(table, roles, "time", "id", "confidence", "photobomb", "authoritative")
+    if roles.declined("reviewer") or not (roles.free() or roles.has("reviewer")):
+        fields["reviewer"] = [SOLE_REVIEWER] * len(table.places)
+    else:
+        fields["reviewer"] = table.columns[roles.require("reviewer", ", or give it `none` if one person made them all")]
+    return Records(Kind.REVIEWS, fields, table.places)
+
+
+def _annotations(table: Table, roles: Roles, notes: Notes) -> Records:
+    fields = {"annotation": table.columns[roles.require("annotation")]}
+    fields |= _optional(table, roles, "image", "viewpoint", "species", "embedding")
+    if unread := [table.names[at] for at in roles.free()]:
+        notes.warn(f"read it as annotations, without {listed(unread)}")
+    return Records(Kind.ANNOTATIONS, fields, table.places)
+
+
+def _looks_wide(table: Table, layout: Layout, notes: Notes) -> bool:
+    """Whether it has an item column with no repeats, and two or more others that share their values."""
+    roles = Roles(table.names, layout, Notes(""))
+    if not layout.header or roles.has("annotator") or roles.has("label") or (item := roles.take("item")) is None:
+        return False
+    voters = [at for at in roles.free() if plain(table.names[at]) not in _NOT_ANNOTATORS]
+    answers = [{cell.strip().casefold() for cell in set(table.columns[at]) - MISSING} for at in voters]
+    seen: set[str] = set()
+    shared: set[str] = set()
+    for values in answers:
+        shared |= seen & values
+        seen |= values
+    if not shared or any(values and shared.isdisjoint(values) for values in answers):
+        return False
+    if len(set(table.columns[item])) < len(table.places):
+        return False
+    notes.warn(
+        f"read it as a wide table, with a column for each annotator: {listed((table.names[at] for at in voters), 5)}"
+    )
+    return True
+
+
+def _wide_votes(table: Table, roles: Roles, layout: Layout, notes: Notes) -> Records:
+    items = _wide_items(table, roles, layout)
+    voters = [at for at in roles.free() if plain(table.names[at]) not in _NOT_ANNOTATORS]
+    if unread := [table.names[at] for at in roles.free() if plain(table.names[at]) in _NOT_ANNOTATORS]:
+        notes.warn(f"did not take {listed(unread)} for annotators")
+    names = [table.names[at] for at in voters]
+    if len(set(names)) < len(names) or "" in names:
+        raise InputError("each annotator's column needs a name of its own, but one is empty or repeated")
+    rows = []
+    for place, item, *cells in zip(table.places, items, *(table.columns[at] for at in voters), strict=True):
+        cast = [
+            (place, item, name, cell) for name, cell in zip(names, cells, strict=True) if cell.strip() not in MISSING
+        ]
+        rows.extend(cast)
+        if not cast:
+            notes.skip("an item without a vote", place)
+    if gaps := sum(row[3].strip() == "NA" for row in rows):
+        notes.warn(f"read {counted(gaps, 'cell')} of 'NA' as a label; if they are gaps, leave them empty")
+    return Records.from_rows(Kind.VOTES, rows)
+
+
+def _wide_items(table: Table, roles: Roles, layout: Layout) -> list[str]:
+    if roles.declined("item"):
+        return [str(place - table.header_place) for place in table.places]
+    position = roles.take("item")
+    if position is None and layout.header and plain(table.names[0]) in ("", "unnamed0"):  # pandas' index
+        position = roles.claim(0)
+    if position is None:
+        raise InputError(
+            f"cannot tell whether the first column, {shown(table.names[0])}, holds items or votes;"
+            " give --item-column 1, or --item-column none to number the rows"
+        )
+    return table.columns[position]

@@ -1,0 +1,175 @@
+"""Votes, gold, reviews and annotations as they come out of a file, and the cleaning that they all get."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
+
+from crowdtally.service.files.layout import Kind
+from crowdtally.service.files.notes import Notes, shown
+from crowdtally.service.limits import ID_LENGTH
+
+REQUIRED_FIELDS = {
+    Kind.VOTES: ("item", "annotator", "label"),
+    Kind.GOLD: ("item", "label"),
+    Kind.REVIEWS: ("a", "b", "reviewer", "decision"),
+    Kind.ANNOTATIONS: ("annotation",),
+}
+# How programs and spreadsheets write "no value". "NA" and "None" are not here: they are real answers.
+MISSING = frozenset(
+    ("", "nan", "NaN", "NaT", "null", "NULL", "<NA>", "\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!")
+)
+_BLANKS = " \t\r\n\0\xa0\u2003\u2009\u200b\u202f\u3000\ufeff"
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(?:[.,]00?)?")
+_ROUNDED_ID = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}")
+
+
+@dataclass
+class Records:
+    """Rows of one kind, by column. Fields are named as in events; `time` and `id` may be among them."""
+
+    kind: Kind
+    fields: dict[str, list[str]]
+    places: Sequence[int]
+
+    @classmethod
+    def from_rows(cls, kind: Kind, rows: Sequence[Sequence[Any]], *optional: str) -> "Records":
+        """Each row is a place, the kind's required fields, then the optional ones that are named."""
+        names = (*REQUIRED_FIELDS[kind], *optional)
+        return cls(
+            kind, {name: [row[at] for row in rows] for at, name in enumerate(names, 1)}, [row[0] for row in rows]
+        )
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, name: str) -> list[str]:
+        return self.fields[name]
+
+    def drop(self, reasons: Sequence[str | None], notes: Notes) -> None:
+        """Leave out each row that has a reason, and note it."""
+        kept = [reason is None for reason in reasons]
+        if all(kept):
+            return
+        for place, reason in zip(self.places, reasons, strict=True):
+            if reason is not None:
+                notes.skip(reason, place)
+        self.fields = {name: list(compress(cells, kept)) for name, cells in self.fields.items()}
+        self.places = list(compress(self.places, kept))
+
+    def drop_repeats(self, keys: Sequence[object], reason: str, notes: Notes) -> None:
+        """Keep the first row of each key. An empty key never repeats."""
+        if len(set(keys)) < len(keys):
+            first: dict[object, int] = {}
+            self.drop(
+                [reason if key and first.setdefault(key, at) != at else None for at, key in enumerate(keys)], notes
+            )
+
+
+@dataclass
+class Events:
+    """crowdtally's own events, as the file has them."""
+
+    values: list[Any]
+    places: Sequence[int]
+
+
+@dataclass
+class Contents:
+    """All that a file holds. An export may hold votes and gold together."""
+
+    notes: Notes
+    records: dict[Kind, Records] = field(default_factory=dict)
+    events: Events | None = None
+    question: str | None = None  # where all the items are subjects of one question, which their ids end with
+
+    def add(self, records: Records) -> "Contents":
+        clean(records, self.notes)
+        if len(records):
+            self.records[records.kind] = records
+        return self
+
+
+def item_of(subject: str, question: str) -> str:
+    """The id of one question about a subject."""
+    return f"{subject}:{question}" if subject and question else subject
+
+
+def clean(records: Records, notes: Notes) -> None:
+    """Trim the ids and labels, and leave out the rows that lack one. The work is in proportion to distinct values."""
+    for name in REQUIRED_FIELDS[records.kind]:
+        distinct = set(records[name])
+        for respell in (_trimmed, _without_point, _one_unicode_form):
+            if changes := respell(distinct):
+                records.fields[name] = [changes.get(cell, cell) for cell in records[name]]
+                distinct = {changes.get(cell, cell) for cell in distinct}
+        if unusable := _unusable(name, distinct):
+            records.drop(list(map(unusable.get, records[name])), notes)
+        _warn_of_damage(records, name, distinct - unusable.keys() if unusable else distinct, notes)
+    if "id" in records.fields:
+        records.fields["id"] = ["" if (cell := each.strip()) in MISSING else cell for each in records["id"]]
+        records.drop_repeats(records["id"], "an event id that came before", notes)
+
+
+def whole_number(cell: str) -> str:
+    """Undo the point that pandas gives whole numbers in a column with gaps.
+
+    >>> whole_number("7.0"), whole_number("7.5"), whole_number("007")
+    ('7', '7.5', '007')
+    """
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(cell)) else cell
+
+
+def _trimmed(distinct: Collection[str]) -> Mapping[str, str]:
+    return {cell: trimmed for cell in distinct if (trimmed := cell.strip(_BLANKS).strip()) is not cell}
+
+
+def _without_point(distinct: Collection[str]) -> Mapping[str, str]:
+    """Only where all are numbers: beside "v2" or "1.2.3", a "1.0" is a name."""
+    if not all(cell in MISSING or re.fullmatch(r"-?[0-9]+(?:[.,][0-9]+)?", cell) for cell in distinct):
+        return {}
+    changes = {cell: whole for cell in distinct if not cell.isdecimal() and (whole := whole_number(cell)) != cell}
+    all_whole = all(cell in MISSING or cell in changes or cell.lstrip("-").isdecimal() for cell in distinct)
+    return {cell: whole for cell, whole in changes.items() if all_whole or whole in distinct}
+
+
+def _one_unicode_form(distinct: Collection[str]) -> Mapping[str, str]:
+    """Only where the file has both forms, so that ids otherwise stay exactly as the platform has them."""
+    if all(map(str.isascii, distinct)):
+        return {}
+    composed = {cell: unicodedata.normalize("NFC", cell) for cell in distinct}
+    return {cell: form for cell, form in composed.items() if form != cell and form in distinct}
+
+
+def _unusable(name: str, distinct: set[str]) -> dict[str, str]:
+    reasons = {cell: f"no {name} ({shown(cell)})" if cell else f"no {name}" for cell in distinct & MISSING}
+    if max(map(len, distinct), default=0) > ID_LENGTH:
+        too_long = f"the {name} is longer than the limit of {ID_LENGTH:,} characters"
+        reasons |= {cell: too_long for cell in distinct if len(cell) > ID_LENGTH}
+    return reasons
+
+
+def _warn_of_damage(records: Records, name: str, distinct: set[str], notes: Notes) -> None:
+    def warn(test: Callable[[str], object], problem: str) -> None:
+        for cell, place in zip(records[name], records.places, strict=True):
+            if test(cell):
+                return notes.warn(f"the {name} {shown(cell)} ({notes.at(place)}) {problem}")
+        return None
+
+    joined = "\0".join(distinct)
+    if "\n" in joined:
+        warn(lambda cell: "\n" in cell, "spans lines; if it shouldn't, a stray quote has joined rows")
+    if "\ufffd" in joined:
+        warn(lambda cell: "\ufffd" in cell, "has a character that an earlier program could not read")
+    if "E+" in joined:
+        warn(_ROUNDED_ID.fullmatch, "looks rounded by a spreadsheet, which can make different ids equal")
+    if name not in ("label", "decision") and joined != (lower := joined.lower()) and joined != joined.upper():
+        folded = lower.split("\0")
+        if len(set(folded)) < len(folded):
+            first: dict[str, str] = {}
+            warn(
+                lambda cell: first.setdefault(cell.lower(), cell) != cell,
+                "differs from an earlier one only in case; they count as two",
+            )
