@@ -1,0 +1,1 @@
+"""Embeddings of pictures, for `crowdtally embed`. This needs the optional extra `embed`."""
