@@ -1,0 +1,56 @@
+"""The settings of one identification."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+_Redundancy = Annotated[int, Meta(ge=1, le=5)]
+_Threshold = Annotated[float, Meta(ge=0.5, le=1)]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """docs/graph.md explains each field. A value of the wrong type or out of range raises ValueError.
+
+    >>> Settings().updated({"positive_redundancy": 3}).positive_redundancy
+    3
+    """
+
+    positive_redundancy: _Redundancy = 2
+    negative_redundancy: _Redundancy = 2
+    margin: Annotated[float, Meta(ge=0, le=20)] = 4.0
+    diameter: Annotated[int, Meta(ge=1, le=1000)] | None = None
+    patience: Annotated[int, Meta(ge=1, le=50)] = 7
+    exhaustive: bool = False
+
+    neighbours: Annotated[int, Meta(ge=1, le=50)] = 5
+    filter_viewpoints: bool = True
+    filter_species: bool = True
+
+    automatic: bool = True
+    match_threshold: _Threshold = 0.98
+    no_match_threshold: _Threshold = 0.99
+    incomparable_threshold: _Threshold = 0.95
+    photobomb_threshold: Annotated[float, Meta(ge=0, le=1)] = 0.2
+    audit: Annotated[int, Meta(ge=0, le=10**9)] = 50
+
+    rematch_reviews: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+    rematch_negatives: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+    rematch_probability: Annotated[float, Meta(ge=0, le=10**9)] = 0.05
+
+    exemplars: Annotated[int, Meta(ge=1, le=50)] = 5
+
+    def __post_init__(self) -> None:
+        # msgspec checks what it decodes, but not what a constructor is given.
+        for name, kind in self.__annotations__.items():
+            try:
+                msgspec.convert(getattr(self, name), kind)
+            except msgspec.ValidationError as error:
+                raise ValueError(f"the setting {name} cannot be {getattr(self, name)!r}: {error}") from None
+
+    def updated(self, changes: Mapping[str, Any]) -> "Settings":
+        """Return these settings with some fields changed."""
+        if unknown := sorted(changes.keys() - set(self.__struct_fields__)):
+            raise ValueError(f"there is no setting {unknown[0]!r}; there are {', '.join(self.__struct_fields__)}")
+        return Settings(**{**msgspec.structs.asdict(self), **changes})
