@@ -1,0 +1,81 @@
+"""Changes to classes that are made from Python: an operator's, an alias's, and the periodic upkeep."""
+
+import math
+
+import numpy as np
+
+from crowdtally.model.kernels.layout import COMMON, DISMISSED, MERGED, NONE, ONE, OPENED, Rows
+from crowdtally.model.memory import Memory
+
+COMMON_SHARE = 0.2  # A class with this share of the items is scored even where nobody voted for it.
+BETA_SHAPE, BETA_RATE = 1.0, 1.0  # the Gamma prior on β
+
+
+def class_rows(memory: Memory) -> Rows:
+    return memory.classes.rows[: memory.totals["class_rows"]]
+
+
+def link_classes(memory: Memory) -> None:
+    """Derive each label's list of classes, in order of id, and the number of open classes."""
+    classes = class_rows(memory)
+    memory.labels.rows["first_class"] = classes["sibling"] = NONE
+    memory.totals["open_classes"] = np.count_nonzero(classes["status"] == OPENED)
+    ids = np.flatnonzero((classes["status"] != MERGED) & (classes["label"] != NONE))
+    ids = ids[np.argsort(classes["label"][ids], kind="stable")]
+    labels = classes["label"][ids]
+    follows = np.diff(labels, prepend=NONE) == 0
+    memory.labels.rows["first_class"][labels[~follows]] = ids[~follows]
+    classes["sibling"][ids[np.flatnonzero(follows) - 1]] = ids[follows]
+
+
+def classes_of(memory: Memory, label: int) -> list[int]:
+    found, class_id = [], int(memory.labels.rows["first_class"][label])
+    while class_id != NONE:
+        found.append(class_id)
+        class_id = int(memory.classes.rows["sibling"][class_id])
+    return found
+
+
+def set_class(memory: Memory, class_id: int, **fields: int) -> None:
+    """Change stored fields. After a change of label or status, call ``link_classes``."""
+    for field, value in fields.items():
+        memory.classes.rows[field][class_id] = value
+    memory.classes.touch(class_id)
+
+
+def merge(memory: Memory, class_id: int, into: int) -> None:
+    """A sweep then moves the items over."""
+    rows = memory.classes.rows
+    if rows["status"][class_id] == OPENED and rows["status"][into] != DISMISSED:
+        set_class(memory, into, status=OPENED, announced=1)
+    set_class(memory, class_id, status=MERGED, successor=into)
+
+
+def follow_labels(memory: Memory) -> None:
+    """Move classes to the labels that theirs now count for. Where two meet, the larger keeps its id."""
+    classes, canonical = class_rows(memory), memory.labels.rows["canonical"]
+    labelled = (classes["status"] != MERGED) & (classes["label"] != NONE)
+    moving = classes["label"][labelled & (canonical[classes["label"]] != classes["label"])]
+    for label in np.unique(moving).tolist():
+        target = int(canonical[label])
+        arriving, present = classes_of(memory, label), classes_of(memory, target)
+        for class_id in arriving:
+            set_class(memory, class_id, label=target)
+        if present:
+            largest = [max(ids, key=lambda class_id: classes["weight"][class_id]) for ids in (arriving, present)]
+            smaller, larger = sorted(largest, key=lambda class_id: classes["weight"][class_id])
+            merge(memory, smaller, larger)
+        link_classes(memory)
+
+
+def upkeep(memory: Memory) -> None:
+    """Learn β, and choose the classes that every item is scored against."""
+    totals, classes = memory.totals, class_rows(memory)
+    items = totals["weight"] / ONE
+    # N items fill about β ln(1 + N/β) classes. One step toward that fixed point at each upkeep is enough to follow it.
+    totals["beta"] = (BETA_SHAPE + totals["open_classes"]) / (BETA_RATE + math.log1p(items / totals["beta"]))
+
+    large = (classes["weight"] > COMMON_SHARE * totals["weight"]) | (classes["label"] == NONE)
+    ids = np.flatnonzero(large & (classes["status"] == OPENED))
+    ids = ids[np.argsort(-classes["weight"][ids], kind="stable")][:COMMON]
+    totals["common"] = [*ids, *[NONE] * (COMMON - len(ids))]

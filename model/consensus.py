@@ -1,0 +1,177 @@
+"""The model's public front."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from crowdtally.model import frames
+from crowdtally.model.driver import Caused
+from crowdtally.model.engine import Engine, check_lengths
+from crowdtally.model.events import Event
+from crowdtally.model.ids import as_labels, as_list, as_text, as_texts, as_times
+from crowdtally.model.views import AnnotatorView, ClassView, ItemView, Result, Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Id = str | int
+Column = Iterable[Any]
+
+
+class Consensus:
+    """Each item's most likely label, kept up to date as votes arrive. Keyword arguments are settings.
+
+    Ids and labels are text or whole numbers. Every call that changes something returns the events that it caused, and
+    raises ValueError before it has changed anything. How votes are divided among calls makes no difference.
+
+    >>> consensus = Consensus()
+    >>> events = consensus.add_votes(["i1", "i1", "i1"], ["ann", "bo", "cy"], ["oak", "Oak", "elm"])
+    >>> consensus.result("i1").label
+    'oak'
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        self._engine = Engine()
+        self._skipped: Counter[str] = Counter()
+        if settings:
+            self.configure(**settings)
+
+    def _finish(self, caused: Caused) -> list[Event]:
+        while self._engine.sweep:
+            caused += self._engine.continue_sweep()
+        return [event for _, event in caused]
+
+    def add_votes(
+        self, items: Column, annotators: Column, labels: Column, *, times: Column | None = None
+    ) -> list[Event]:
+        """A vote whose label is None, NaN or blank is skipped. ``times`` are datetimes, or microseconds since 1970."""
+        texts, missing = as_labels(labels)
+        columns: dict[str, Any] = {
+            "items": as_texts(items, "items"),
+            "annotators": as_texts(annotators, "annotators"),
+            "labels": texts,
+        }
+        if times is not None:
+            columns["times"] = as_times(times)
+        check_lengths(**columns)
+        if missing:
+            kept = [position for position, label in enumerate(texts) if label is not None]
+            columns = {name: [column[position] for position in kept] for name, column in columns.items()}
+        events = self._finish(self._engine.add_votes(**columns))
+        self._skipped += missing
+        return events
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        """How many votes had no label, by reason: ``null``, ``nan`` or ``empty``."""
+        return dict(self._skipped)
+
+    def withdraw(self, items: Column, annotators: Column, *, times: Column | None = None) -> list[Event]:
+        """Take votes back. An annotator's earlier vote does not return."""
+        return self._finish(
+            self._engine.withdraw(as_texts(items, "items"), as_texts(annotators, "annotators"), as_times(times))
+        )
+
+    def add_gold(self, items: Column, labels: Column) -> list[Event]:
+        """Fix items' labels, which also teaches the model about their annotators. A missing label removes the gold."""
+        return self._finish(self._engine.add_gold(as_texts(items, "items"), as_labels(labels)[0]))
+
+    def add_items(self, items: Column, *, images: Column | None = None, metadata: Column | None = None) -> list[Event]:
+        """Register items, each with the address of an image and with any JSON value."""
+        addresses = None if images is None else as_list(images, "images")
+        if not all(address is None or isinstance(address, str) for address in addresses or ()):
+            raise ValueError("an image's address must be text or None")
+        entries = None if metadata is None else as_list(metadata, "metadata")
+        return self._finish(self._engine.add_items(as_texts(items, "items"), addresses, entries))
+
+    def add_probabilities(self, item: Id, model_version: Id, probabilities: Mapping[Any, float]) -> list[Event]:
+        """Count a classifier's probabilities as a vote by the annotator ``model:VERSION``, whose skill is learned."""
+        if not isinstance(probabilities, Mapping) or not all(
+            isinstance(value, Real) for value in probabilities.values()
+        ):
+            raise ValueError("probabilities must map labels to numbers")
+        labelled = {as_text(label, "a label"): float(value) for label, value in probabilities.items()}
+        version = as_text(model_version, "the model version")
+        return self._finish(self._engine.add_probabilities(as_text(item, "the item"), version, labelled))
+
+    def delete_item(self, item: Id) -> list[Event]:
+        return self._finish(self._engine.delete_item(as_text(item, "the item")))
+
+    def alias(self, label: Id, to: Id | None) -> list[Event]:
+        """Count a label's past and future votes for another label, or with None for itself again."""
+        target = None if to is None else as_text(to, "the alias's target")
+        return self._finish(self._engine.alias(as_text(label, "the label"), target))
+
+    def ban(self, annotator: Id) -> list[Event]:
+        """Count none of an annotator's past or future votes, until ``restore``."""
+        return self._finish(self._engine.ban(as_text(annotator, "the annotator")))
+
+    def restore(self, annotator: Id) -> list[Event]:
+        return self._finish(self._engine.unban(as_text(annotator, "the annotator")))
+
+    def erase(self, person: Id) -> list[Event]:
+        """Remove a person's name and votes for good, and drop any that arrive later."""
+        return self._finish(self._engine.erase(as_text(person, "the person")))
+
+    def anonymise(self, person: Id, pseudonym: Id) -> list[Event]:
+        """Keep a person's past and future votes, under another name."""
+        return self._finish(self._engine.anonymise(as_text(person, "the person"), as_text(pseudonym, "the pseudonym")))
+
+    def configure(self, **settings: Any) -> list[Event]:
+        """Replace the named settings. They apply to the votes already counted too."""
+        return self._finish(self._engine.configure(settings))
+
+    def name_class(self, class_id: int, label: Id) -> list[Event]:
+        return self._finish(self._engine.name_class(class_id, as_text(label, "the label")))
+
+    def merge_class(self, class_id: int, into: int) -> list[Event]:
+        return self._finish(self._engine.merge_class(class_id, into))
+
+    def dismiss_class(self, class_id: int) -> list[Event]:
+        return self._finish(self._engine.dismiss_class(class_id))
+
+    def refit(self) -> list[Event]:
+        """Rescore every item with all that is now known, until they stop moving."""
+        return self._finish(self._engine.start_refit())
+
+    def result(self, item: Id) -> Result:
+        """Raises KeyError for an unknown item."""
+        return self._engine.result(as_text(item, "the item"))
+
+    def results(self) -> list[Result]:
+        """Every item, in order of first appearance."""
+        return self._engine.results()
+
+    def explain(self, item: Id) -> ItemView:
+        """An item's result, with its alternatives and what each vote contributed."""
+        return self._engine.explain(as_text(item, "the item"))
+
+    def classes(self) -> list[ClassView]:
+        """The open classes, the largest first."""
+        return self._engine.classes()
+
+    def annotators(self) -> list[AnnotatorView]:
+        return self._engine.annotators()
+
+    def summary(self) -> Summary:
+        return self._engine.summary()
+
+    def _fit(self, data: "pd.DataFrame") -> frames.Frame:
+        """Start afresh with the same settings, as a crowd-kit aggregator does."""
+        frame = frames.Frame(data)
+        fitted = Consensus(**msgspec.structs.asdict(self._engine.settings))
+        fitted.add_votes(frame.tasks, frame.workers, frame.labels)
+        fitted.refit()
+        self._engine, self._skipped = fitted._engine, fitted._skipped
+        return frame
+
+    def fit_predict(self, data: "pd.DataFrame") -> "pd.Series":
+        """Replace all that was added with a ``task``, ``worker``, ``label`` DataFrame, and return each task's label."""
+        return self._fit(data).predictions(self.results())
+
+    def fit_predict_proba(self, data: "pd.DataFrame") -> "pd.DataFrame":
+        """As ``fit_predict``, but return a row for each task and a column for each label. Each row sums to 1."""
+        return self._fit(data).probabilities(self._engine.views())

@@ -1,0 +1,108 @@
+"""Runs the kernels: gives them room, turns what they leave into events, and runs the Python that they pause for."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from crowdtally.model import classes, profiles
+from crowdtally.model.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged, NovelClass
+from crowdtally.model.kernels import layout
+from crowdtally.model.kernels.layout import DONE, NEEDS_ROOM, NO_TIME, NONE, UPKEEP, State
+from crowdtally.model.kernels.stream import GUESS, RESCORE, VOTE, WITHDRAW, run_stream
+from crowdtally.model.memory import Memory
+from crowdtally.model.rendering import RETIRED_REASONS, rounded
+from crowdtally.model.tables import Indices
+
+Caused = list[tuple[int, Event]]
+Step = Callable[[State, int], tuple[int, int]]  # a kernel, from where to start to why and where it stopped
+
+
+def drive(memory: Memory, step: Step, start: int = 0) -> tuple[Caused, int]:
+    """Resume a kernel until it is done. Return its events, and where it ended."""
+    caused: Caused = []
+    while True:
+        reason, start = step(memory.state, start)
+        memory.totals["pause"] = 0
+        if memory.totals["events"]:
+            caused += _take_events(memory)
+        if reason == DONE:
+            return caused, start
+        if reason == NEEDS_ROOM:
+            memory.make_room()
+        elif reason == UPKEEP:
+            position = int(memory.totals["position"])
+            caused += [(position, event) for event in _upkeep(memory)]
+
+
+def apply(
+    memory: Memory,
+    operation: int,
+    items: Indices | list[int],
+    annotators: Indices | int = NONE,
+    labels: Indices | int = NONE,
+    times: Indices | int = NO_TIME,
+) -> Caused:
+    """Stream numbered inputs through the model."""
+    inputs = np.empty((4, len(items)), np.int64)
+    inputs[0], inputs[1], inputs[2], inputs[3] = items, annotators, labels, times
+    if operation in (VOTE, WITHDRAW, GUESS):
+        memory.reserve(memory.votes, int(memory.totals["vote_rows"]) + len(items))
+    if operation == GUESS:
+        memory.reserve(memory.guesses, int(memory.totals["guess_rows"]) + len(items))
+    return drive(memory, lambda state, start: run_stream(state, operation, inputs, start))[0]
+
+
+def rescore_items(memory: Memory, items: list[int]) -> list[Event]:
+    """Rescore items now. It is safe to call while another kernel is paused."""
+    position = memory.totals["position"]
+    caused = apply(memory, RESCORE, items)
+    memory.totals["position"] = position
+    return [event for _, event in caused]
+
+
+def _upkeep(memory: Memory) -> list[Event]:
+    """The hook that runs when the clock reaches ``upkeep_at``: after the same vote, however the stream is cut."""
+    totals = memory.totals
+    classes.upkeep(memory)
+    totals["upkeep_at"] = totals["clock"] + min(max(16, totals["clock"] // 8), max(8192, totals["class_rows"]))
+    return []
+
+
+def _announce(memory: Memory, class_id: int) -> list[Event]:
+    """The alert for a class that has just opened. Its first items are rescored, so that they show it."""
+    members = profiles.examples(memory, class_id)
+    confident = [index for index in members if memory.items.rows["confident"][index]]
+    alert = NovelClass(
+        class_id=class_id,
+        label=profiles.class_label(memory, class_id),
+        items=tuple(memory.item_names.texts[index] for index in confident or members),
+        signature=tuple(profiles.signature(memory, class_id)),
+    )
+    return [alert, *rescore_items(memory, members)]
+
+
+def _take_events(memory: Memory) -> Caused:
+    rows = memory.take_events().copy()
+    items, labels = memory.item_names.texts, memory.spellings.texts
+    columns = [rows[name].tolist() for name in ("kind", "position", "subject", "label", "previous", "votes", "status")]
+    caused: Caused = []
+    event: Event
+    for kind, position, subject, index, previous, votes, status, confidence in zip(
+        *columns, rounded(rows["confidence"]), strict=True
+    ):
+        if kind == layout.NOVEL_CLASS:
+            caused += [(position, event) for event in _announce(memory, subject)]
+            continue
+        label = None if index == NONE else labels[index]
+        if kind == layout.LABEL_CHANGED:
+            event = LabelChanged(
+                items[subject], label, None if previous == NONE else labels[previous], confidence, votes
+            )
+        elif kind == layout.ITEM_RETIRED:
+            event = ItemRetired(items[subject], label, confidence, votes, RETIRED_REASONS[status])
+        elif kind == layout.ITEM_REOPENED:
+            event = ItemReopened(items[subject], label, confidence, votes)
+        else:
+            event = ItemEscalated(items[subject], label, confidence, votes)
+        caused.append((position, event))
+    return caused

@@ -1,0 +1,361 @@
+"""The model as the service drives it: validated text ids in, and events, records and views out."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from crowdtally.model import classes, driver, profiles, records, rendering
+from crowdtally.model.driver import Caused
+from crowdtally.model.kernels import layout, stream
+from crowdtally.model.kernels.layout import GUESSED, NO_TIME, NONE, OPENED
+from crowdtally.model.memory import Memory
+from crowdtally.model.publishing import Publisher
+from crowdtally.model.roster import Roster
+from crowdtally.model.settings import Settings
+from crowdtally.model.sweeps import Sweeps
+from crowdtally.model.tables import Indices
+from crowdtally.model.views import AnnotatorView, Changes, ClassView, ItemView, Result, Summary, SweepProgress
+from crowdtally.model.vocabulary import Vocabulary
+
+Times = Sequence[int | None] | None
+
+MODEL_PREFIX = "model:"
+
+
+def check_lengths(**columns: Sized | None) -> None:
+    lengths = {name: len(column) for name, column in columns.items() if column is not None}
+    if len(set(lengths.values())) > 1:
+        raise ValueError("the lengths differ: " + ", ".join(f"{length} {name}" for name, length in lengths.items()))
+
+
+def _microseconds(times: Times, count: int) -> Indices:
+    if times is None:
+        return np.full(count, NO_TIME)
+    try:
+        return np.array([NO_TIME if time is None else time for time in times], np.int64)
+    except OverflowError:
+        raise ValueError("a time is out of range") from None
+
+
+def _repositioned(caused: Caused, positions: Sequence[int]) -> Caused:
+    return [(positions[position], event) for position, event in caused]
+
+
+class Engine:
+    """One project's online model. Its state is a pure function of the calls that change it, however they are batched.
+
+    Those calls return events, each with the index of the input that caused it. They raise ValueError before anything
+    has changed. A correction only starts a sweep: call ``continue_sweep`` until ``sweep`` is None.
+    """
+
+    def __init__(self, *, key: bytes = b"") -> None:
+        """``key``, of up to 64 bytes, keys the hashes that erased and anonymised names leave."""
+        if len(key) > 64:
+            raise ValueError("the key is longer than 64 bytes")
+        self._adopt(Memory(key))
+
+    @classmethod
+    def restore(cls, stored: Iterable[tuple[str, bytes]], *, key: bytes = b"") -> Self:
+        """The engine whose ``changes`` left these records, in any order."""
+        engine = cls(key=key)
+        engine._adopt(records.load(stored, key))
+        return engine
+
+    def _adopt(self, memory: Memory) -> None:
+        self._memory = memory
+        self._vocabulary = Vocabulary(memory)
+        self._roster = Roster(memory)
+        self._sweeps = Sweeps(memory, self._vocabulary)
+        self._publisher = Publisher(memory)
+        self._pass_settings()
+
+    def _pass_settings(self) -> None:
+        self._memory.totals["keep_first"] = self.settings.repeat_votes == "first"
+        self._memory.totals["warm_up_items"] = self.settings.warm_up_items
+
+    # Votes
+
+    def add_votes(
+        self, items: Sequence[str], annotators: Sequence[str], labels: Sequence[str], times: Times = None
+    ) -> Caused:
+        """``times`` are in microseconds. An erased person's votes are dropped."""
+        check_lengths(items=items, annotators=annotators, labels=labels, times=times)
+        when = _microseconds(times, len(items))
+        self._vocabulary.check_room(labels)
+        self._roster.check_room(annotators)
+        who, kept = self._roster.number(annotators), None
+        if self._memory.forgotten and (who == NONE).any():
+            kept = np.flatnonzero(who != NONE).tolist()
+            items, labels, who, when = [items[i] for i in kept], [labels[i] for i in kept], who[kept], when[kept]
+        what = self._vocabulary.number(labels)
+        caused = driver.apply(self._memory, stream.VOTE, self._memory.number_items(items), who, what, when)
+        return caused if kept is None else _repositioned(caused, kept)
+
+    def withdraw(self, items: Sequence[str], annotators: Sequence[str], times: Times = None) -> Caused:
+        """A withdrawal with a time is kept even without its vote, which a backfill may yet bring."""
+        check_lengths(items=items, annotators=annotators, times=times)
+        when = _microseconds(times, len(items))
+        self._roster.check_room(annotators)
+        kept = []
+        for position, (item, annotator) in enumerate(zip(items, annotators, strict=True)):
+            found = self._roster.find(annotator)
+            if found != NONE and (when[position] != NO_TIME or (found is not None and item in self._memory.item_names)):
+                kept.append(position)
+        who = self._roster.number([annotators[i] for i in kept])
+        indices = self._memory.number_items([items[i] for i in kept])
+        return _repositioned(driver.apply(self._memory, stream.WITHDRAW, indices, who, times=when[kept]), kept)
+
+    def add_gold(self, items: Sequence[str], labels: Sequence[str | None]) -> Caused:
+        """A label of None removes an item's gold."""
+        check_lengths(items=items, labels=labels)
+        self._vocabulary.check_room([label for label in labels if label is not None])
+        known = self._memory.item_names
+        kept, indices, gold = [], [], []
+        for position, (item, label) in enumerate(zip(items, labels, strict=True)):
+            if label is not None or item in known:
+                kept.append(position)
+                indices.append(known[item])
+                gold.append(NONE if label is None else self._memory.spellings[label])
+        self._vocabulary.number([])
+        self._memory.number_items([])
+        return _repositioned(driver.apply(self._memory, stream.GOLD, indices, labels=np.array(gold, np.int64)), kept)
+
+    def add_probabilities(self, item: str, model_version: str, probabilities: Mapping[str, float]) -> Caused:
+        """A classifier's vote, as the annotator ``model:VERSION``. It replaces that version's earlier one."""
+        values = list(probabilities.values())
+        if not all(0 <= value <= 1 for value in values) or not 1e-6 <= (total := math.fsum(values)) <= 1.01:
+            raise ValueError("probabilities must each be from 0 to 1, not all 0, and sum to at most 1")
+        likeliest = sorted(probabilities, key=lambda label: (-probabilities[label], label))[:GUESSED]
+        likeliest = likeliest[:1] + [label for label in likeliest[1:] if probabilities[label] >= 1e-6]
+        self._vocabulary.check_room(likeliest)
+        self._roster.check_room([MODEL_PREFIX + model_version])
+        who = self._roster.number([MODEL_PREFIX + model_version])
+        if who[0] == NONE:
+            return []
+        work, blanks = self._memory.state.work[0], GUESSED - len(likeliest)
+        work["guess_labels"] = [*self._vocabulary.number(likeliest), *[NONE] * blanks]
+        work["guess_probabilities"] = [probabilities[label] / max(total, 1) for label in likeliest] + [0] * blanks
+        return driver.apply(self._memory, stream.GUESS, self._memory.number_items([item]), who)
+
+    # Items
+
+    def add_items(
+        self, items: Sequence[str], images: Sequence[str | None] | None = None, metadata: Sequence[Any] | None = None
+    ) -> Caused:
+        """Register items, with or without votes. None leaves an image or metadata as it was."""
+        check_lengths(items=items, images=images, metadata=metadata)
+        memory, blanks = self._memory, [None] * len(items)
+        try:
+            encoded = [None if entry is None else msgspec.json.encode(entry) for entry in metadata or blanks]
+            msgspec.json.encode(images)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ValueError(f"an image's address or metadata is not JSON: {error}") from None
+        for index, image, text in zip(memory.number_items(items).tolist(), images or blanks, encoded, strict=True):
+            if image is not None or text is not None:
+                details = rendering.decode_details(memory.details.get(index, b"[]"))
+                details.image = details.image if image is None else image
+                details.metadata = details.metadata if text is None else msgspec.Raw(text)
+                memory.details[index] = msgspec.json.encode(details)
+                memory.changed_details.add(index)
+                memory.items.touch(index)
+        memory.totals["item_rows"] = len(memory.item_names.texts)
+        return []
+
+    def delete_item(self, item: str) -> Caused:
+        """Remove an item and its votes. A later vote makes a new item of its id."""
+        memory = self._memory
+        index = memory.item_names.get(item)
+        if index is None:
+            return []
+        caused = driver.apply(memory, stream.DELETE, [index])
+        if index < memory.items.saved:
+            memory.gone_items.append(item)
+        if memory.details.pop(index, None):
+            memory.changed_details.add(index)
+        memory.item_names.rename(index, None)
+        return caused
+
+    # Corrections
+
+    def alias(self, label: str, to: str | None) -> Caused:
+        """Count a label's past and future votes for another, or with None for itself again."""
+        self._vocabulary.alias(label, to)
+        self._follow_labels()
+        return self._sweeps.start("alias")
+
+    def _follow_labels(self) -> None:
+        before = classes.class_rows(self._memory)[["label", "status"]].copy()
+        classes.follow_labels(self._memory)
+        changed = before != classes.class_rows(self._memory)[["label", "status"]]
+        self._publisher.outdate(classes=np.flatnonzero(changed).tolist())
+
+    def ban(self, annotator: str) -> Caused:
+        """Keep an annotator's past and future votes, but count none of them."""
+        self._roster.check_room([annotator])
+        return self._set_status(int(self._roster.number([annotator])[0]), layout.BANNED)
+
+    def unban(self, annotator: str) -> Caused:
+        index = self._roster.find(annotator)
+        return [] if index is None else self._set_status(index, layout.ACTIVE)
+
+    def _set_status(self, index: int, status: int) -> Caused:
+        if not self._roster.set_status(index, status):
+            return []
+        self._publisher.outdate(annotators=[index])
+        return self._sweeps.start("ban")
+
+    def erase(self, person: str) -> Caused:
+        """Remove a person's name and votes for good. Only a keyed hash stays, by which their later votes are dropped."""
+        return self._sweeps.start("erase") if self._roster.erase(person) else []
+
+    def anonymise(self, person: str, pseudonym: str) -> Caused:
+        """Keep a person's past and future votes, under another name."""
+        index = self._roster.anonymise(person, pseudonym)
+        if index == NONE:
+            return []
+        self._memory.annotators.rows["renamed"][index] += 1
+        self._memory.annotators.touch(index)
+        self._publisher.outdate(annotators=[index])
+        return self._sweeps.start("anonymise", index)
+
+    def configure(self, changes: Mapping[str, Any]) -> Caused:
+        """Replace the named settings."""
+        memory, old = self._memory, self.settings
+        new = old.changed(changes)
+        self._vocabulary.check_room([*new.labels, *new.label_retirement])
+        self._roster.check_room(new.experts)
+        new = memory.settings = msgspec.structs.replace(new, experts=self._roster.current_names(new.experts))
+        self._pass_settings()
+        self._roster.mark_experts()
+        self._publisher.outdate(annotators=self._roster.number(sorted({*old.experts} ^ {*new.experts})).tolist())
+        declared = self._vocabulary.number([*new.labels, *sorted(new.label_retirement)])[: len(new.labels)]
+        if new.fold_labels == old.fold_labels:
+            self._vocabulary.resolve()
+        else:
+            self._vocabulary.refold()
+            self._follow_labels()
+        for index in declared.tolist():
+            self._vocabulary.expect(index)
+        if (new.repeat_votes, new.fold_labels, new.experts) != (old.repeat_votes, old.fold_labels, old.experts):
+            return self._sweeps.start("settings")
+        if (new.retirement, new.label_retirement) != (old.retirement, old.label_retirement):
+            return self._sweeps.start("rule")
+        return []
+
+    # Classes
+
+    def _label_of(self, class_id: int) -> int:
+        """The label of an open class."""
+        rows = classes.class_rows(self._memory)
+        if not 0 <= class_id < len(rows) or rows["status"][class_id] != OPENED:
+            raise ValueError(f"there is no class {class_id}")
+        return int(rows["label"][class_id])
+
+    def _change_class(self, class_id: int, **fields: int) -> None:
+        classes.set_class(self._memory, class_id, **fields)
+        classes.link_classes(self._memory)
+        self._publisher.outdate(classes=[class_id])
+
+    def name_class(self, class_id: int, label: str) -> Caused:
+        """Give a class a label. Where it was its old label's only class, that label becomes an alias of the new."""
+        memory, old = self._memory, self._label_of(class_id)
+        self._vocabulary.check_room([label])
+        if old != NONE and classes.classes_of(memory, old) == [class_id]:
+            if memory.spellings.texts[old] != label:
+                self._vocabulary.alias(memory.spellings.texts[old], label)
+            self._change_class(class_id, novel=0)
+            self._follow_labels()
+        else:
+            self._change_class(class_id, novel=0, label=self._vocabulary.canonical(label))
+        return self._sweeps.start("alias")
+
+    def merge_class(self, class_id: int, into: int) -> Caused:
+        """Move a class's items to another. A label that it alone had becomes an alias of the other's."""
+        memory, label, target = self._memory, self._label_of(class_id), self._label_of(into)
+        if class_id == into:
+            raise ValueError("a class cannot be merged into itself")
+        if label not in (NONE, target) and classes.classes_of(memory, label) == [class_id]:
+            if target == NONE:
+                self._change_class(into, label=label)
+            else:
+                self._vocabulary.alias(memory.spellings.texts[label], memory.spellings.texts[target])
+        self._change_class(class_id, status=layout.MERGED, successor=into)
+        self._follow_labels()
+        return self._sweeps.start("alias")
+
+    def dismiss_class(self, class_id: int) -> Caused:
+        """Close a class for good. Items can still have its label."""
+        self._label_of(class_id)
+        self._change_class(class_id, status=layout.DISMISSED, novel=0)
+        return self._sweeps.start("class")
+
+    # The sweep
+
+    def start_refit(self) -> Caused:
+        """Rescore every item until they stop moving."""
+        return self._sweeps.start("refit")
+
+    @property
+    def sweep(self) -> SweepProgress | None:
+        return self._sweeps.progress
+
+    def continue_sweep(self) -> Caused:
+        return self._sweeps.step()
+
+    # Reading, which changes nothing that a later call depends on
+
+    def changes(self) -> Changes:
+        """What has changed since the last call, or since the restore. Commit it whole."""
+        return self._publisher.take(self.summary())
+
+    @property
+    def views_pending(self) -> int:
+        """How many views of classes and annotators later calls of ``changes`` have still to render."""
+        return self._publisher.pending
+
+    @property
+    def settings(self) -> Settings:
+        return self._memory.settings
+
+    def summary(self) -> Summary:
+        return profiles.summary(self._memory, self.sweep)
+
+    def _find_item(self, item: str) -> int:
+        index = self._memory.item_names.get(item)
+        if index is None:
+            raise KeyError(item)
+        return index
+
+    def result(self, item: str) -> Result:
+        return rendering.results(self._memory, np.array([self._find_item(item)]))[0]
+
+    def results(self) -> list[Result]:
+        """Every item, in order of first appearance."""
+        return rendering.results(self._memory, np.arange(len(self._memory.item_names.texts)))
+
+    def explain(self, item: str) -> ItemView:
+        return rendering.item_views(self._memory, np.array([self._find_item(item)]))[0]
+
+    def views(self) -> list[ItemView]:
+        return rendering.item_views(self._memory, np.arange(len(self._memory.item_names.texts)))
+
+    def classes(self) -> list[ClassView]:
+        """The open classes, the largest first."""
+        rows = classes.class_rows(self._memory)
+        views = [
+            profiles.class_view(self._memory, index) for index in np.flatnonzero(rows["status"] == OPENED).tolist()
+        ]
+        return sorted(views, key=lambda view: -view.items)
+
+    def annotator(self, annotator: str) -> AnnotatorView:
+        index = self._memory.annotator_names.get(annotator)
+        if index is None:
+            raise KeyError(annotator)
+        return profiles.annotator_view(self._memory, index)
+
+    def annotators(self) -> list[AnnotatorView]:
+        """Every annotator, in order of first appearance."""
+        return [profiles.annotator_view(self._memory, index) for index in sorted(self._memory.annotator_names.values())]

@@ -1,0 +1,197 @@
+"""Rescoring an item: take it out of the counts, score it against the rest, and put it back."""
+
+import numpy as np
+
+from crowdtally.model.kernels.candidates import choose_candidates
+from crowdtally.model.kernels.classes import CONFIDENT, close_if_empty, open_if_earned, remember_example
+from crowdtally.model.kernels.compiler import inlined, kernel
+from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, due_label, relabel_vote
+from crowdtally.model.kernels.layout import (
+    EXPLAINED,
+    KEPT,
+    LABEL_CHANGED,
+    NONE,
+    ONE,
+    OPENED,
+    UNSCORED,
+    WEIGHT_UNIT,
+    Row,
+    State,
+)
+from crowdtally.model.kernels.retirement import judge
+from crowdtally.model.kernels.scoring import score, vote_weight
+from crowdtally.model.kernels.tracking import emit, touch_item
+
+ALWAYS = -1.0  # as a tolerance: keep the new score, however little it differs
+TIE = 1e-6
+
+
+@inlined
+def reconcile_votes(state: State, item: Row) -> bool:
+    """Make each vote count for its due label, and say whether anything changed. The item must be out of the counts."""
+    changed, experts, index = False, 0, item.first_vote
+    while index != NONE:
+        vote = state.votes[index]
+        label = due_label(state, vote)
+        if label != vote.label:
+            relabel_vote(state, item, index, label)
+            changed = True
+        if label != NONE:
+            experts += state.annotators[vote.annotator].expert
+        index = vote.next
+    changed = changed or experts != item.expert_votes
+    item.expert_votes = experts
+    return changed
+
+
+@inlined
+def shows_old_classes(state: State, item: Row) -> bool:
+    """Whether an item's classes have been opened, closed, named or merged since it was scored."""
+    for slot in range(KEPT):
+        if item.classes[slot] != NONE:
+            row = state.classes[item.classes[slot]]
+            if row.label != item.class_labels[slot] or row.successor != NONE:
+                return True
+            if (row.status == OPENED) != item.opened[slot] or (slot == 0 and item.opened[0] * row.novel != item.novel):
+                return True
+    return False
+
+
+@inlined
+def _rank(state: State, label: int) -> int:
+    return 2**63 - 1 if label == NONE else int(state.labels[label].rank)
+
+
+@inlined
+def _order_candidates(state: State) -> None:
+    """Sort by posterior, at a precision that hides the order of summation, and then by the labels' text."""
+    work = state.work[0]
+    for candidate in range(work.candidates):
+        posterior = np.float32(work.posterior[candidate])
+        rank, place = _rank(state, state.classes[work.classes[candidate]].label), candidate
+        while place > 0:
+            other = work.order[place - 1]
+            ahead = np.float32(work.posterior[other])
+            if ahead > posterior or (
+                ahead == posterior and _rank(state, state.classes[work.classes[other]].label) <= rank
+            ):
+                break
+            work.order[place] = other
+            place -= 1
+        work.order[place] = candidate
+
+
+@inlined
+def _movement(work: Row, item: Row) -> float:
+    """How far the new score is from the item's own: the largest change in a posterior, or 1 for a new best class."""
+    if work.candidates == 0 or work.classes[work.order[0]] != item.classes[0]:
+        return 1.0 if work.candidates > 0 or item.classes[0] != NONE else 0.0
+    movement = 0.0
+    for place in range(min(work.candidates, KEPT)):
+        candidate, before = work.order[place], 0.0
+        for slot in range(KEPT):
+            if item.classes[slot] == work.classes[candidate]:
+                before += item.posterior[slot]
+        movement = max(movement, abs(work.posterior[candidate] - before))
+    return movement
+
+
+@inlined
+def _keep_classes(state: State, item: Row) -> None:
+    work = state.work[0]
+    kept, total = min(work.candidates, KEPT), 1e-300
+    for slot in range(kept):
+        total += work.shares[work.order[slot]]
+    for slot in range(kept):
+        candidate = work.order[slot]
+        item.classes[slot] = work.classes[candidate]
+        item.class_labels[slot] = state.classes[work.classes[candidate]].label
+        item.posterior[slot] = work.posterior[candidate]
+        item.shares[slot] = int(work.shares[candidate] / total * ONE + 0.5)
+    for slot in range(kept, KEPT):
+        item.classes[slot], item.class_labels[slot], item.posterior[slot], item.shares[slot] = NONE, NONE, 0, 0
+    # A lone vote agrees with itself whoever cast it.
+    item.teaches = item.votes > 1 or item.gold != NONE
+    item.confident = item.teaches and item.posterior[0] >= CONFIDENT
+    item.unscored = item.marked = 0
+
+
+@inlined
+def _keep_label(state: State, item: Row) -> None:
+    """The best label, with its probability summed over the classes that share it."""
+    work = state.work[0]
+    best, most, second = NONE, -1.0, -1.0
+    for slot in range(KEPT):
+        label, probability = item.class_labels[slot], 0.0
+        if label == NONE or label == best:
+            continue
+        for other in range(KEPT):
+            if item.class_labels[other] == label:
+                probability += item.posterior[other]
+        if probability > most:
+            best, most, second = label, probability, most
+        else:
+            second = max(second, probability)
+    item.label = work.voted_labels[0] if best == NONE and work.voted > 0 else best
+    item.confidence = min(max(most, 0.0), 1.0)
+    item.tied = second >= 0 and most - second <= TIE * most
+
+
+@inlined
+def _keep_weights(state: State, item: Row) -> None:
+    work, index = state.work[0], item.first_vote
+    for place in range(min(item.rows, EXPLAINED)):
+        item.weights[place] = UNSCORED
+        if state.votes[index].label != NONE:
+            weight = np.floor(vote_weight(work, place, work.order[0]) * WEIGHT_UNIT + 0.5)
+            item.weights[place] = int(min(max(weight, UNSCORED + 1), -UNSCORED - 1))
+        index = state.votes[index].next
+
+
+@inlined
+def _keep_openness(state: State, item: Row) -> None:
+    work = state.work[0]
+    for slot in range(KEPT):
+        item.opened[slot] = item.classes[slot] != NONE and state.classes[item.classes[slot]].status == OPENED
+    item.novel = item.opened[0] and state.classes[item.classes[0]].novel != 0
+    unexplained = 1.0
+    if work.candidates > 0:
+        unexplained = work.posterior[work.candidates] * state.totals[0].beta / work.prior[work.candidates]
+    for candidate in range(work.candidates):
+        if state.classes[work.classes[candidate]].status != OPENED:
+            unexplained += work.posterior[candidate]
+    item.unexplained = unexplained
+
+
+@kernel
+def rescore(state: State, index: int, tolerance: float) -> None:
+    """Bring an item up to date. If it would move by no more than ``tolerance``, it stays as it is and is not saved."""
+    item, work = state.items[index], state.work[0]
+    count_item(state, item, REMOVE)
+    outdated = reconcile_votes(state, item) or item.unscored > 0 or item.marked != 0
+    choose_candidates(state, item)
+    if work.candidates > 0:
+        score(state, item)
+        _order_candidates(state)
+    movement = _movement(work, item)
+    state.totals[0].moved += int(movement * ONE)
+    if not outdated and movement <= tolerance and not shows_old_classes(state, item):
+        count_item(state, item, ADD)
+        return
+
+    old_class, was_confident, old_label = item.classes[0], item.confident, item.label
+    _keep_classes(state, item)
+    _keep_label(state, item)
+    _keep_weights(state, item)
+    count_item(state, item, ADD)
+    touch_item(state, index)
+    if item.label != old_label:
+        emit(state, LABEL_CHANGED, index, old_label)
+    judge(state, index, item.label == old_label)
+
+    close_if_empty(state, old_class)
+    if item.classes[0] != NONE:
+        if item.classes[0] != old_class or item.confident > was_confident:
+            remember_example(state, item.classes[0], index)
+        open_if_earned(state, item)
+    _keep_openness(state, item)

@@ -1,0 +1,132 @@
+"""Results and views of items, built a column at a time because every commit renders thousands."""
+
+from collections.abc import Iterator
+from itertools import pairwise, repeat
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from crowdtally.model.kernels import layout
+from crowdtally.model.kernels.gather import gather_items
+from crowdtally.model.kernels.layout import ESCALATED, EXPLAINED, KEPT, NONE, UNSCORED, WEIGHT_UNIT, Rows
+from crowdtally.model.memory import Memory
+from crowdtally.model.tables import Indices
+from crowdtally.model.views import ClassShare, Contribution, ItemChange, ItemState, ItemView, LabelShare, Result
+
+RETIRED_REASONS = {
+    layout.RETIRED_CONFIDENT: "confidence",
+    layout.RETIRED_EXHAUSTED: "max_votes",
+    layout.RETIRED_BY_EXPERT: "expert",
+}
+_STATES: dict[int, ItemState] = {
+    layout.OPEN: "open",
+    ESCALATED: "escalated",
+    **dict.fromkeys(RETIRED_REASONS, "retired"),
+}
+_CHUNK = 512  # few enough items that their rows stay in the cache, and their lists die young
+
+_encode = msgspec.json.Encoder().encode
+_decode_view = msgspec.json.Decoder(ItemView).decode
+
+
+class Details(msgspec.Struct, array_like=True):
+    """What a platform registered about an item."""
+
+    image: str | None = None
+    metadata: msgspec.Raw = msgspec.Raw(b"null")
+
+
+decode_details = msgspec.json.Decoder(Details).decode
+
+
+def rounded(values: Rows) -> list[float]:
+    decimals: list[float] = (np.rint(values.astype(np.float64) * 1e6) / 1e6).tolist()
+    return decimals
+
+
+def _chunks(memory: Memory, indices: Indices, size: int) -> Iterator[tuple[Indices, Rows]]:
+    """The items that are not deleted, and copies of their rows."""
+    indices = indices[memory.items.rows["deleted"][indices] == 0]
+    for start in range(0, len(indices), size):
+        chunk = indices[start : start + size]
+        yield chunk, memory.items.bytes[chunk].view(layout.ITEM.dtype)[:, 0]
+
+
+def _result_columns(memory: Memory, indices: Indices, rows: Rows) -> list[list[Any]]:
+    """The fields of Result, in order."""
+    class_ids = np.where(rows["opened"][:, 0], rows["classes"][:, 0], NONE).tolist()
+    status = rows["status"]
+    return [
+        memory.item_names.spell(indices),
+        memory.spellings.spell(rows["label"]),
+        rounded(rows["confidence"]),
+        rows["votes"].tolist(),
+        [None if class_id == NONE else class_id for class_id in class_ids],
+        (rows["novel"] != 0).tolist(),
+        (rows["tied"] != 0).tolist(),
+        (rows["gold"] != NONE).tolist(),
+        (status > ESCALATED).tolist(),
+        (status == ESCALATED).tolist(),
+    ]
+
+
+def results(memory: Memory, indices: Indices) -> list[Result]:
+    found: list[Result] = []
+    for chunk, rows in _chunks(memory, indices, 8 * _CHUNK):
+        found += map(Result, *_result_columns(memory, chunk, rows))
+    return found
+
+
+def _split(entries: list[Any], ends: Rows) -> list[list[Any]]:
+    return [entries[start:end] for start, end in pairwise(ends.tolist())]
+
+
+def _reason_columns(memory: Memory, indices: Indices, rows: Rows) -> list[list[Any]]:
+    """The fields that ItemView adds to Result, in order, as far as the image."""
+    ends = np.zeros((3, len(indices) + 1), np.int64)
+    alternatives, classes = np.empty((2, KEPT * len(indices))), np.empty((3, KEPT * len(indices)))
+    votes = np.empty((3, int(np.minimum(rows["rows"], EXPLAINED).sum())), np.int64)
+    gather_items(memory.state, indices, ends, alternatives, classes, votes)
+    alternatives, classes, votes = alternatives[:, : ends[0, -1]], classes[:, : ends[1, -1]], votes[:, : ends[2, -1]]
+
+    spell = memory.spellings.spell
+    class_ids, class_labels = classes[:2].astype(np.int64)
+    weights = (votes[2] / WEIGHT_UNIT).tolist()
+    for place in np.flatnonzero(votes[2] == UNSCORED).tolist():
+        weights[place] = None
+    return [
+        list(map(RETIRED_REASONS.get, rows["status"].tolist())),
+        _split(list(map(LabelShare, spell(alternatives[0].astype(np.int64)), rounded(alternatives[1]))), ends[0]),
+        _split(list(map(ClassShare, class_ids.tolist(), spell(class_labels), rounded(classes[2]))), ends[1]),
+        rounded(rows["unexplained"]),
+        _split(list(map(Contribution, memory.annotator_names.spell(votes[0]), spell(votes[1]), weights)), ends[2]),
+    ]
+
+
+def _detail_columns(memory: Memory, indices: Indices) -> list[Any]:
+    if not memory.details:
+        return [repeat(None), repeat(None)]
+    details = [decode_details(text) if text else None for text in map(memory.details.get, indices.tolist())]
+    return [
+        [entry and entry.image for entry in details],
+        [entry.metadata if entry and entry.metadata != msgspec.Raw(b"null") else None for entry in details],
+    ]
+
+
+def item_changes(memory: Memory, indices: Indices, first_new: int) -> list[ItemChange]:
+    changes: list[ItemChange] = []
+    for chunk, rows in _chunks(memory, indices, _CHUNK):
+        columns = _result_columns(memory, chunk, rows)
+        views = map(ItemView, *columns, *_reason_columns(memory, chunk, rows), *_detail_columns(memory, chunk))
+        items, confidences, gold = columns[0], columns[2], columns[7]
+        states = [
+            "gold" if known else _STATES[status] for known, status in zip(gold, rows["status"].tolist(), strict=True)
+        ]
+        changes += map(ItemChange, items, map(_encode, views), (chunk >= first_new).tolist(), confidences, states)
+    return changes
+
+
+def item_views(memory: Memory, indices: Indices) -> list[ItemView]:
+    """Decoded from their JSON, so that they are just what the service shows."""
+    return [_decode_view(change.view or b"") for change in item_changes(memory, indices, 0)]
