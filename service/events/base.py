@@ -25,25 +25,20 @@ class Event(msgspec.Struct, tag_field="type", kw_only=True, omit_defaults=True, 
     def needs_admin(self) -> bool:
         return True
 
-    @property
-    def person(self) -> str | None:
-        """Whose work this is. It is dropped if that person was erased."""
-        return None
-
 
 class _AboutPerson(Event, kw_only=True):
-    subject: Id = msgspec.field(name="person")
+    person: Id
 
     def __post_init__(self) -> None:
-        self.subject = text(self.subject, "person")
+        self.person = text(self.person, "person")
 
 
 class Erase(_AboutPerson, tag="erase"):
-    """Remove a person's votes or reviews and their name, and refuse whatever comes from them later."""
+    """Remove a person's votes or reviews and their name, and drop whatever comes from them later."""
 
 
 class Anonymise(_AboutPerson, tag="anonymise"):
-    """Keep a person's votes or reviews under a pseudonym, and refuse whatever comes from them later."""
+    """Keep a person's votes or reviews under a pseudonym, those that come later too."""
 
 
 class DeleteProject(Event, tag="delete_project"):

@@ -21,10 +21,12 @@ class Layout(msgspec.Struct, frozen=True):
     log_id: str
     """Tells this log from any other, whose positions would mean something else."""
     partitions: int
+    secret: str
+    """Keys the hashes that an erasure leaves, and makes pseudonyms that a replay repeats."""
 
     @classmethod
     def new(cls, partitions: int) -> "Layout":
-        return cls(FORMAT, secrets.token_hex(4), partitions)
+        return cls(FORMAT, secrets.token_hex(4), partitions, secrets.token_hex(16))
 
     def home(self, project: str) -> int:
         return (murmur2(project) & 0x7FFFFFFF) % self.partitions

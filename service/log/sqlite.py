@@ -7,17 +7,19 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from crowdtally.service.database import Database
 from crowdtally.service.errors import ServiceError
 from crowdtally.service.log.interface import OUTPUT_TOPICS, Batch, Message, Partition, Topic
-from crowdtally.service.log.layout import FORMAT, Layout
+from crowdtally.service.log.layout import Layout
 
 OUTPUT_RETENTION_SECONDS = 7 * 24 * 3600
 _POLL_BYTES = 1024 * 1024
 _POLL_RECORDS = 10_000
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS layout (log_id TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS layout (json BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS topics (topic TEXT PRIMARY KEY, start INTEGER NOT NULL, end INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS records (
     topic TEXT NOT NULL, offset INTEGER NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, timestamp INTEGER NOT NULL,
@@ -40,10 +42,10 @@ class SqliteLog:
         self._database = Database(path, _SCHEMA)
         self._waiting: set[asyncio.Event] = set()
         with self._database.writing() as connection:
-            if (row := connection.execute("SELECT log_id FROM layout").fetchone()) is None:
-                row = (Layout.new(1).log_id,)
+            if (row := connection.execute("SELECT json FROM layout").fetchone()) is None:
+                row = (msgspec.json.encode(Layout.new(1)),)
                 connection.execute("INSERT INTO layout VALUES (?)", row)
-        self.layout = Layout(FORMAT, row[0], 1)
+        self.layout = msgspec.json.decode(row[0], type=Layout)
 
     async def append(self, messages: Sequence[Message]) -> list[int]:
         offsets = await asyncio.to_thread(self._append, messages)
@@ -128,7 +130,9 @@ class SqliteLog:
                 row = connection.execute(first_kept, (topic, oldest_kept)).fetchone()
                 starts[topic] = row[0] if row else 2**62
             connection.executemany("DELETE FROM records WHERE topic = ? AND offset < ?", starts.items())
-            connection.executemany("UPDATE topics SET start = max(start, min(end, ?2)) WHERE topic = ?1", starts.items())
+            connection.executemany(
+                "UPDATE topics SET start = max(start, min(end, ?2)) WHERE topic = ?1", starts.items()
+            )
         self._database.scrub()
 
 

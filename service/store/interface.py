@@ -32,6 +32,13 @@ class Writes:
     exists: bool = True
     """Whether `Store.projects` lists the project for this topic afterwards."""
 
+    def add(self, later: "Writes") -> None:
+        """Take over the rows and scores of later writes."""
+        for table, rows in later.tables.items():
+            self.tables[table].update(rows)
+        for index, scores in later.indexes.items():
+            self.indexes[index].update(scores)
+
 
 class Claim(NamedTuple):
     """The right to write a partition, and where the last writer stopped."""

@@ -72,7 +72,9 @@ class RedisStore:
     def _check_layout(self) -> None:
         key = f"{self._prefix}:layout"
         if (stored := self._redis.get(key)) is None:
-            ours = msgspec.json.encode(msgspec.structs.replace(self.layout, format=FORMAT))
+            ours = msgspec.json.encode(
+                {"format": FORMAT, "log_id": self.layout.log_id, "partitions": self.layout.partitions}
+            )
             stored = self._redis.set(key, ours, nx=True, get=True) or ours
         found = msgspec.json.decode(stored)
         check_format(found["format"], "the store in Redis")

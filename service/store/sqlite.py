@@ -127,7 +127,10 @@ class SqliteStore:
             return [Entry(*row) for row in connection.execute(query, (f"{project}:{index}", *start, limit))]
 
     def snapshot(self, project: str, topic: Topic, tables: Sequence[str], indexes: Sequence[str]) -> Snapshot:
-        entries, scores = "SELECT key, value FROM entries WHERE name = ?", "SELECT key, score FROM scores WHERE name = ?"
+        entries, scores = (
+            "SELECT key, value FROM entries WHERE name = ?",
+            "SELECT key, score FROM scores WHERE name = ?",
+        )
         with self._database.reading() as connection:
             return Snapshot(
                 *_progress(connection, Partition(topic, self.layout.home(project))),

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint up down test-faults test-embed test-install
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+demo: install
+	$(BIN)/crowdtally demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# mypy does not follow the package-dir mapping, so it reads the packages through links.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@mkdir -p build/typing/crowdtally
+	@for package in model graph service; do ln -sfn ../../../$$package build/typing/crowdtally/$$package; done
+	MYPYPATH=build/typing $(BIN)/mypy -p crowdtally -p deploy
+	$(BIN)/lint-imports
+
+up: install
+	@$(BIN)/python -m deploy.local up
+
+down:
+	@$(PYTHON) -m deploy.local down

@@ -1,0 +1,82 @@
+"""Who may do what. A route states its need by the type of its `access` parameter."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Path, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.concurrency import run_in_threadpool
+
+from crowdtally.service.api.front import is_loopback
+from crowdtally.service.backends import Backends
+from crowdtally.service.events.fields import check_project
+from crowdtally.service.store.interface import Store
+from crowdtally.service.tokens import EVERY_PROJECT, Grant, Role, find_grant, has_tokens
+
+_bearer = HTTPBearer(auto_error=False, description="From `crowdtally token create`. Needed once any token exists.")
+
+
+@dataclass(frozen=True)
+class Access:
+    """A caller's way into one project."""
+
+    project: str
+    grant: Grant
+    backends: Backends
+
+    @property
+    def store(self) -> Store:
+        return self.backends.store
+
+    def require(self, role: Role, what: str = "this") -> None:
+        if not self.grant.includes(role):
+            raise HTTPException(403, f"{what} needs the role {role}, and the token has {self.grant.role}")
+
+
+def backends_of(request: Request) -> Backends:
+    backends: Backends = request.app.state.backends
+    return backends
+
+
+def check_token(backends: Backends, token: str | None) -> Grant:
+    """Without any token, all is open, but only on loopback: a store that loses its tokens must not open up."""
+    config = backends.config
+    if token and (grant := find_grant(backends.store, token)):
+        return grant
+    if token:
+        raise HTTPException(401, "the token is unknown or revoked", {"WWW-Authenticate": "Bearer"})
+    if is_loopback(config.host) and not config.allowed_hosts and not has_tokens(backends.store):
+        return Grant(EVERY_PROJECT, "admin")
+    raise HTTPException(401, "send a token: Authorization: Bearer TOKEN", {"WWW-Authenticate": "Bearer"})
+
+
+async def _grant(
+    request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> Grant:
+    if credentials is None and "authorization" in request.headers:
+        raise HTTPException(401, "the Authorization header must be: Bearer TOKEN", {"WWW-Authenticate": "Bearer"})
+    return await run_in_threadpool(check_token, backends_of(request), credentials.credentials if credentials else None)
+
+
+Granted = Annotated[Grant, Depends(_grant)]
+
+
+def _access(role: Role) -> Callable[..., Awaitable[Access]]:
+    async def access(request: Request, project: Annotated[str, Path(examples=["plants"])], grant: Granted) -> Access:
+        try:
+            check_project(project)
+        except ValueError as error:
+            raise HTTPException(400, str(error)) from None
+        if not grant.covers(project):
+            raise HTTPException(403, "the token is for another project")
+        found = Access(project, grant, backends_of(request))
+        found.require(role)
+        return found
+
+    return access
+
+
+Reading = Annotated[Access, Depends(_access("read"))]
+Contributing = Annotated[Access, Depends(_access("contribute"))]
+Administering = Annotated[Access, Depends(_access("admin"))]

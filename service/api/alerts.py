@@ -1,0 +1,30 @@
+"""The routes that read alerts."""
+
+from typing import Any
+
+import msgspec
+from fastapi import APIRouter
+
+from crowdtally.service.api.access import Reading
+from crowdtally.service.api.documents import Json, answers
+from crowdtally.service.api.paging import DEFAULT_LIMIT, After, Limit, Listing, member, page, page_type
+from crowdtally.service.votes.half import ALERTS, ALERTS_IN_ORDER
+
+router = APIRouter(tags=["alerts"])
+
+_LISTINGS = (Listing(ALERTS, ALERTS_IN_ORDER),)
+
+
+@router.get("/alerts", responses=answers(page_type("alerts", dict[str, Any])))
+def list_alerts(access: Reading, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
+    """List the novel classes, open and newest first, and then the standing inconsistencies.
+
+    Each has an `id`, a `type`, a `status` and the fields of its event.
+    """
+    return Json(page(access, "alerts", after, limit, *_LISTINGS))
+
+
+@router.get("/alerts/{alert:id}", responses=answers(dict[str, Any]))
+def get_alert(access: Reading, alert: str) -> Json:
+    """One alert."""
+    return Json(msgspec.Raw(member(access, ALERTS, alert, "alert")))

@@ -1,0 +1,81 @@
+"""Putting the routes together."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+
+from crowdtally.service import limits
+from crowdtally.service.api import alerts, consensus, events, monitoring, status, stream
+from crowdtally.service.api.documents import PROBLEMS, SCHEMAS, Json
+from crowdtally.service.api.front import Front
+from crowdtally.service.api.intake import RateLimiter
+from crowdtally.service.backends import Backends
+from crowdtally.service.errors import ServiceError
+
+_PROJECT_ROUTERS: tuple[APIRouter, ...] = (
+    events.router,
+    stream.router,
+    consensus.router,
+    alerts.router,
+    status.router,
+)
+_ROOT_ROUTERS: tuple[APIRouter, ...] = (status.root_router, monitoring.router, monitoring.api_metrics_router)
+
+Readiness = Mapping[str, Callable[[], bool]]
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        document.setdefault("components", {}).setdefault("schemas", {}).update(SCHEMAS)
+        return document
+
+
+def create_api(backends: Backends, stopping: asyncio.Event, ready: Readiness) -> FastAPI:
+    app = _Api(
+        title="crowdtally",
+        version=version("crowdtally"),
+        summary="Send votes and reviews; read labels and individuals.",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=PROBLEMS,
+        dependencies=[Depends(_name_route)],
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={ServiceError: _unavailable, RequestValidationError: _invalid},
+    )
+    app.state.backends, app.state.stopping, app.state.ready = backends, stopping, ready
+    app.state.limiter = RateLimiter(backends.config.rate_limit)
+    app.state.streams = asyncio.Semaphore(limits.OPEN_STREAMS)
+    for router in _PROJECT_ROUTERS:
+        app.include_router(router, prefix="/v1/projects/{project}")
+    for router in _ROOT_ROUTERS:
+        app.include_router(router)
+    app.add_middleware(Front, backends.config)
+    return app
+
+
+def create_monitor(backends: Backends, ready: Readiness) -> FastAPI:
+    """Health, readiness and this process's metrics. They name no project, so they need no token."""
+    app = FastAPI(openapi_url=None)
+    app.state.backends, app.state.ready = backends, ready
+    app.include_router(monitoring.router)
+    app.include_router(monitoring.worker_metrics_router)
+    return app
+
+
+async def _name_route(request: Request) -> None:
+    request.scope["crowdtally.route"] = request.scope["endpoint"].__name__
+
+
+async def _unavailable(request: Request, error: Exception) -> Json:
+    return Json({"detail": str(error)}, 503, {"Retry-After": "1"})
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> Json:
+    problems = (f"`{problem['loc'][-1]}`: {problem['msg']}" for problem in error.errors())
+    return Json({"detail": "; ".join(problems)}, 400)

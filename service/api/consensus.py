@@ -1,0 +1,129 @@
+"""The routes that read the consensus: items, classes and annotators."""
+
+from operator import attrgetter
+from typing import Annotated, Any, Literal
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Query
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from crowdtally.model.views import AnnotatorView, ClassView, ItemState, ItemView, Result
+from crowdtally.service.api.access import Reading
+from crowdtally.service.api.documents import Json, answers
+from crowdtally.service.api.paging import (
+    DEFAULT_LIMIT,
+    After,
+    Limit,
+    Listing,
+    Search,
+    member,
+    page,
+    page_type,
+    require_project,
+    walk,
+)
+from crowdtally.service.api.status import AsOf, as_of
+from crowdtally.service.files.writing import ITEM_COLUMNS, csv_chunks
+from crowdtally.service.store.interface import Entry
+from crowdtally.service.votes import half
+
+router = APIRouter(tags=["consensus"])
+
+Raw = Annotated[bool, Query(description="Leave cells that a spreadsheet would take for formulas as they are.")]
+CSV: dict[int | str, dict[str, Any]] = {200: {"description": "OK", "content": {"text/csv": {}}}}
+_ITEMS_BY_ID = Listing(half.ITEMS, half.ITEMS_BY_ID)
+
+
+class CurrentItem(ItemView, frozen=True, kw_only=True):
+    """An item's result with its reasons, and how current it is."""
+
+    as_of: AsOf
+
+
+def items_in_state(state: ItemState) -> Listing:
+    """The items of one state, least confident first."""
+    lowest = half.STATE_SCORES[state]
+    return Listing(half.ITEMS, half.ITEMS_BY_CONFIDENCE, Entry(lowest, ""), lowest + 2)
+
+
+@router.get("/items", responses=answers(page_type("items", ItemView)))
+def list_items(
+    access: Reading,
+    order: Literal["id", "confidence"] | None = None,
+    state: ItemState | None = None,
+    search: Search = None,
+    after: After = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Json:
+    """List items by id, or by confidence: the most uncertain first, and then the escalated, retired and gold ones.
+
+    `search` lists by id, and `state` by confidence.
+    """
+    if order != "confidence" and state is None:
+        listing = _ITEMS_BY_ID.searched(search)
+    elif search or order == "id":
+        raise HTTPException(400, "`search` and `order=id` do not combine with `state` or `order=confidence`")
+    else:
+        listing = items_in_state(state) if state else Listing(half.ITEMS, half.ITEMS_BY_CONFIDENCE)
+    return Json(page(access, "items", after, limit, listing))
+
+
+@router.get("/items.csv", response_class=StreamingResponse, responses=CSV)
+def export_items(access: Reading, raw: Raw = False) -> StreamingResponse:
+    """Every item, by id, in the columns of `crowdtally aggregate`."""
+    require_project(access)
+    results = map(msgspec.json.Decoder(Result).decode, walk(access, _ITEMS_BY_ID))
+    rows = map(attrgetter(*ITEM_COLUMNS), results)
+    return StreamingResponse(csv_chunks(ITEM_COLUMNS, rows, raw=raw), media_type="text/csv")
+
+
+@router.get("/items/{item:id}", responses=answers(CurrentItem))
+async def get_item(access: Reading, item: str) -> Json:
+    """An item's best label and its confidence, the alternatives, and what each vote contributed."""
+    (current,) = await as_of(access, half.VOTES)
+    view = await run_in_threadpool(member, access, half.ITEMS, item, "item")
+    return Json(msgspec.Raw(b'%b,"as_of":%b}' % (view[:-1], msgspec.json.encode(current))))
+
+
+@router.get("/classes", responses=answers(page_type("classes", ClassView)))
+def list_classes(access: Reading, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
+    """List the open classes, the largest first."""
+    return Json(page(access, "classes", after, limit, Listing(half.CLASSES, half.CLASSES_BY_SIZE)))
+
+
+@router.get("/classes/history", responses=answers(dict[str, list[dict[str, Any]]]))
+def get_class_history(access: Reading) -> Json:
+    """The sizes of the largest classes, sampled as the votes came in."""
+    require_project(access)
+    samples = sorted(
+        (int(votes), row) for votes, row in dict(access.store.scan(access.project, half.CLASS_HISTORY)).items()
+    )
+    return Json({"history": [msgspec.Raw(row) for _, row in samples]})
+
+
+@router.get("/classes/{class_id}", responses=answers(ClassView))
+def get_class(access: Reading, class_id: int) -> Json:
+    """A class, with how the crowd votes on its items."""
+    return Json(msgspec.Raw(member(access, half.CLASSES, str(class_id), "class")))
+
+
+@router.get("/annotators", responses=answers(page_type("annotators", AnnotatorView)))
+def list_annotators(
+    access: Reading,
+    order: Literal["id", "skill"] = "id",
+    search: Search = None,
+    after: After = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Json:
+    """List annotators by id, or the least skilled first."""
+    if order == "skill" and search:
+        raise HTTPException(400, "`search` does not combine with `order=skill`")
+    index = half.ANNOTATORS_BY_SKILL if order == "skill" else half.ANNOTATORS_BY_ID
+    return Json(page(access, "annotators", after, limit, Listing(half.ANNOTATORS, index).searched(search)))
+
+
+@router.get("/annotators/{annotator:id}", responses=answers(AnnotatorView))
+def get_annotator(access: Reading, annotator: str) -> Json:
+    """An annotator's skill, its interval and their commonest confusions."""
+    return Json(msgspec.Raw(member(access, half.ANNOTATORS, annotator, "annotator")))

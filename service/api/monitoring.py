@@ -1,0 +1,102 @@
+"""Health, readiness and metrics, which every role serves."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from starlette.concurrency import run_in_threadpool
+
+from crowdtally.service import metrics
+from crowdtally.service.api.access import Granted, backends_of
+from crowdtally.service.api.documents import Json, answers
+from crowdtally.service.api.status import all_projects, read_sections
+from crowdtally.service.backends import Backends
+from crowdtally.service.errors import ServiceError
+from crowdtally.service.halves import HALVES
+from crowdtally.service.log.interface import Partition
+from crowdtally.service.store.interface import Store
+from crowdtally.service.tokens import Grant
+
+router = APIRouter(tags=["monitoring"])
+api_metrics_router = APIRouter(tags=["monitoring"])
+worker_metrics_router = APIRouter()
+
+_TEXT = {"description": "OK", "content": {"text/plain": {}}}
+
+
+@router.get("/healthz", responses=answers(dict[str, str]))
+async def get_health() -> Json:
+    """The process is alive."""
+    return Json({"status": "alive"})
+
+
+@router.get("/readyz", responses=answers(dict[str, str]))
+async def get_readiness(request: Request) -> Json:
+    """The log and the store answer, and this process's roles have started."""
+    starting: dict[str, Callable[[], bool]] = request.app.state.ready
+    up = await _backends_up(backends_of(request)) | {name: ready() for name, ready in starting.items()}
+    if waiting := [name for name, ready in up.items() if not ready]:
+        return Json({"detail": f"not ready: {', '.join(waiting)}"}, 503)
+    return Json({"status": "ready"})
+
+
+@worker_metrics_router.get("/metrics")
+def get_process_metrics() -> Response:
+    return Response(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@api_metrics_router.get("/metrics", response_class=Response, responses={200: _TEXT})
+async def get_metrics(request: Request, grant: Granted) -> Response:
+    """Prometheus metrics. Those of single projects are limited to the projects that the token may read."""
+    backends, scraped = backends_of(request), _Scraped()
+    scraped.families.append(up := GaugeMetricFamily(*metrics.BACKEND_UP, labels=["backend"]))
+    answered = await _backends_up(backends)
+    for backend, value in answered.items():
+        up.add_metric([backend], value)
+    with suppress(ServiceError):
+        if answered["store"]:
+            scraped.families += await run_in_threadpool(_project_gauges, backends.store, grant)
+        if all(answered.values()):
+            scraped.families.append(await _lag(backends))
+    return Response(generate_latest() + generate_latest(scraped), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@dataclass
+class _Scraped(Collector):
+    families: list[Metric] = field(default_factory=list)
+
+    def collect(self) -> Iterable[Metric]:
+        return self.families
+
+
+async def _backends_up(backends: Backends) -> dict[str, bool]:
+    probe = [Partition("votes", 0)]
+    store = asyncio.wait_for(asyncio.to_thread(backends.store.positions, probe), 2)
+    log_answer, store_answer = await asyncio.gather(backends.log.ends(probe), store, return_exceptions=True)
+    return {"log": isinstance(log_answer, list), "store": isinstance(store_answer, list)}
+
+
+async def _lag(backends: Backends) -> Metric:
+    lag = GaugeMetricFamily(*metrics.LAG, labels=["topic", "partition"])
+    partitions = [partition for half in HALVES for partition in await backends.log.partitions(half.topic)]
+    positions = await run_in_threadpool(backends.store.positions, partitions)
+    for partition, position, end in zip(partitions, positions, await backends.log.ends(partitions), strict=True):
+        lag.add_metric([partition.topic, str(partition.number)], max(0, end - position))
+    return lag
+
+
+def _project_gauges(store: Store, grant: Grant) -> list[Metric]:
+    projects = [project for project in all_projects(store) if grant.covers(project)]
+    sections = {project: read_sections(store, project) for project in projects[: metrics.PROJECTS_WITH_METRICS]}
+    families: list[Metric] = [GaugeMetricFamily(*metrics.PROJECTS, value=len(projects))]
+    for name, (section, value, description) in metrics.PROJECT_GAUGES.items():
+        families.append(gauge := GaugeMetricFamily(name, description, labels=["project"]))
+        for project, status in sections.items():
+            if section in status:
+                gauge.add_metric([project], status[section][value])
+    return families

@@ -1,0 +1,98 @@
+"""Lists, a page at a time. A cursor names an entry of an index, so a page costs the same anywhere in the list."""
+
+import base64
+from collections.abc import Iterator
+from math import inf
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from fastapi import HTTPException, Query
+
+from crowdtally.service import limits
+from crowdtally.service.api.access import Access
+from crowdtally.service.processing.machine import STATUS
+from crowdtally.service.store.interface import START, Entry
+
+Limit = Annotated[int, Query(ge=1, le=limits.PAGE_SIZE)]
+After = Annotated[str | None, Query(description="The `next` of the page before.")]
+Search = Annotated[str | None, Query(max_length=limits.ID_LENGTH, description="Only ids that begin with this.")]
+DEFAULT_LIMIT = 100
+
+
+class Listing(NamedTuple):
+    """The rows of a table, in the order of a stretch of an index."""
+
+    table: str
+    indexed_by: str
+    start: Entry = START
+    stop: float = inf
+    """The first score past the stretch."""
+    prefix: str = ""
+
+    def searched(self, prefix: str | None) -> "Listing":
+        """Narrow a listing whose scores are all 0 to the keys that begin so."""
+        return self._replace(start=Entry(0, prefix), prefix=prefix) if prefix else self
+
+
+def page_type(name: str, member: Any) -> type[msgspec.Struct]:
+    """The schema of a page: its members under the list's name, and the cursor of the next page, if any."""
+    return msgspec.defstruct(f"{name.title()}Page", [(name, list[member]), ("next", str | None)])
+
+
+def page(access: Access, name: str, after: str | None, limit: int, *listings: Listing) -> dict[str, Any]:
+    """Return a page of these listings, one after the other."""
+    number, start = _read_cursor(after) if after else (0, START)
+    rows: list[msgspec.Raw] = []
+    for at, listing in enumerate(listings):
+        if at < number:
+            continue
+        room = limit - len(rows)
+        entries = _entries(access, listing, start if at == number else START, room + 1)
+        rows += map(msgspec.Raw, _rows(access, listing, entries[:room]))
+        if len(entries) > room:
+            cursor = base64.urlsafe_b64encode(msgspec.json.encode((at, *entries[room])))
+            return {name: rows, "next": cursor.decode().rstrip("=")}
+    if not rows:
+        require_project(access)
+    return {name: rows, "next": None}
+
+
+def walk(access: Access, listing: Listing) -> Iterator[bytes]:
+    """Yield all of a listing's rows."""
+    start, step = START, 5000
+    while entries := _entries(access, listing, start, step + 1):
+        yield from _rows(access, listing, entries[:step])
+        if len(entries) <= step:
+            return
+        start = entries[step]
+
+
+def member(access: Access, table: str, key: str, what: str) -> bytes:
+    """Return one row, or answer 404."""
+    if (row := access.store.get(access.project, table, [key])[0]) is None:
+        require_project(access)
+        raise HTTPException(404, f"the project has no such {what}")
+    return row
+
+
+def require_project(access: Access) -> None:
+    if not access.store.size(access.project, STATUS):
+        raise HTTPException(404, f"there is no project {access.project}; its first applied event creates it")
+
+
+def _entries(access: Access, listing: Listing, start: Entry, limit: int) -> list[Entry]:
+    entries = access.store.page(access.project, listing.indexed_by, max(start, listing.start), limit)
+    return [entry for entry in entries if entry.score < listing.stop and entry.key.startswith(listing.prefix)]
+
+
+def _rows(access: Access, listing: Listing, entries: list[Entry]) -> list[bytes]:
+    rows = access.store.get(access.project, listing.table, [entry.key for entry in entries])
+    return [row for row in rows if row is not None]
+
+
+def _read_cursor(cursor: str) -> tuple[int, Entry]:
+    try:
+        number, score, key = msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=tuple[int, float, str])
+    except (ValueError, msgspec.DecodeError):
+        raise HTTPException(400, "`after` is not the `next` of a page") from None
+    return number, Entry(score, key)

@@ -1,0 +1,170 @@
+"""The service's settings: a TOML file, overridden by CROWDTALLY_* variables, overridden by flags."""
+
+import base64
+import binascii
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta
+
+from crowdtally.service.errors import InputError
+from crowdtally.service.events.fields import PROJECT_PATTERN
+
+VARIABLE_PREFIX = "CROWDTALLY_"
+_SHORTEST_SECRET = 24
+
+Name = Annotated[str, Meta(pattern=rf"^{PROJECT_PATTERN}\Z")]
+Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+
+
+class Webhook(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A receiver of results and alerts. Empty `projects` or `types` mean all."""
+
+    name: Name
+    url: str
+    secret: str
+    projects: tuple[Name, ...] = ()
+    types: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        address = urlsplit(self.url)
+        if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+            raise ValueError("`url` must be an http or https address")
+        if len(self.key) < _SHORTEST_SECRET:
+            raise ValueError(f"`secret` must be whsec_ and then at least {_SHORTEST_SECRET} random bytes in base64")
+
+    @property
+    def key(self) -> bytes:
+        try:
+            return base64.b64decode(self.secret.removeprefix("whsec_"), validate=True)
+        except binascii.Error:
+            return b""
+
+
+class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """docs/configuration.md describes each setting."""
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8000
+    metrics_port: Annotated[int, Meta(ge=0, le=65535)] | None = None
+    allowed_hosts: tuple[str, ...] = ()
+    rate_limit: Annotated[int, Meta(ge=1)] = 500_000
+    lease_seconds: Seconds = 120
+    data: str = "crowdtally-data"
+
+    kafka: str | None = None
+    kafka_tls: bool = False
+    kafka_ca_file: str | None = None
+    kafka_cert_file: str | None = None
+    kafka_key_file: str | None = None
+    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    kafka_username: str | None = None
+    kafka_password: str | None = None
+    redis: str | None = None
+    redis_password: str | None = None
+    redis_ca_file: str | None = None
+    prefix: Name = "crowdtally"
+    partitions: Annotated[int, Meta(ge=1, le=1024)] = 8
+    replicas: Annotated[int, Meta(ge=1, le=32)] | None = None
+    session_timeout: Annotated[float, Meta(ge=1, le=300)] = 10
+    batch_size: Annotated[int, Meta(ge=1, le=1_000_000)] = 20_000
+
+    matcher: str | None = None
+    webhooks: tuple[Webhook, ...] = ()
+    log_format: Literal["auto", "text", "json"] = "auto"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    def __post_init__(self) -> None:
+        if bool(self.kafka) != bool(self.redis):
+            raise ValueError("`kafka` and `redis` go together: give both, or neither to run embedded")
+        for server in self.kafka_servers:
+            if not (found := re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", server)) or int(found[1]) > 65535:
+                raise ValueError(f"`kafka` must be HOST:PORT, or several with commas between, not {server!r}")
+        if len({bool(self.kafka_sasl), bool(self.kafka_username), bool(self.kafka_password)}) > 1:
+            raise ValueError("`kafka_sasl`, `kafka_username` and `kafka_password` go together")
+        for name in ("kafka_ca_file", "kafka_cert_file", "kafka_key_file", "redis_ca_file"):
+            if (path := getattr(self, name)) and not Path(path).is_file():
+                raise ValueError(f"`{name}`: there is no file {path}")
+        if (self.kafka_ca_file or self.kafka_cert_file or self.kafka_key_file) and not self.kafka_tls:
+            raise ValueError("Kafka's certificate files need `kafka_tls = true`")
+        if self.redis_ca_file and not (self.redis or "").startswith("rediss://"):
+            raise ValueError("`redis_ca_file` needs a rediss:// address")
+        if len({webhook.name for webhook in self.webhooks}) < len(self.webhooks):
+            raise ValueError("two `webhooks` have the same name")
+
+    @property
+    def kafka_servers(self) -> list[str]:
+        return [server.strip() for server in self.kafka.split(",")] if self.kafka else []
+
+
+_FIELDS = {field.name: field.type for field in msgspec.structs.fields(Config)}
+
+
+def load_config(file: Path | None, **flags: object) -> Config:
+    """Merge the three sources. A mistake raises InputError, which names the setting and where it came from."""
+    values = {name: _convert(name, value, str(file)) for name, value in _read_file(file).items()}
+    for name in _FIELDS:
+        variable = VARIABLE_PREFIX + name.upper()
+        if text := os.environ.get(variable):
+            values[name] = _convert(name, _parse_variable(name, text), variable)
+    for name, value in flags.items():
+        if value is not None:
+            values[name] = _convert(name, value, f"--{name.replace('_', '-')}")
+    try:
+        return Config(**values)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def check_variables(environment: Mapping[str, str], of_options: Collection[str]) -> list[str]:
+    """Refuse a CROWDTALLY_* variable that is a slip for a known one, and return those that are simply unknown."""
+    known = {name.upper() for name in _FIELDS} | {name.removeprefix(VARIABLE_PREFIX) for name in of_options}
+    unknown = [
+        name for name in environment if name.startswith(VARIABLE_PREFIX) and name[len(VARIABLE_PREFIX) :] not in known
+    ]
+    for name in unknown:
+        if meant := difflib.get_close_matches(name.removeprefix(VARIABLE_PREFIX), known, 1, 0.8):
+            raise InputError(f"{name} is not a setting; did you mean {VARIABLE_PREFIX}{meant[0]}?")
+    return unknown
+
+
+def _read_file(file: Path | None) -> dict[str, Any]:
+    if file is None:
+        return {}
+    try:
+        content = file.read_bytes()
+        return tomllib.loads(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{file} is not UTF-8 text") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file} is not valid TOML: {error}") from None
+
+
+def _parse_variable(name: str, text: str) -> object:
+    if name == "allowed_hosts":
+        return [host.strip() for host in text.split(",")]
+    if name != "webhooks":
+        return text
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{VARIABLE_PREFIX}WEBHOOKS must be a JSON array: {error}") from None
+
+
+def _convert(name: str, value: object, source: str) -> Any:
+    if name not in _FIELDS:
+        meant = difflib.get_close_matches(name, _FIELDS, 1)
+        raise InputError(f"{source}: `{name}` is not a setting" + (f"; did you mean `{meant[0]}`?" if meant else ""))
+    try:
+        return msgspec.convert(str(value) if isinstance(value, Path) else value, _FIELDS[name], strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{source}: `{name}` is wrong: {error}") from None

@@ -1,0 +1,274 @@
+"""The log in Kafka."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any, cast
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListener, TopicPartition, errors
+
+from crowdtally.service.config import Config
+from crowdtally.service.errors import ServiceError, UnavailableError
+from crowdtally.service.log.interface import Batch, Message, Partition, Topic
+from crowdtally.service.log.kafka_cluster import RECORD_BYTES, client_options, set_up, translated
+from crowdtally.service.log.layout import Layout
+
+_BATCH_BYTES = 900 * 1024  # under the broker's default limit, for topics that someone else created
+_STOP_SECONDS = 3
+_LONGEST_STEP_SECONDS = 1800
+
+
+class KafkaLog:
+    layout: Layout
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._producer = AIOKafkaProducer(
+            **client_options(config),
+            enable_idempotence=True,
+            max_batch_size=_BATCH_BYTES,
+            max_request_size=RECORD_BYTES,
+        )
+        self._inquirer = self._consumer()
+        self._sending: defaultdict[TopicPartition, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @classmethod
+    async def open(cls, config: Config) -> "KafkaLog":
+        log = cls(config)
+        try:
+            async with translated(config, 60):
+                await log._producer.start()
+                log.layout = await set_up(config, log._producer)
+                await log._inquirer.start()
+        except BaseException:
+            await log.close()
+            raise
+        return log
+
+    async def append(self, messages: Sequence[Message]) -> list[int]:
+        by_project: defaultdict[tuple[Topic, str], list[int]] = defaultdict(list)
+        for index, message in enumerate(messages):
+            by_project[message.topic, message.project].append(index)
+        offsets = [0] * len(messages)
+        async with translated(self._config):
+            sent = []
+            for (topic, project), indexes in by_project.items():
+                target = TopicPartition(self._name(topic), self.layout.home(project))
+                key = project.encode() or None
+                futures = await self._send(target, key, [messages[index].value for index in indexes])
+                sent.append((indexes, futures))
+            await asyncio.gather(*(future for _, futures in sent for future, _ in futures))
+        for indexes, futures in sent:
+            places = (future.result().offset + step for future, count in futures for step in range(count))
+            for index, offset in zip(indexes, places, strict=True):
+                offsets[index] = offset
+        return offsets
+
+    async def _send(self, target: TopicPartition, key: bytes | None, values: list[bytes]) -> list[tuple[Any, int]]:
+        """Queue records in order; return each future with the number of records that it covers."""
+        if len(values) == 1:  # `send` lets the records of concurrent requests share a batch
+            return [(await self._producer.send(target.topic, values[0], key, target.partition), 1)]
+        futures, at, now = [], 0, int(time.time() * 1000)
+        async with self._sending[target]:
+            while at < len(values):
+                batch, first = self._producer.create_batch(), at
+                while at < len(values) and batch.append(timestamp=now, key=key, value=values[at]) is not None:
+                    at += 1
+                batch.close()
+                future = await self._producer.send_batch(batch, target.topic, partition=target.partition)
+                futures.append((future, at - first))
+        return futures
+
+    async def ends(self, partitions: Sequence[Partition]) -> list[int]:
+        targets = [_target(self._config, partition) for partition in partitions]
+        async with translated(self._config, 2):
+            ends = await self._inquirer.end_offsets(targets)
+        return [ends[target] for target in targets]
+
+    async def partitions(self, topic: Topic) -> list[Partition]:
+        async with translated(self._config, 2):
+            cluster = await self._producer.client.fetch_all_metadata()
+        return [Partition(topic, number) for number in sorted(cluster.partitions_for_topic(self._name(topic)) or ())]
+
+    @asynccontextmanager
+    async def read(self, positions: Mapping[Partition, int]) -> AsyncIterator["_Reader"]:
+        consumer = self._consumer()
+        try:
+            async with translated(self._config):
+                await consumer.start()
+            consumer.assign([_target(self._config, partition) for partition in positions])
+            for partition, position in positions.items():
+                consumer.seek(_target(self._config, partition), position)
+            yield _Reader(self._config, consumer)
+        finally:
+            await _stop(consumer)
+
+    @asynccontextmanager
+    async def subscribe(self, topic: Topic, batch_size: int) -> AsyncIterator["_Subscription"]:
+        session_ms = int(self._config.session_timeout * 1000)
+        consumer = self._consumer(
+            group_id=self._name(topic),
+            session_timeout_ms=session_ms,
+            heartbeat_interval_ms=session_ms // 10,
+            max_poll_interval_ms=_LONGEST_STEP_SECONDS * 1000,
+            metadata_max_age_ms=session_ms,  # notices added partitions
+            request_timeout_ms=session_ms + 30_000,
+        )
+        subscription = _Subscription(self._config, consumer, self._inquirer, topic, batch_size)
+        try:
+            consumer.subscribe([self._name(topic)], listener=subscription)
+            async with translated(self._config, self._config.session_timeout + 60):
+                await consumer.start()
+            yield subscription
+        finally:
+            await _stop(consumer)
+
+    async def close(self) -> None:
+        await asyncio.gather(_stop(self._producer), _stop(self._inquirer))
+
+    def _name(self, topic: Topic) -> str:
+        return f"{self._config.prefix}.{topic}"
+
+    def _consumer(self, **options: Any) -> Any:
+        return AIOKafkaConsumer(
+            **client_options(self._config),
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=100,
+            **options,
+        )
+
+
+def _target(config: Config, partition: Partition) -> TopicPartition:
+    return TopicPartition(f"{config.prefix}.{partition.topic}", partition.number)
+
+
+def _partition(target: TopicPartition) -> Partition:
+    return Partition(cast(Topic, target.topic.rpartition(".")[2]), target.partition)
+
+
+async def _stop(client: Any) -> None:
+    """Stop a client, without waiting long for a broker that is away."""
+    stopping = asyncio.ensure_future(client.stop())
+    await asyncio.wait([stopping], timeout=_STOP_SECONDS)
+    if stopping.done() and not stopping.cancelled():
+        stopping.exception()
+    stopping.cancel()
+
+
+class _Reader:
+    def __init__(self, config: Config, consumer: Any) -> None:
+        self._config, self._consumer = config, consumer
+
+    async def poll(self, seconds: float) -> dict[Partition, Batch]:
+        async with translated(self._config, None):
+            found = await self._consumer.getmany(timeout_ms=seconds * 1000, max_records=10_000)
+        return {_partition(target): Batch(records, records[-1].offset + 1) for target, records in found.items()}
+
+
+class _Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, config: Config, consumer: Any, inquirer: Any, topic: Topic, batch_size: int) -> None:
+        self._config, self._consumer, self._inquirer = config, consumer, inquirer
+        self._topic, self._batch_size = topic, batch_size
+        self._assigned: set[Partition] = set()
+        self._positions: dict[Partition, int] = {}
+        self._turn = 0
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        """Nothing is given up yet: a partition that comes straight back keeps its projects in memory."""
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self._assigned = {_partition(target) for target in assigned}
+        for partition in self._assigned:
+            target = _target(self._config, partition)
+            if partition in self._positions:
+                self._consumer.seek(target, self._positions[partition])
+            else:
+                self._consumer.pause(target)
+
+    def assigned(self) -> set[Partition]:
+        return set(self._assigned)
+
+    async def published(self, partition: Partition) -> int:
+        async with translated(self._config):
+            return int(await self._consumer.committed(_target(self._config, partition)) or 0)
+
+    async def seek(self, partition: Partition, position: int) -> None:
+        await self._check_held(partition, position)
+        self._positions[partition] = position
+        with suppress(errors.IllegalStateError):  # in a rebalance, whose end seeks again
+            self._consumer.seek(_target(self._config, partition), position)
+            self._consumer.resume(_target(self._config, partition))
+
+    async def _check_held(self, partition: Partition, position: int) -> None:
+        target = _target(self._config, partition)
+        async with translated(self._config):
+            start = (await self._inquirer.beginning_offsets([target]))[target]
+            end = (await self._inquirer.end_offsets([target]))[target]
+        where = f"the store is at position {position} of {target.topic}, partition {target.partition}, but Kafka"
+        if position < start:
+            raise ServiceError(
+                f"{where} has dropped all before {start}: its retention has passed. Going on would lose events. "
+                "Bring back a newer copy of Redis, or restore backups under a new prefix"
+            )
+        if position > end:
+            raise ServiceError(f"{where} ends at {end}: the topic was truncated or replaced")
+
+    async def poll(self, seconds: float) -> dict[Partition, Batch]:
+        async with translated(self._config, None):
+            found = await self._next_records(seconds)
+        batches, misplaced = {}, []
+        for target, records in found.items():
+            partition = _partition(target)
+            if partition in self._positions:
+                batches[partition] = Batch(records, records[-1].offset + 1)
+                if records[0].offset != self._positions[partition]:
+                    misplaced.append((partition, self._positions[partition]))
+        try:
+            for partition, position in misplaced:  # transaction markers leave gaps too, which do no harm
+                await self._check_held(partition, position)
+                if batches[partition].records[0].offset < position:
+                    raise UnavailableError(f"Kafka went back in {partition}")
+        except UnavailableError:
+            self.on_partitions_assigned(self._consumer.assignment())  # read these records again
+            raise
+        batches = batches or await self._markers()
+        self._positions.update((partition, batch.end) for partition, batch in batches.items())
+        return batches
+
+    async def _next_records(self, seconds: float) -> dict[TopicPartition, list[Any]]:
+        """Take turns among the partitions that have records waiting, so that a busy one starves none."""
+        targets = sorted(self._consumer.assignment())
+        for _ in targets:
+            self._turn = (self._turn + 1) % len(targets)
+            if found := await self._consumer.getmany(targets[self._turn], max_records=self._batch_size):
+                return dict(found)
+        return dict(await self._consumer.getmany(timeout_ms=seconds * 1000, max_records=self._batch_size))
+
+    async def _markers(self) -> dict[Partition, Batch]:
+        """Return empty batches for the partitions where only transaction markers were read."""
+        batches = {}
+        for partition in self._assigned & self._positions.keys():
+            position = self._positions[partition]
+            with suppress(errors.IllegalStateError, TimeoutError):
+                async with asyncio.timeout(1):
+                    reached = await self._consumer.position(_target(self._config, partition))
+                if reached > position:
+                    try:
+                        await self._check_held(partition, position)
+                    except UnavailableError:
+                        continue
+                    batches[partition] = Batch([], reached)
+        return batches
+
+    async def acknowledge(self, positions: Mapping[Partition, int]) -> bool:
+        offsets = {_target(self._config, partition): position for partition, position in positions.items()}
+        async with translated(self._config, 5):
+            try:
+                await self._consumer.commit(offsets)
+            except (errors.CommitFailedError, errors.IllegalStateError):
+                return False
+        return True

@@ -1,0 +1,80 @@
+"""What a half of the service (votes or reviews) supplies to run on the shared rails."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import msgspec
+
+from crowdtally.service.events.base import Event
+from crowdtally.service.events.decoding import Refusal
+from crowdtally.service.log.interface import Topic
+from crowdtally.service.store.interface import Writes
+
+STATUS = "status"
+"""The table whose keys "consensus" and "identification" hold the sections of /status."""
+
+
+class Output(NamedTuple):
+    """An event for the outbox: a struct whose JSON has `type`, and neither `id` nor `project`, which are added."""
+
+    topic: Topic
+    event: msgspec.Struct
+
+
+Outcomes = list[tuple[int, Output | Refusal]]
+"""Each with the index of the input event that caused it."""
+
+
+class Machine(Protocol):
+    """One project's model or graph: a pure function of the events applied, however they are cut into calls."""
+
+    def apply(self, events: Sequence[Event]) -> Outcomes:
+        """Apply events in order. One that is refused changes nothing. An exception stops the worker."""
+
+    def write(self, writes: Writes) -> None:
+        """Add what has changed since the last call: state, views and status."""
+
+    @property
+    def behind(self) -> bool:
+        """Whether `write` has more views to bring up to date, even without further events."""
+
+
+@dataclass(frozen=True)
+class Half:
+    topic: Topic
+    section: str
+    """Its key in the status table."""
+    events: tuple[type[Event], ...]
+    """Its own event types, beside the shared ones."""
+    load: Callable[[Iterable[tuple[str, bytes]], bytes], Machine]
+    """Makes a machine from the rows of `state` (none for a new project) and the project's secret key."""
+    tables: tuple[str, ...]
+    """The other tables that its machine writes, to be deleted and backed up with the project."""
+    indexes: tuple[str, ...]
+
+    @property
+    def state(self) -> str:
+        return f"{self.topic}.state"
+
+    @property
+    def seen(self) -> str:
+        return f"{self.topic}.seen"
+
+    @property
+    def restoring(self) -> str:
+        return f"{self.topic}.restoring"
+
+    @property
+    def rejected(self) -> str:
+        return f"{self.topic}.rejected"
+
+    @property
+    def durable_tables(self) -> tuple[str, ...]:
+        return (self.state, self.seen, *self.tables)
+
+
+def pseudonym(key: bytes, person: str) -> str:
+    """Return the name under which an anonymised person's work stays, the same in both halves."""
+    return "anonymous-" + hashlib.blake2b(person.encode(), key=key, person=b"pseudonym", digest_size=8).hexdigest()

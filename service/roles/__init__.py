@@ -1,0 +1,1 @@
+"""The roles (api, worker, rematch), and running any of them in one process."""

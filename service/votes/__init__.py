@@ -1,0 +1,1 @@
+"""The votes half: the consensus model on the shared rails."""

@@ -1,0 +1,45 @@
+"""A project's novelty alerts, and what became of each."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from crowdtally.model.events import NovelClass
+from crowdtally.service.store.interface import Writes
+from crowdtally.service.votes.half import ALERTS, ALERTS_IN_ORDER, VOTES
+
+RECORD_PREFIX = "alert:"
+Status = Literal["open", "named", "merged", "dismissed", "closed"]
+"""`closed`: the evidence closed or merged the class before anyone answered."""
+
+
+class Alerts:
+    def __init__(self, records: dict[str, bytes]) -> None:
+        self._alerts: dict[int, dict[str, Any]] = {int(key): msgspec.json.decode(row) for key, row in records.items()}
+        self._changed: set[int] = set()
+        self.open = sum(alert["status"] == "open" for alert in self._alerts.values())
+
+    def add(self, event: NovelClass) -> None:
+        if event.class_id not in self._alerts:
+            self._alerts[event.class_id] = {
+                "id": f"class-{event.class_id}",
+                **msgspec.to_builtins(event),
+                "status": "open",
+            }
+            self._changed.add(event.class_id)
+            self.open += 1
+
+    def answer(self, class_id: int, status: Status, **details: object) -> None:
+        alert = self._alerts.get(class_id)
+        if alert is not None and (status != "closed" or alert["status"] == "open"):
+            self.open -= alert["status"] == "open"
+            alert.update(details, status=status)
+            self._changed.add(class_id)
+
+    def write(self, writes: Writes) -> None:
+        for class_id in self._changed:
+            alert = self._alerts[class_id]
+            view = msgspec.json.encode(alert)
+            writes.tables[VOTES.state][f"{RECORD_PREFIX}{class_id}"] = writes.tables[ALERTS][alert["id"]] = view
+            writes.indexes[ALERTS_IN_ORDER][alert["id"]] = -class_id - (2**32 if alert["status"] == "open" else 0)
+        self._changed.clear()

@@ -1,0 +1,185 @@
+"""One project's consensus model, driven by events."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import cast
+
+import msgspec
+
+from crowdtally.model.engine import Engine
+from crowdtally.model.events import Event as ModelEvent
+from crowdtally.model.events import NovelClass
+from crowdtally.service.events.base import Anonymise, Continue, Erase, Event
+from crowdtally.service.events.decoding import Refusal
+from crowdtally.service.events.fields import microseconds
+from crowdtally.service.processing.machine import STATUS, Outcomes, Output, pseudonym
+from crowdtally.service.store.interface import Writes
+from crowdtally.service.votes import alerts, species, views
+from crowdtally.service.votes import events as kinds
+from crowdtally.service.votes.half import VOTES
+
+Caused = list[tuple[int, ModelEvent]]
+_PROGRESS = "progress"
+
+
+class _Progress(msgspec.Struct):
+    received: int = 0
+    """Votes applied, the replaced and withdrawn ones too."""
+    next_sample: int = 20
+    """When the class sizes are next recorded: after 4% more votes each time."""
+    continuing: bool = False
+    """Whether a `continue` event is on its way."""
+
+
+class VoteMachine:
+    def __init__(self, rows: Iterable[tuple[str, bytes]], key: bytes) -> None:
+        own: dict[str, bytes] = {}
+
+        def model_records() -> Iterator[tuple[str, bytes]]:
+            for name, row in rows:
+                if name.startswith(views.MODEL_PREFIX):
+                    yield name.removeprefix(views.MODEL_PREFIX), row
+                else:
+                    own[name] = row
+
+        def under(prefix: str) -> dict[str, bytes]:
+            return {name.removeprefix(prefix): row for name, row in own.items() if name.startswith(prefix)}
+
+        self._key = key
+        self._engine = Engine.restore(model_records(), key=key)
+        self._progress = msgspec.json.decode(own.get(_PROGRESS, b"{}"), type=_Progress)
+        self._alerts = alerts.Alerts(under(alerts.RECORD_PREFIX))
+        self._watched = species.WatchedItems(under(species.RECORD_PREFIX))
+        self._sizes: dict[int, views.ClassSize] = {}
+        self._collected = Writes()
+
+    @property
+    def behind(self) -> bool:
+        return self._engine.views_pending > 0
+
+    def apply(self, events: Sequence[Event]) -> Outcomes:
+        outcomes: Outcomes = []
+        start = 0
+        while start < len(events):
+            stop = self._end_of_run(events, start)
+            try:
+                self._apply_run(events, start, stop, outcomes)
+            except _RefusedError:  # nothing has changed: find which of them it was
+                for index in range(start, stop):
+                    try:
+                        self._apply_run(events, index, index + 1, outcomes)
+                    except _RefusedError as error:
+                        outcomes.append((index, Refusal(str(error))))
+            start = stop
+        return outcomes
+
+    def _end_of_run(self, events: Sequence[Event], start: int) -> int:
+        """Votes go to the model together, up to one after which something has to look at the model."""
+        watched, stop = self._watched.labels, start
+        last = min(len(events), start + self._progress.next_sample - self._progress.received)
+        while stop < last and type(vote := events[stop]) is kinds.Vote:
+            stop += 1
+            if vote.item in watched:
+                break
+        return max(stop, start + 1)
+
+    def _apply_run(self, events: Sequence[Event], start: int, stop: int, outcomes: Outcomes) -> None:
+        last = events[stop - 1]
+        try:
+            if type(last) is kinds.Vote:
+                caused = self._add_votes(cast(Sequence[kinds.Vote], events[start:stop]))
+            else:
+                caused = self._apply_other(last)
+        except ValueError as error:
+            raise _RefusedError(str(error)) from error
+        for index, event in caused:
+            if isinstance(event, NovelClass):
+                self._alerts.add(event)
+                outcomes.append((start + index, Output("alerts", event)))
+            else:
+                outcomes.append((start + index, Output("results", event)))
+                if self._watched.labels:
+                    outcomes.extend((start + index, output) for output in self._watched.follow(event))
+        if (item := getattr(last, "item", None)) is not None:
+            outcomes.extend((stop - 1, output) for output in self._watched.check(item, self._engine))
+        if type(last) is not kinds.Vote and self._engine.sweep is not None and not self._progress.continuing:
+            self._progress.continuing = True
+            outcomes.append((stop - 1, Output("votes", Continue())))
+        if self._progress.received >= self._progress.next_sample:
+            self._collect()
+            views.write_history(self._progress.received, self._sizes, self._collected)
+            self._progress.next_sample += max(20, self._progress.received // 25)
+
+    def _add_votes(self, votes: Sequence[kinds.Vote]) -> Caused:
+        times = [microseconds(vote.time) for vote in votes] if any(vote.time for vote in votes) else None
+        caused = self._engine.add_votes(
+            [vote.item for vote in votes], [vote.annotator for vote in votes], [vote.label for vote in votes], times
+        )
+        self._progress.received += len(votes)
+        return caused
+
+    def _apply_other(self, event: Event) -> Caused:
+        engine = self._engine
+        caused: Caused = []
+        match event:
+            case kinds.Withdraw():
+                caused = engine.withdraw([event.item], [event.annotator], [microseconds(event.time)])
+            case kinds.Item():
+                caused = engine.add_items([event.item], [event.image], [event.metadata])
+            case kinds.Prediction():
+                caused = engine.add_probabilities(event.item, event.model, event.probabilities)
+            case kinds.Gold():
+                caused = engine.add_gold([event.item], [event.label])
+            case kinds.DeleteItem():
+                caused = engine.delete_item(event.item)
+            case kinds.WatchItem():
+                self._watched.watch(event.item)
+            case kinds.Alias():
+                caused = engine.alias(event.label, event.to)
+            case kinds.Ban():
+                caused = engine.ban(event.annotator)
+            case kinds.Unban():
+                caused = engine.unban(event.annotator)
+            case kinds.NameClass():
+                caused = engine.name_class(event.class_id, event.label)
+                self._alerts.answer(event.class_id, "named", name=event.label)
+            case kinds.MergeClass():
+                caused = engine.merge_class(event.class_id, event.into)
+                self._alerts.answer(event.class_id, "merged", into=event.into)
+            case kinds.DismissClass():
+                caused = engine.dismiss_class(event.class_id)
+                self._alerts.answer(event.class_id, "dismissed")
+            case kinds.ConfigureConsensus():
+                caused = engine.configure(event.settings)
+            case kinds.Refit():
+                caused = engine.start_refit()
+            case Erase():
+                caused = engine.erase(event.person)
+            case Anonymise():
+                caused = engine.anonymise(event.person, pseudonym(self._key, event.person))
+            case Continue():
+                self._progress.continuing = False
+                caused = engine.continue_sweep()
+            case _:
+                raise TypeError(f"the votes half has no use for {event.type}")
+        return caused
+
+    def _collect(self) -> None:
+        changes = self._engine.changes()
+        views.write_changes(changes, self._collected, self._sizes)
+        for class_id, view in changes.classes.items():
+            if view is None:
+                self._alerts.answer(class_id, "closed")
+        status = msgspec.structs.asdict(changes.summary) | {"open_alerts": self._alerts.open}
+        self._collected.tables[STATUS][VOTES.section] = msgspec.json.encode(status)
+
+    def write(self, writes: Writes) -> None:
+        self._collect()
+        collected, self._collected = self._collected, Writes()
+        writes.add(collected)
+        self._alerts.write(writes)
+        self._watched.write(writes)
+        writes.tables[VOTES.state][_PROGRESS] = msgspec.json.encode(self._progress)
+
+
+class _RefusedError(Exception):
+    """The model refused a run of events, and has not changed."""
