@@ -67,11 +67,11 @@ def own_events(events: Events) -> Iterator[Any]:
 def _events(records: Records, times: list[int | None] | None, vectors: Any) -> Iterator[dict[str, Any]]:
     ids = RepeatableIds()
     required = REQUIRED_FIELDS[records.kind]
-    optional = [name for name in records.fields if name not in (*required, "time", "embedding")]
+    optional = {name: records.optional(name) for name in records.fields if name not in (*required, "time", "embedding")}
     for at, cells in enumerate(zip(*(records[name] for name in required), strict=True)):
         event: dict[str, Any] = dict(zip(required, cells, strict=True), type=EVENT_TYPES[records.kind])
-        for name in optional:
-            if (cell := records[name][at].strip()) not in MISSING:
+        for name, column in optional.items():
+            if (cell := column[at]) is not None:
                 event[name] = cell == "true" if name in ("photobomb", "authoritative") else cell
         if times and (time := times[at]) is not None:
             event["time"] = (EPOCH + timedelta(microseconds=time)).isoformat().replace("+00:00", "Z")

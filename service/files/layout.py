@@ -1,4 +1,4 @@
-"""What the user says about a file, where the reader cannot find it out."""
+"""What the user says about a file, where it cannot be found out. Light enough to import at start-up."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +12,12 @@ class Kind(StrEnum):
     GOLD = "gold"
     REVIEWS = "reviews"
     ANNOTATIONS = "annotations"
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    JSON_LINES = "jsonl"
+    PARQUET = "parquet"
 
 
 class DateOrder(StrEnum):
@@ -34,4 +40,5 @@ class Layout:
     date_order: DateOrder | None = None
     question: str | None = None
     workflow: str | None = None
+    project: str | None = None
     answers: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Zooniverse task: its answers, by index

@@ -3,8 +3,11 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from crowdtally.service.errors import InputError
 from crowdtally.service.files import zooniverse
@@ -13,6 +16,7 @@ from crowdtally.service.files.containers.delimited import read_delimited
 from crowdtally.service.files.containers.documents import is_json, read_json
 from crowdtally.service.files.containers.source import load, source_name, unpack
 from crowdtally.service.files.containers.text import as_utf8
+from crowdtally.service.files.event_files import TELLING_TYPES, as_records, of_one_project
 from crowdtally.service.files.layout import NO_COLUMN, Kind, Layout
 from crowdtally.service.files.notes import Notes
 from crowdtally.service.files.plain_tables import read_table
@@ -20,12 +24,7 @@ from crowdtally.service.files.platforms import label_studio, mturk, peerannot, t
 from crowdtally.service.files.platforms.answers import members
 from crowdtally.service.files.records import Contents, Events
 from crowdtally.service.files.table import Table, cell_text, from_records, from_rows
-
-# One of these as a `type` marks a file of crowdtally's events; other files may have a column of that name.
-_EVENT_TYPES = (
-    *("vote", "gold", "withdraw", "alias", "item", "probabilities", "ban", "refit", "name_class", "erase"),
-    *("review", "withdraw_review", "annotation", "candidates", "configure_consensus", "configure_identification"),
-)
+from crowdtally.service.limits import EMBEDDING_SIZE
 
 
 def read(path: str | Path, layout: Layout | None = None) -> Contents:
@@ -36,9 +35,51 @@ def read(path: str | Path, layout: Layout | None = None) -> Contents:
     return read_bytes(data, name, layout)
 
 
+def read_records(path: str | Path, layout: Layout, *kinds: Kind) -> Contents:
+    """Read a file for use without a service. It must hold the first kind, and may hold the others."""
+    contents = read(path, replace(layout, kind=kinds[0]))
+    if contents.events:
+        notes = contents.notes
+        contents = as_records(of_one_project(contents.events, layout.project, notes), kinds, notes)
+        with _naming(notes.file):
+            _check_kind(contents, kinds[0])
+    return contents
+
+
+def read_answers(path: Path) -> dict[str, list[str]]:
+    """The texts of each Zooniverse task's answers, in the order of their indexes."""
+    with _naming(str(path)):
+        try:
+            return msgspec.json.decode(as_utf8(load(path), None, Notes("")), type=dict[str, list[str]])
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(f'expected JSON such as {{"T0": ["Yes", "No"]}}: {error}') from None
+
+
+def read_embeddings(path: Path, annotations: int) -> Any:
+    """A .npy array with a row for each annotation, mapped and not loaded."""
+    import numpy as np
+
+    with _naming(str(path)):
+        try:
+            array = np.lib.format.open_memmap(path, mode="r")
+        except OSError as error:
+            raise InputError(f"cannot read it: {error.strerror}") from None
+        except Exception:  # NumPy parses the header as Python, and lets that parser's errors through.
+            raise InputError("it is not a whole .npy array of numbers, as numpy.save writes") from None
+        if array.ndim != 2 or array.dtype.kind not in "fiu" or not 0 < array.shape[1] <= EMBEDDING_SIZE:
+            raise InputError(
+                f"expected rows of up to {EMBEDDING_SIZE:,} numbers, but it has {array.dtype} of shape {array.shape}"
+            )
+        if len(array) != annotations:
+            raise InputError(f"it has {len(array):,} rows, but there are {annotations:,} usable annotations")
+        if not (finite := np.isfinite(array).all(axis=1)).all():
+            raise InputError(f"row {finite.argmin() + 1} has NaN or infinity")
+    return array
+
+
 def read_bytes(data: bytes, name: str, layout: Layout | None = None) -> Contents:
     layout, notes = layout or Layout(), Notes(name)
-    with _naming(name), _collector_paused():
+    with _naming(name), collector_paused():
         contents = _contents(unpack(data), layout, notes)
         if layout.columns.get("time", "").casefold() == NO_COLUMN:
             for records in contents.records.values():
@@ -65,7 +106,7 @@ def _contents(data: bytes, layout: Layout, notes: Notes) -> Contents:
 def _from_json(values: list[Any], places: Sequence[int], layout: Layout, notes: Notes) -> Contents:
     if not values or values == [{}]:
         raise InputError("it is empty")
-    if any(record.get("type") in _EVENT_TYPES for record in members(values[:1000])):
+    if any(record.get("type") in TELLING_TYPES for record in members(values[:1000])):
         return Contents(notes, events=Events(values, places))
     if zooniverse.recognises_stream(values):
         return zooniverse.read_stream(values, places, layout, notes)
@@ -113,7 +154,7 @@ def _naming(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Rows make no cycles, and the collector's passes over millions of them would double the time."""
     was_enabled = gc.isenabled()
     gc.disable()

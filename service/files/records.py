@@ -48,6 +48,12 @@ class Records:
     def __getitem__(self, name: str) -> list[str]:
         return self.fields[name]
 
+    def optional(self, name: str) -> list[str | None]:
+        """A field that the file, or a row, may lack."""
+        if name not in self.fields:
+            return [None] * len(self)
+        return [None if (cell := each.strip()) in MISSING else cell for each in self.fields[name]]
+
     def drop(self, reasons: Sequence[str | None], notes: Notes) -> None:
         """Leave out each row that has a reason, and note it."""
         kept = [reason is None for reason in reasons]
@@ -84,6 +90,7 @@ class Contents:
     records: dict[Kind, Records] = field(default_factory=dict)
     events: Events | None = None
     question: str | None = None  # where all the items are subjects of one question, which their ids end with
+    interleaved: bool = False  # whether gold counts from its place among the votes, as an event does, or from the start
 
     def add(self, records: Records) -> "Contents":
         clean(records, self.notes)
@@ -109,7 +116,7 @@ def clean(records: Records, notes: Notes) -> None:
             records.drop(list(map(unusable.get, records[name])), notes)
         _warn_of_damage(records, name, distinct - unusable.keys() if unusable else distinct, notes)
     if "id" in records.fields:
-        records.fields["id"] = ["" if (cell := each.strip()) in MISSING else cell for each in records["id"]]
+        records.fields["id"] = [cell or "" for cell in records.optional("id")]
         records.drop_repeats(records["id"], "an event id that came before", notes)
 
 

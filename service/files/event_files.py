@@ -1,0 +1,84 @@
+"""Files of crowdtally's own events: choosing their project, and reading them without a service."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from crowdtally.service.errors import InputError
+from crowdtally.service.events.fields import text
+from crowdtally.service.files.decisions import settle_reviews
+from crowdtally.service.files.events import EVENT_TYPES
+from crowdtally.service.files.layout import Kind
+from crowdtally.service.files.notes import Notes, listed, shown
+from crowdtally.service.files.platforms.answers import fields_of
+from crowdtally.service.files.records import REQUIRED_FIELDS, Contents, Events, Records
+from crowdtally.service.files.table import cell_text
+from crowdtally.service.limits import ID_LENGTH
+
+_OPTIONAL_FIELDS = {
+    Kind.VOTES: ("time",),
+    Kind.GOLD: (),
+    Kind.REVIEWS: ("time", "confidence", "photobomb", "authoritative"),
+    Kind.ANNOTATIONS: ("image", "viewpoint", "species"),
+}
+_CONSENSUS_TYPES = ("vote", "gold", "withdraw", "alias", "item", "probabilities", "ban", "refit", "name_class")
+_IDENTIFICATION_TYPES = ("review", "annotation", "withdraw_review", "candidates")
+# One of these as a `type` marks a file of events; other files may have a column of that name.
+TELLING_TYPES = (*_CONSENSUS_TYPES, *_IDENTIFICATION_TYPES, "erase", "configure_consensus", "configure_identification")
+
+
+def of_one_project(events: Events, project: str | None, notes: Notes) -> Events:
+    """All the events where they are of one project, whatever its name; else those of `project`."""
+    owners = [cell_text(fields_of(value).get("project")) for value in events.values]
+    projects = sorted(set(owners) - {""})
+    if len(projects) < 2:
+        return events
+    if project not in projects:
+        raise InputError(f"{notes.file}: it has events of the projects {listed(projects)}; choose one with --project")
+    values, places = [], []
+    for value, place, owner in zip(events.values, events.places, owners, strict=True):
+        if owner in ("", project):
+            values.append(value)
+            places.append(place)
+        else:
+            notes.skip("an event of another project", place)
+    return Events(values, places)
+
+
+def as_records(events: Events, kinds: Sequence[Kind], notes: Notes) -> Contents:
+    """The events of those kinds, with the checks of the service and none of the mending that a table gets."""
+    by_type = {EVENT_TYPES[kind]: kind for kind in kinds}
+    other_half = _IDENTIFICATION_TYPES if Kind.VOTES in kinds else _CONSENSUS_TYPES
+    rows: dict[Kind, list[Sequence[Any]]] = {kind: [] for kind in kinds}
+    seen = set()
+    for place, event in zip(events.places, map(fields_of, events.values), strict=True):
+        name, event_id = cell_text(event.get("type")), cell_text(event.get("id"))
+        if name not in by_type:
+            if name and name not in other_half:
+                raise InputError(
+                    f"{notes.file}: {notes.at(place)} is a {shown(name)} event, and this command reads only"
+                    f" {' and '.join(by_type)}; `crowdtally import` sends every type to a service"
+                )
+            notes.skip(f"an event of type {shown(name)}" if name else "not an event with a `type`", place)
+        elif event_id in seen:
+            notes.skip("an event id that came before", place)
+        elif row := _row(event, by_type[name], place, notes):
+            rows[by_type[name]].append(row)
+            if event_id:
+                seen.add(event_id)
+    records = {kind: Records.from_rows(kind, rows[kind], *_OPTIONAL_FIELDS[kind]) for kind in kinds if rows[kind]}
+    try:
+        return settle_reviews(Contents(notes, records, interleaved=True))
+    except InputError as error:
+        raise InputError(f"{notes.file}: {error}") from None
+
+
+def _row(event: Any, kind: Kind, place: int, notes: Notes) -> Sequence[Any] | None:
+    try:
+        required = [text(event.get(name), name) for name in REQUIRED_FIELDS[kind]]
+    except ValueError as error:
+        notes.skip(str(error), place)
+        return None
+    if max(map(len, required)) > ID_LENGTH:
+        notes.skip(f"an id or label is longer than the limit of {ID_LENGTH:,} characters", place)
+        return None
+    return place, *required, *(cell_text(event.get(name)) for name in _OPTIONAL_FIELDS[kind])

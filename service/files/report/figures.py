@@ -1,0 +1,47 @@
+"""What the report says, counted from the votes and the results."""
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+
+from crowdtally.model.views import Result
+from crowdtally.service.files.votes import Votes
+
+CONFIDENT = 0.9
+BINS = 10
+DOUBTFUL_ITEMS = 15
+
+
+class Figures:
+    def __init__(self, votes: Votes, results: Sequence[Result]) -> None:
+        standing = votes.standing()
+        spelling = standing.spelling([result.label for result in results if result.label is not None])
+        labels = [spelling[label] for label in standing.labels]
+        best = {result.item: result.label for result in results}
+        winners = [best[item] for item in standing.items]
+
+        self.items = len(results)
+        self.votes = len(labels)
+        self.gold = sum(result.gold for result in results)
+        self.tied = sum(result.tied for result in results)
+        self.confident = sum(result.confidence >= CONFIDENT for result in results)
+        self.items_by_label = Counter(result.label for result in results if result.label is not None)
+        self.items_by_confidence = Counter(min(int(result.confidence * BINS + 1e-9), BINS - 1) for result in results)
+        self.votes_by_label = Counter(labels)
+        self.confusions = Counter(zip(winners, labels, strict=True))
+        self.votes_by_annotator = Counter(standing.annotators)
+        self.agreements = Counter(
+            annotator
+            for annotator, label, winner in zip(standing.annotators, labels, winners, strict=True)
+            if label == winner
+        )
+
+        unsure = (result for result in results if result.confidence < CONFIDENT)
+        self.doubtful = heapq.nsmallest(DOUBTFUL_ITEMS, unsure, key=lambda result: (result.confidence, result.item))
+        self.tallies: dict[str, Counter[str]] = {result.item: Counter() for result in self.doubtful}
+        for item, label in zip(standing.items, labels, strict=True):
+            if item in self.tallies:
+                self.tallies[item][label] += 1
+
+    def agreement(self, annotator: str) -> float:
+        return self.agreements[annotator] / self.votes_by_annotator[annotator]
