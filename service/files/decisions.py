@@ -56,8 +56,6 @@ def _respell(reviews: Records, name: str, notes: Notes) -> None:
                 notes.warn(f"{problem}, so the column was not read")
                 del reviews.fields[name]
                 return
-            if cell in (reviews["a"][at], reviews["b"][at]):
-                problem += "; it names one side, as a table of preferences does, which says nothing of identity"
             raise InputError(problem)
         words[cell] = word
     reviews.fields[name] = [words[cell] for cell in reviews[name]]

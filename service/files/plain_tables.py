@@ -5,7 +5,7 @@ from crowdtally.service.files.columns import GOLD_NAMES, USUAL_NAMES, Roles, pla
 from crowdtally.service.files.decisions import settle_reviews
 from crowdtally.service.files.layout import Kind, Layout
 from crowdtally.service.files.notes import Notes, counted, listed, shown
-from crowdtally.service.files.records import MISSING, REQUIRED_FIELDS, Contents, Records, item_of
+from crowdtally.service.files.records import MISSING, REQUIRED_FIELDS, Contents, Records, item_of, whole_number
 from crowdtally.service.files.table import Table
 
 SOLE_REVIEWER = "reviewer"
@@ -39,8 +39,13 @@ def _find_kind(table: Table, roles: Roles, layout: Layout) -> Kind:
         return Kind.VOTES
     names = {plain(name) for name in table.names}
     # Votes whose annotator column has an unusual name must not pass for gold, which overrules every vote.
-    if roles.has("item") and roles.has("gold") and len(names) == 2:
-        return Kind.GOLD
+    if roles.has("item") and roles.has("gold") and not roles.has("annotator"):
+        if names & GOLD_NAMES and not roles.has("label") and not _looks_wide(table, layout, Notes("")):
+            return Kind.GOLD
+        if len(names) == 2 and len(set(zip(*table.columns, strict=True))) in {
+            len(set(cells)) for cells in table.columns
+        }:
+            return Kind.GOLD
     labelled = roles.has("annotator") or names & ({"item", "label"} | GOLD_NAMES)
     if roles.has("annotation") and not labelled and ("id" not in names or roles.has("embedding") or len(names) == 1):
         return Kind.ANNOTATIONS
@@ -99,6 +104,9 @@ def _gold(table: Table, roles: Roles, notes: Notes) -> Records:
 def _reviews(table: Table, roles: Roles) -> Records:
     hint = "; reviews have the columns a, b, reviewer and decision"
     fields = {name: table.columns[roles.require(name, hint)] for name in ("a", "b", "decision")}
+    sides = zip(*fields.values(), strict=True)
+    if table.has("label") and not table.has("decision") and all(decision in (a, b) for a, b, decision in sides):
+        raise InputError("each decision names a or b, as in a table of preferences, which says nothing of identity")
     fields |= _optional(table, roles, "time", "id", "confidence", "photobomb", "authoritative")
     if roles.declined("reviewer") or not (roles.free() or roles.has("reviewer")):
         fields["reviewer"] = [SOLE_REVIEWER] * len(table.places)
@@ -121,7 +129,7 @@ def _looks_wide(table: Table, layout: Layout, notes: Notes) -> bool:
     if not layout.header or roles.has("annotator") or roles.has("label") or (item := roles.take("item")) is None:
         return False
     voters = [at for at in roles.free() if plain(table.names[at]) not in _NOT_ANNOTATORS]
-    answers = [{cell.strip().casefold() for cell in set(table.columns[at]) - MISSING} for at in voters]
+    answers = [{whole_number(cell.strip()).casefold() for cell in set(table.columns[at])} - MISSING for at in voters]
     seen: set[str] = set()
     shared: set[str] = set()
     for values in answers:
@@ -138,6 +146,8 @@ def _looks_wide(table: Table, layout: Layout, notes: Notes) -> bool:
 
 
 def _wide_votes(table: Table, roles: Roles, layout: Layout, notes: Notes) -> Records:
+    if roles.has("annotator") and roles.has("label"):
+        raise InputError(f"its columns {listed(table.names)} are a vote a row; leave out --wide")
     items = _wide_items(table, roles, layout)
     voters = [at for at in roles.free() if plain(table.names[at]) not in _NOT_ANNOTATORS]
     if unread := [table.names[at] for at in roles.free() if plain(table.names[at]) in _NOT_ANNOTATORS]:

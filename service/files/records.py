@@ -22,7 +22,10 @@ MISSING = frozenset(
     ("", "nan", "NaN", "NaT", "null", "NULL", "<NA>", "\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!")
 )
 _BLANKS = " \t\r\n\0\xa0\u2003\u2009\u200b\u202f\u3000\ufeff"
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(?:[.,]00?)?")
+_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+][0-9]+)?")
+_WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
+# A larger exponent is more likely a long id that a spreadsheet has rounded.
+_WITH_EXPONENT = re.compile(r"-?[0-9](?:\.[0-9]{1,20})?[eE]\+0?[0-4]")
 _ROUNDED_ID = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}")
 
 
@@ -121,21 +124,23 @@ def clean(records: Records, notes: Notes) -> None:
 
 
 def whole_number(cell: str) -> str:
-    """Undo the point that pandas gives whole numbers in a column with gaps.
+    """Undo what pandas and NumPy make of whole numbers in a column with gaps.
 
-    >>> whole_number("7.0"), whole_number("7.5"), whole_number("007")
-    ('7', '7.5', '007')
+    >>> whole_number("7.0"), whole_number("7.000e+00"), whole_number("7.5"), whole_number("007")
+    ('7', '7', '7.5', '007')
     """
-    return number[1] if (number := _WHOLE_NUMBER.fullmatch(cell)) else cell
+    if _WITH_EXPONENT.fullmatch(cell) and float(cell).is_integer():
+        return str(int(float(cell)))
+    return number[1] if (number := _WITH_POINT.fullmatch(cell)) else cell
 
 
 def _trimmed(distinct: Collection[str]) -> Mapping[str, str]:
-    return {cell: trimmed for cell in distinct if (trimmed := cell.strip(_BLANKS).strip()) is not cell}
+    return {cell: trimmed for cell in distinct if (trimmed := cell.strip(_BLANKS).strip()) != cell}
 
 
 def _without_point(distinct: Collection[str]) -> Mapping[str, str]:
     """Only where all are numbers: beside "v2" or "1.2.3", a "1.0" is a name."""
-    if not all(cell in MISSING or re.fullmatch(r"-?[0-9]+(?:[.,][0-9]+)?", cell) for cell in distinct):
+    if all(map(str.isdecimal, distinct)) or not all(cell in MISSING or _NUMBER.fullmatch(cell) for cell in distinct):
         return {}
     changes = {cell: whole for cell in distinct if not cell.isdecimal() and (whole := whole_number(cell)) != cell}
     all_whole = all(cell in MISSING or cell in changes or cell.lstrip("-").isdecimal() for cell in distinct)
@@ -172,11 +177,21 @@ def _warn_of_damage(records: Records, name: str, distinct: set[str], notes: Note
         warn(lambda cell: "\ufffd" in cell, "has a character that an earlier program could not read")
     if "E+" in joined:
         warn(_ROUNDED_ID.fullmatch, "looks rounded by a spreadsheet, which can make different ids equal")
-    if name not in ("label", "decision") and joined != (lower := joined.lower()) and joined != joined.upper():
-        folded = lower.split("\0")
-        if len(set(folded)) < len(folded):
-            first: dict[str, str] = {}
-            warn(
-                lambda cell: first.setdefault(cell.lower(), cell) != cell,
-                "differs from an earlier one only in case; they count as two",
-            )
+    # The model takes labels that differ in case or spacing for one. Ids are compared exactly.
+    key = _without_stop if name in ("label", "decision") else _outline
+    outlines = key(joined + "\0")
+    if outlines != joined + "\0" and len(set(outlines.split("\0"))) <= len(distinct):
+        first: dict[str, str] = {}
+        warn(
+            lambda cell: first.setdefault(key(cell + "\0"), cell) != cell,
+            "differs from an earlier one only in case, spacing or a full stop; they count as two",
+        )
+
+
+def _without_stop(texts: str) -> str:
+    """The texts each end with a NUL."""
+    return texts.replace(".\0", "\0")
+
+
+def _outline(texts: str) -> str:
+    return _without_stop(unicodedata.normalize("NFKC", texts).lower().replace("  ", " "))

@@ -10,8 +10,8 @@ from crowdtally.service.files.limits import check_shape
 from crowdtally.service.files.notes import Notes
 
 _START = re.compile(rb'\s*(?:(?://|#|```)[^\n]*\n\s*)*+(?=\{\s*["}]|\[\s*[\[\]{"])')
-# Python and pandas write NaN, which JSON doesn't have. Strings are matched only to step over them.
-_NOT_A_NUMBER = re.compile(rb'("(?:[^"\\]++|\\.?)*+"?)|NaN')
+# Python and pandas write NaN and Infinity, which JSON doesn't have. Strings are matched only to step over them.
+_NOT_A_NUMBER = re.compile(rb'("(?:[^"\\]++|\\.?)*+"?)|NaN|-?Infinity')
 
 
 def is_json(data: bytes) -> bool:
@@ -26,7 +26,7 @@ def read_json(data: bytes, notes: Notes) -> tuple[list[Any], list[int]]:
         if line.strip():
             notes.skip("text above the data", number)
     data = b"\n" * lead.count(b"\n") + data[len(lead) :].rstrip().removesuffix(b"```")
-    if b"NaN" in data:
+    if b"NaN" in data or b"Infinity" in data:
         data = _NOT_A_NUMBER.sub(lambda match: match[1] or b"null", data)
     try:
         document = msgspec.json.decode(data)

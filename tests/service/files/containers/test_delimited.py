@@ -1,0 +1,126 @@
+import csv
+import gzip
+import random
+
+import pytest
+
+from tests.service.files.samples import CLEAN, HEADER, VOTES, delimited, read, refusal, rows_of, votes
+
+TABLE = [HEADER, *VOTES]
+AS_SAVED = {
+    "semicolons": delimited(TABLE, ";"),
+    "tabs": delimited(TABLE, "\t"),
+    "pipes": delimited(TABLE, "|"),
+    "all quoted": delimited(TABLE, quoting=csv.QUOTE_ALL),
+    "blanks after quotes": delimited(TABLE, quoting=csv.QUOTE_ALL).replace("\n", "  \n"),
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n") + ",,\n \n",
+    "empty columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
+    "Excel's hint": "sep=;\n" + delimited(TABLE, ";"),
+    "header in capitals": delimited([("ITEM ", "Annotator", " LABEL"), *VOTES]),
+    "columns reversed": delimited(row[::-1] for row in TABLE),
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": delimited(TABLE, "\t").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip in two members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
+}
+
+
+@pytest.mark.parametrize("name", AS_SAVED)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(name):
+    contents = read(AS_SAVED[name])
+    assert rows_of(contents) == VOTES
+    assert contents.notes.messages() == []
+
+
+def test_windows_1252_is_read_and_the_assumption_is_stated():
+    contents = read(CLEAN.encode("cp1252"))
+    assert rows_of(contents) == VOTES
+    assert "Windows-1252" in contents.notes.warnings[0]
+
+
+def test_another_code_page_is_refused_until_it_is_named():
+    data = "item,annotator,label\n1,a,берёза\n".encode("cp1251")
+    assert "--encoding" in refusal(data)
+    assert votes(data, encoding="cp1251") == [("1", "a", "берёза")]
+
+
+def test_two_encodings_in_one_file_are_refused():
+    assert "line 6 is not UTF-8, but line 2" in refusal(CLEAN.encode() + "9,bo,chêne\n".encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("text", "skipped"),
+    [
+        ("Tree survey, spring; site B\n\n" + CLEAN, {"text above the header": [1]}),
+        ("# Exported today\n# By: someone\n" + delimited(TABLE, ";"), {"text above the header": [1, 2]}),
+        ("Who,,What\n" + CLEAN, {"text above the header": [1]}),
+        (CLEAN + "item,annotator,label\n", {"the header again": [6]}),
+        (CLEAN + "\ufeffitem,annotator,label\n", {"the header again": [6]}),
+        (CLEAN + "Total,4,4\n", {"a total": [6]}),
+        (CLEAN + "leaf 9,bo\n", {"no label": [6]}),
+    ],
+)
+def test_rows_that_are_not_data_are_reported_with_their_lines(text, skipped):
+    contents = read(text)
+    assert rows_of(contents) == VOTES
+    assert contents.notes.skipped == skipped
+
+
+def test_lines_are_counted_through_cells_that_span_lines():
+    assert read('item,annotator,label,note\n1,a,oak,"one\ntwo"\n2,a,,\n').notes.skipped == {"no label": [4]}
+
+
+def test_a_row_with_too_many_cells_is_refused():
+    assert "line 3 has 4 cells, but the header has 3" in refusal("item,annotator,label\n1,a,oak\n2,a,oak, red\n")
+
+
+def test_a_quote_that_never_closes_does_not_swallow_rows():
+    assert "line 2 has a quote" in refusal('item,annotator,label\n1,a,"oak\n2,a,elm\n')
+
+
+def test_two_stray_quotes_that_pair_up_are_pointed_out():
+    assert "stray quote" in read('item,annotator,label\n1,a,"oak\n2,a,elm"\n').notes.warnings[0]
+
+
+def test_tab_separated_text_may_have_bare_quotes():
+    assert votes('item\tannotator\tlabel\n"Hi" she said\ta\tgreeting\n') == [('"Hi" she said', "a", "greeting")]
+
+
+def test_commas_in_cells_do_not_hide_the_semicolons():
+    assert votes("item;annotator;label\n1,2,3,4;Doe, J.;oak, red\n") == [("1,2,3,4", "Doe, J.", "oak, red")]
+
+
+def test_the_fast_reading_equals_the_csv_module():
+    chance = random.Random(0)
+    for _ in range(200):
+        cells = ["x", "y z", " é ", "", "7", "\x0b", "\u2028q"]
+        table = [HEADER, VOTES[0], *(chance.choices(cells, k=3) for _ in range(chance.randrange(6)))]
+        fast, slow = read(delimited(table)), read(delimited(table, quoting=csv.QUOTE_ALL))
+        assert rows_of(fast) == rows_of(slow)
+        assert fast.notes == slow.notes
+
+
+@pytest.mark.parametrize(
+    ("data", "layout", "message"),
+    [
+        (b"", {}, "it is empty"),
+        (b"\xef\xbb\xbf \n", {}, "it is empty"),
+        (b",,\n,,\n", {}, "it is empty"),
+        (b"item,annotator,label\n", {}, "a header, but no rows"),
+        (b"item,annotator,label\n1,a,\n", {}, "no usable votes; skipped 1 (line 2): no label"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08", {}, "not text"),
+        (b"<!DOCTYPE html><title>Sign in</title>", {}, "web page"),
+        (gzip.compress(CLEAN.encode())[:-12], {}, "cut short"),
+        (CLEAN, {"encoding": "utf9"}, "'utf9' is not known"),
+        (CLEAN, {"encoding": "ascii"}, "line 2 is not valid ascii"),
+        (CLEAN, {"delimiter": "tabs"}, "must be one character"),
+    ],
+)
+def test_what_cannot_be_read_is_named(data, layout, message):
+    assert message in refusal(data, **layout)

@@ -1,0 +1,70 @@
+import itertools
+
+from crowdtally.service.files.events import own_events, record_events
+from tests.service.files.samples import HEADER, delimited, json_lines, read
+
+
+def events(text):
+    contents = read(text)
+    return [event for records in contents.records.values() for event in record_events(records, None, contents.notes)]
+
+
+def ids(*votes):
+    return [event["id"] for event in events(delimited([HEADER, *votes]))]
+
+
+def test_an_id_is_the_same_in_every_release():
+    assert ids(("i", "a", "oak"), ("i", "a", "elm")) == [
+        "file:ad7398cedda41a61d96d6a11f6222871",
+        "file:92f6922c8d1263456dc78763fe5b4a9e",
+    ]
+
+
+def test_an_id_does_not_depend_on_the_other_rows_or_on_the_container():
+    assert ids(("h", "a", "ash"), ("i", "b", "ash"), ("i", "a", "oak"))[2:] == ids(("i", "a", "oak"))
+    assert events(json_lines([{"Label": 3, "task": 7, "worker": "a"}]))[0]["id"] == ids(("7", "a", "3"))[0]
+
+
+def test_after_any_longer_export_the_last_vote_stands_and_a_shorter_one_changes_nothing():
+    for history in itertools.product(("oak", "elm"), repeat=4):
+        for cut in range(1, 5):
+            seen, applied = set(), []
+            for export in (history[:cut], history, history[:cut], history):
+                for event in events(delimited([HEADER, *(("i", "a", label) for label in export)])):
+                    if event["id"] not in seen:
+                        seen.add(event["id"])
+                        applied.append(event["label"])
+            assert tuple(applied) == history
+
+
+def test_rows_with_times_have_the_same_ids_in_any_window_and_any_spelling():
+    later = events("item,annotator,label,time\ni,a,oak,2025-01-01 10:00\ni,a,elm,2025-01-02 10:00\n")[1]
+    assert events("item,annotator,label,time\ni,a,elm,2 Jan 2025 11:00 +01:00\n") == [later]
+
+
+def test_a_pair_is_one_subject_whichever_way_round():
+    alone = events("a,b,reviewer,decision\np,q,r,match\n")[0]
+    assert events("a,b,reviewer,decision\nq,p,r,no_match\np,q,r,match\n")[1]["id"] != alone["id"]
+
+
+def test_optional_fields_are_typed_and_left_out_where_empty():
+    first, second = events("a,b,reviewer,decision,photobomb,event_id\np,q,r,same,yes,e1\np,s,r,same,,\n")
+    assert first == {
+        "type": "review",
+        "a": "p",
+        "b": "q",
+        "reviewer": "r",
+        "decision": "match",
+        "photobomb": True,
+        "id": "e1",
+    }
+    assert "photobomb" not in second
+    assert events(json_lines([{"annotation": "p", "embedding": [0.5, 1]}]))[0]["embedding"] == [0.5, 1]
+
+
+def test_own_events_keep_their_ids_and_lose_their_project():
+    text = json_lines([{"type": "refit", "project": "old"}, {"type": "refit"}, {"type": "alias", "id": 0}])
+    first, second, third = own_events(read(text).events)
+    assert first.keys() == {"type", "id"}
+    assert first["id"] != second["id"]
+    assert third == {"type": "alias", "id": 0}

@@ -1,0 +1,181 @@
+import unicodedata
+
+import pytest
+
+from crowdtally.service.files.layout import Kind
+from tests.service.files.samples import VOTES, delimited, read, refusal, rows_of, votes
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ("task", "worker", "label"),
+        ("task", "performer", "label"),
+        ("question", "worker", "answer"),
+        ("Image ID", "User Name", "Species"),
+        ("id", "rater_id", "category"),
+    ],
+)
+def test_the_usual_column_names_are_found(header):
+    assert votes(delimited([header, *VOTES])) == VOTES
+
+
+def test_other_names_are_asked_for_and_can_be_given_by_name_or_number():
+    text = delimited([("Blatt", "Wer", "Baum"), *VOTES])
+    assert "no item column among 'Blatt', 'Wer', 'Baum'; name it with --item-column" in refusal(text)
+    assert votes(text, columns={"item": "blatt", "annotator": "2", "label": "Baum"}) == VOTES
+    assert "'Blat' is not in the file (did you mean 'Blatt'?)" in refusal(text, columns={"item": "Blat"})
+
+
+def test_two_equally_likely_columns_are_an_ambiguity():
+    assert "could each be the label" in refusal("item,annotator,answer,response\n1,a,oak,elm\n")
+    assert "could each be the label" in refusal("item,annotator,label,Label\n1,a,oak,elm\n")
+
+
+def test_passing_over_a_less_likely_column_is_said():
+    contents = read("image,task_id,worker,label\na.jpg,1,w,oak\n")
+    assert rows_of(contents) == [("1", "w", "oak")]
+    assert contents.notes.warnings == ["took 'task_id' as the item, not 'image'; --item-column chooses"]
+
+
+def test_a_file_without_a_header_does_not_lose_its_first_row():
+    assert "--no-header" in refusal(delimited(VOTES))
+    assert votes(delimited(VOTES), header=False) == VOTES
+    assert (
+        votes(delimited((who, item, label) for item, who, label in VOTES), header=False, columns={"annotator": "1"})
+        == VOTES
+    )
+
+
+def test_missing_labels_are_counted_with_their_reason_and_na_is_a_label():
+    contents = read("item,annotator,label\ni,a,oak\ni,b,NaN\ni,c,\ni,d,null\ni,e,NA\ni,f,None\n,g,oak\n")
+    assert [label for *_, label in rows_of(contents)] == ["oak", "NA", "None"]
+    assert contents.notes.skipped == {
+        "no label ('NaN')": [3],
+        "no label": [4],
+        "no label ('null')": [5],
+        "no item": [8],
+    }
+
+
+@pytest.mark.parametrize(
+    ("typed", "labels"),
+    [
+        ("1.0 0.0", "1 0"),
+        ("1 1.0 1.5", "1 1 1.5"),
+        ("1.0 1.1 1.10", "1.0 1.1 1.10"),
+        ("1.0 v2", "1.0 v2"),
+        ("1.000", "1.000"),
+        ("1.000000e+00 1.2e+01", "1 12"),
+    ],
+)
+def test_a_point_is_dropped_only_from_what_are_surely_whole_numbers(typed, labels):
+    text = "item,annotator,label\n" + "".join(f"i{at},a,{label}\n" for at, label in enumerate(typed.split()))
+    assert [label for *_, label in votes(text)] == labels.split()
+
+
+def test_an_id_in_two_unicode_forms_is_one_id_but_one_form_stays_as_it_is():
+    apart = unicodedata.normalize("NFD", "é")
+    assert votes(f"item,annotator,label\né,{apart},x\n{apart},b,x\n") == [("é", apart, "x"), ("é", "b", "x")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        ("i,Bo,x\nj,bo,x", "'bo' (line 3) differs"),
+        ("i,a,oak\nj,a,oak.", "'oak.' (line 3) differs"),
+        ("1.23457E+11,a,x", "rounded by a spreadsheet"),
+    ],
+)
+def test_ids_that_look_damaged_are_pointed_out(rows, warning):
+    assert warning in read(f"item,annotator,label\n{rows}\n").notes.warnings[0]
+
+
+def test_an_event_id_counts_once():
+    contents = read("event_id,item,annotator,label\ne1,i,a,oak\ne1,j,a,elm\n,k,a,ash\n,l,a,ash\n")
+    assert [item for item, *_ in rows_of(contents)] == ["i", "k", "l"]
+    assert contents.notes.skipped == {"an event id that came before": [3]}
+
+
+def test_a_column_called_id_finds_copied_rows_but_is_not_trusted_as_an_event_id():
+    contents = read("id,item,annotator,label\n1,i,a,oak\n1,i,b,elm\n1,i,a,oak\n")
+    assert rows_of(contents) == [("i", "a", "oak"), ("i", "b", "elm")]
+    assert "id" not in contents.records[Kind.VOTES].fields
+
+
+def test_a_wide_table_is_recognised_and_zero_is_a_label():
+    contents = read("item,ann,bo,truth\nx,0,1.0,1\ny,,0.0,0\nz,,,1\n")
+    assert rows_of(contents) == [("x", "ann", "0"), ("x", "bo", "1"), ("y", "bo", "0")]
+    assert contents.notes.skipped == {"an item without a vote": [4]}
+    assert "wide table" in contents.notes.warnings[0]
+
+
+def test_a_long_table_with_unusual_names_is_not_taken_for_a_wide_one():
+    assert "no annotator column" in refusal("item,wer,baum\n1,a,oak\n2,b,elm\n")
+
+
+def test_a_wide_tables_id_column_is_never_guessed():
+    assert "--item-column none" in refusal("ann,bo\noak,elm\n", wide=True)
+    assert votes(",ann,bo\n0,oak,\n", wide=True) == [("0", "ann", "oak")]
+
+
+def test_numbered_rows_keep_their_numbers_past_an_empty_one():
+    found = votes(",\noak,\n,\n,elm\n", wide=True, header=False, columns={"item": "none"})
+    assert found == [("2", "1", "oak"), ("4", "2", "elm")]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("item,annotator,label\ni,a,x", Kind.VOTES),
+        ("item,label\ni,x", Kind.GOLD),
+        ("subject_id,gold,remarks\n1,0,checked", Kind.GOLD),
+        ("a,b,reviewer,decision\np,q,r,match", Kind.REVIEWS),
+        ("annotation,image,viewpoint\np,p.jpg,left", Kind.ANNOTATIONS),
+        ("annotation,species\np,zebra", Kind.ANNOTATIONS),
+        ("annotation\np", Kind.ANNOTATIONS),
+    ],
+)
+def test_what_a_table_holds_is_found(text, kind):
+    assert list(read(text).records) == [kind]
+
+
+def test_votes_never_pass_for_gold():
+    assert "--kind" in refusal("item,wer,label\ni,a,oak\ni,b,elm\n", kind=None)
+    assert "--kind" in refusal("item,label\ni,oak\ni,elm\nj,oak\n", kind=None)
+    assert "not gold" in refusal("item,annotator,label\ni,a,oak\ni,b,elm\n", kind=Kind.GOLD)
+
+
+def test_a_gold_column_beside_the_votes_is_read_only_as_gold():
+    text = "item,annotator,label,truth\ni,a,oak,elm\ni,b,ash,elm\n"
+    assert "'truth' was not read" in read(text).notes.warnings[0]
+    assert rows_of(read(text, kind=Kind.GOLD), Kind.GOLD) == [("i", "elm")]
+
+
+def test_reviews_are_put_into_the_events_words():
+    contents = read(
+        "A;B;User;Decision;Confidence\np;q;r;Same;Pretty sure\np;s;r;No match;\nq;s;r;notcomp;certain\np;p;r;1;\n"
+    )
+    assert rows_of(contents, Kind.REVIEWS, "confidence") == [
+        ("p", "q", "r", "match", "sure"),
+        ("p", "s", "r", "no_match", ""),
+        ("q", "s", "r", "incomparable", "certain"),
+    ]
+    assert contents.notes.skipped == {"a and b are the same annotation": [5]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "a,b,reviewer,decision\np,q,r,mach",
+            "the decision 'mach' (line 2) is not one of match, no_match, incomparable",
+        ),
+        ("a,b,reviewer,decision\np,q,r,-1", "'-1'"),
+        ("worker,left,right,label\nw,p,q,q", "preferences"),
+        ("worker,left,right,label\nw,0,1,1\nw,1,0,0", "preferences"),
+        ("a,b,wer,decision\np,q,r,match", "--reviewer-column"),
+    ],
+)
+def test_reviews_that_could_be_misread_are_refused(text, message):
+    assert message in refusal(text, kind=Kind.REVIEWS)
