@@ -104,7 +104,7 @@ class Contents:
 
 def item_of(subject: str, question: str) -> str:
     """The id of one question about a subject."""
-    return f"{subject}:{question}" if subject and question else subject
+    return f"{subject}:{question}" if question and subject not in MISSING else subject
 
 
 def clean(records: Records, notes: Notes) -> None:

@@ -166,6 +166,9 @@ def tidy(table: Table, notes: Notes) -> Table:
             elif any(row):
                 continue
             dropped.add(at)
+    if table.places and set("".join(cells[0].strip() for cells in columns)) in ({"-"}, {"="}):
+        notes.skip("a rule under the header", table.places[0])
+        dropped.add(0)
     last = next((at for at in reversed(range(len(table.places))) if at not in dropped), None)
     if last is not None and _is_total(columns, last):
         notes.skip("a total", table.places[last])

@@ -14,10 +14,10 @@ from tests.service.files.samples import CLEAN, HEADER, VOTES, json_lines, parque
 
 def edited_workbook(edit):
     data = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(workbook(Votes=[HEADER, *VOTES]))) as old:
-        with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as new:
-            for name in old.namelist():
-                new.writestr(name, edit(old.read(name)) if "sheet1" in name else old.read(name))
+    original = io.BytesIO(workbook(Votes=[HEADER, *VOTES]))
+    with zipfile.ZipFile(original) as old, zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, edit(old.read(name)) if "sheet1" in name else old.read(name))
     return data.getvalue()
 
 

@@ -62,6 +62,7 @@ def test_two_encodings_in_one_file_are_refused():
         ("Who,,What\n" + CLEAN, {"text above the header": [1]}),
         (CLEAN + "item,annotator,label\n", {"the header again": [6]}),
         (CLEAN + "\ufeffitem,annotator,label\n", {"the header again": [6]}),
+        (CLEAN.replace("label\n", "label\n-,--,-\n"), {"a rule under the header": [2]}),
         (CLEAN + "Total,4,4\n", {"a total": [6]}),
         (CLEAN + "leaf 9,bo\n", {"no label": [6]}),
     ],
