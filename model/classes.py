@@ -8,6 +8,7 @@ from crowdtally.model.kernels.layout import COMMON, DISMISSED, MERGED, NONE, ONE
 from crowdtally.model.memory import Memory
 
 COMMON_SHARE = 0.2  # A class with this share of the items is scored even where nobody voted for it.
+FEW_CLASSES = 5  # So is every class of a project with no more than these.
 BETA_SHAPE, BETA_RATE = 1.0, 1.0  # the Gamma prior on β
 
 
@@ -76,6 +77,7 @@ def upkeep(memory: Memory) -> None:
     totals["beta"] = (BETA_SHAPE + totals["open_classes"]) / (BETA_RATE + math.log1p(items / totals["beta"]))
 
     large = (classes["weight"] > COMMON_SHARE * totals["weight"]) | (classes["label"] == NONE)
+    large |= totals["open_classes"] <= FEW_CLASSES
     ids = np.flatnonzero(large & (classes["status"] == OPENED))
     ids = ids[np.argsort(-classes["weight"][ids], kind="stable")][:COMMON]
     totals["common"] = [*ids, *[NONE] * (COMMON - len(ids))]

@@ -208,7 +208,7 @@ class Engine:
         return self._sweeps.start("ban")
 
     def erase(self, person: str) -> Caused:
-        """Remove a person's name and votes for good. Only a keyed hash stays, by which their later votes are dropped."""
+        """Remove a person's name and votes for good. A keyed hash stays, by which later votes are dropped."""
         return self._sweeps.start("erase") if self._roster.erase(person) else []
 
     def anonymise(self, person: str, pseudonym: str) -> Caused:

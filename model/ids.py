@@ -42,7 +42,7 @@ def as_text(value: object, what: str) -> str:
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return str(int(value))
     # A column of whole numbers with a gap in it arrives from pandas as floats.
-    if isinstance(value, float | np.floating) and abs(value) < _LARGEST_EXACT_FLOAT and value == int(value):
+    if isinstance(value, float | np.floating) and abs(float(value)) < _LARGEST_EXACT_FLOAT and value == int(value):
         return str(int(value))
     raise ValueError(f"{what} must be text or a whole number, not {value!r:.60}")
 

@@ -6,12 +6,13 @@ import msgspec
 import numpy as np
 
 from crowdtally.model.kernels import layout
-from crowdtally.model.kernels.cells import MOST_LOAD, rehash
+from crowdtally.model.kernels.cells import rehash
 from crowdtally.model.kernels.layout import Row, Rows, State
 from crowdtally.model.settings import Settings
 from crowdtally.model.tables import Indices, Names, Table
 
-LOAD_AFTER_REHASH = 0.45
+# A table's load just after a rehash, and at the next. A small one is kept emptier, which makes probing cheaper.
+SMALL_LOADS, LARGE_LOADS, SMALL_CELLS = (0.15, 0.35), (0.35, 0.7), 100_000
 MOST_BUFFERED_EVENTS = 4096
 
 
@@ -63,7 +64,7 @@ class Memory:
         self.totals: Row = totals[0]
         self.state = State(
             totals=totals,
-            cells=np.zeros(64, layout.CELL),
+            cells=np.zeros(1, layout.CELL),
             rules=np.zeros(1, layout.RULE),
             events=np.zeros(16, layout.EVENT),
             work=np.zeros(1, layout.WORK),
@@ -102,9 +103,12 @@ class Memory:
         """Grow whatever a kernel has stopped for."""
         totals, cells = self.totals, self.state.cells
         self.reserve(self.classes, int(totals["class_rows"]) + layout.VOTED)
-        if totals["cells_used"] + totals["cells_wanted"] > MOST_LOAD * len(cells):
-            totals["cells_used"] = np.count_nonzero(cells["count"])
-            size = int((totals["cells_used"] + totals["cells_wanted"]) / LOAD_AFTER_REHASH)
+        if totals["cells_wanted"] > totals["cells_free"]:
+            used = int(np.count_nonzero(cells["count"]))
+            needed = used + int(totals["cells_wanted"])
+            least, most = SMALL_LOADS if needed < SMALL_CELLS else LARGE_LOADS
+            size = int(needed / least)
+            totals["cells_free"] = int(size * most) - used
             self.state = self.state._replace(cells=np.zeros(size, layout.CELL))
             rehash(cells, self.state.cells)
 

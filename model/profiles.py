@@ -23,11 +23,9 @@ Z_90 = 1.6449
 
 
 def _counts(memory: Memory, annotator: int, pairs: Rows) -> Rows:
-    """For each (class, label), in votes: the count of that label, and of all labels."""
-    queries = np.empty((len(pairs), 3), np.int64)
-    queries[:, 0], queries[:, 1], queries[:, 2] = pairs[:, 0], memory.classes.rows["label"][pairs[:, 0]], pairs[:, 1]
-    counts = np.empty((len(pairs), 2), np.int64)
-    read_cells(memory.state.cells, annotator, queries, counts)
+    """For each (class, label), in votes: that label where it is an error, all labels, and the class's own."""
+    counts = np.empty((len(pairs), 3), np.int64)
+    read_cells(memory.state.cells, annotator, pairs, counts)
     return counts / ONE
 
 
@@ -119,7 +117,9 @@ def _confusions(memory: Memory, index: int, sample: Rows) -> list[Confusion]:
             round(count, 2),
             round(count / seen, 4),
         )
-        for (class_id, label), (count, seen) in zip(pairs.tolist(), _counts(memory, index, pairs).tolist(), strict=True)
+        for (class_id, label), (count, seen, _) in zip(
+            pairs.tolist(), _counts(memory, index, pairs).tolist(), strict=True
+        )
         if count > 0
     ]
     return sorted(confusions, key=lambda confusion: -confusion.count)
@@ -131,7 +131,9 @@ def _class_skills(memory: Memory, index: int, sample: Rows, skill: float) -> lis
     strength, texts = scoring.ROW_STRENGTH, memory.spellings.texts
     skills = [
         ClassSkill(class_id, texts[label], round(seen, 2), round((right + strength * skill) / (seen + strength), 4))
-        for (class_id, label), (right, seen) in zip(pairs.tolist(), _counts(memory, index, pairs).tolist(), strict=True)
+        for (class_id, label), (_, seen, right) in zip(
+            pairs.tolist(), _counts(memory, index, pairs).tolist(), strict=True
+        )
         if seen > 0 and label != NONE
     ]
     return sorted(skills, key=lambda entry: -entry.votes)

@@ -20,6 +20,8 @@ class Table:
         self.page_rows = page_rows
         self.saved = 0  # how many rows the store has
         self._touched: set[int] = set()
+        self._buffer = np.zeros((0, layout.dtype.itemsize), np.uint8)
+        self.bytes = self._buffer
         self.rows: Rows = np.zeros(0, layout.dtype)
         self.reserve(page_rows)
 
@@ -28,18 +30,14 @@ class Table:
         held = len(self.rows)
         if count <= held:
             return False
-        pages = -(-max(count, held * 3 // 2) // self.page_rows)
-        old, self.rows = self.bytes, np.zeros(pages * self.page_rows, self.layout.dtype)
-        self.bytes[:held] = old
-        blank = self.layout.blank.view(np.uint8)
-        if blank.any():  # Zeros that are left alone take no memory.
-            self.bytes[held:] = blank
+        count = -(-max(count, held * 9 // 8) // self.page_rows) * self.page_rows
+        if count > len(self._buffer):  # The spare half takes no memory until it is written to.
+            self._buffer = np.zeros((max(count, 2 * held), self.layout.dtype.itemsize), np.uint8)
+            self._buffer[:held] = self.bytes
+        self.bytes = self._buffer[:count]
+        self.bytes[held:] = self.layout.blank.view(np.uint8)
+        self.rows = self.bytes.reshape(-1).view(self.layout.dtype)
         return True
-
-    @property
-    def bytes(self) -> NDArray[np.uint8]:
-        view: NDArray[np.uint8] = self.rows.view(np.uint8).reshape(-1, self.layout.dtype.itemsize)
-        return view
 
     def touch(self, index: int) -> None:
         """Note a change that Python made to a stored field."""

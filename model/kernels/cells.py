@@ -1,64 +1,66 @@
 """An open-addressed hash table of the sparse counts.
 
+A *row* cell has all of an annotator's votes on a class in ``count``, and those for the class's own label in ``agreed``.
+A *label* cell counts their votes for one other label. Most votes are right, so most need only the one cell.
+
 A cell that falls to zero stays until the next rehash. Nothing may depend on the order of the slots, which differs
 after a restore.
 """
 
 import numpy as np
 
-from crowdtally.model.kernels.compiler import entry, inlined
+from crowdtally.model.kernels.compiler import entry, inlined, prefetch
 from crowdtally.model.kernels.layout import Row, Rows
 
-CROWD = -1  # in place of an annotator: all of them together
-MOST_LOAD = 0.75
+CROWD = -1  # in place of an annotator: all of them together. The crowd's row is in the class itself.
 
 
 @inlined
 def row_key(annotator: int, class_id: int) -> int:
-    """The key of all of an annotator's votes on a class. It is never 0, which marks an empty slot."""
+    """A key is never 0, which marks an empty slot."""
     return (annotator + 2) << 40 | class_id << 20
 
 
 @inlined
-def cell_key(annotator: int, class_id: int, class_label: int, label: int) -> int:
-    """The key of an annotator's votes for a label on a class.
-
-    The class's own label has a fixed code, so it shares a cache line with its row's total and outlives a renaming.
-    """
-    return row_key(annotator, class_id) | (1 if label == class_label else label + 2)
+def label_key(annotator: int, class_id: int, label: int) -> int:
+    return row_key(annotator, class_id) | label + 1
 
 
 @inlined
 def pair_key(item: int, annotator: int) -> int:
     """The key under which a busy item keeps an annotator's vote row, plus one."""
-    return -1 - (item << 24 | annotator << 1)
+    return -1 - (item << 23 | annotator)
 
 
 @inlined
-def find_slot(cells: Rows, key: int) -> int:
-    mixed = np.uint64(key >> 1) * np.uint64(0x9E3779B97F4A7C15)
+def _home(cells: Rows, key: int) -> np.uint64:
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
-    slot = (mixed >> np.uint64(32)) * np.uint64(len(cells)) >> np.uint64(32)
+    return (mixed >> np.uint64(32)) * np.uint64(len(cells)) >> np.uint64(32)
+
+
+@inlined
+def expect_cell(cells: Rows, key: int) -> None:
+    prefetch(cells, _home(cells, key))
+
+
+@inlined
+def find_cell(cells: Rows, key: int) -> Row:
+    """The key's cell, or an empty one, whose counts are zero."""
+    slot = _home(cells, key)
     while cells[slot].key != key and cells[slot].key != 0:
         slot += np.uint64(1)
         if slot == np.uint64(len(cells)):
             slot = np.uint64(0)
-    return slot  # type: ignore[return-value]
+    return cells[slot]
 
 
 @inlined
-def read_cell(cells: Rows, key: int) -> int:
-    count: int = cells[find_slot(cells, key)].count
-    return count
-
-
-@inlined
-def add_to_cell(cells: Rows, totals: Row, key: int, amount: int) -> None:
-    cell = cells[find_slot(cells, key)]
-    if cell.key == 0:
-        cell.key = key
-        totals.cells_used += 1
-    cell.count += amount
+def claim_cell(cells: Rows, totals: Row, key: int) -> Row:
+    cell = find_cell(cells, key)
+    totals.cells_free -= cell.key == 0
+    cell.key = key
+    return cell
 
 
 @entry
@@ -66,15 +68,14 @@ def rehash(old: Rows, new: Rows) -> None:
     """Copy the cells that are not zero."""
     for cell in old:
         if cell.count != 0:
-            copy = new[find_slot(new, cell.key)]
-            copy.key = cell.key
-            copy.count = cell.count
+            copy = find_cell(new, cell.key)
+            copy.key, copy.count, copy.agreed = cell.key, cell.count, cell.agreed
 
 
 @entry
-def read_cells(cells: Rows, annotator: int, queries: Rows, counts: Rows) -> None:
-    """For each (class, its label, label) of ``queries``, write the cell's count and its row's total to ``counts``."""
-    for index in range(len(queries)):
-        class_id, class_label, label = queries[index, 0], queries[index, 1], queries[index, 2]
-        counts[index, 0] = read_cell(cells, cell_key(annotator, class_id, class_label, label))
-        counts[index, 1] = read_cell(cells, row_key(annotator, class_id))
+def read_cells(cells: Rows, annotator: int, pairs: Rows, counts: Rows) -> None:
+    """For each (class, label), write to ``counts`` the label cell's count, and the row's count and agreed."""
+    for index in range(len(pairs)):
+        row = find_cell(cells, row_key(annotator, pairs[index, 0]))
+        counts[index, 0] = find_cell(cells, label_key(annotator, pairs[index, 0], pairs[index, 1])).count
+        counts[index, 1], counts[index, 2] = row.count, row.agreed

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,3 +34,19 @@ def entry(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def _define_prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start loading ``array[index]`` into the processor's cache. It never faults, whatever the index."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        byte_pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], signature)
+        builder.call(function, [builder.bitcast(address, byte_pointer), word(0), word(3), word(1)])
+
+    return numba.void(array, index), generate
+
+
+prefetch: Callable[[Any, Any], None] = intrinsic(_define_prefetch)

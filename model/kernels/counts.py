@@ -1,14 +1,16 @@
 """The sums that are derived from items and votes. Counting with sign −1 is the exact inverse of counting with +1."""
 
+from typing import cast
+
 import numpy as np
 
-from crowdtally.model.kernels.cells import CROWD, MOST_LOAD, add_to_cell, cell_key, row_key
+from crowdtally.model.kernels.cells import CROWD, claim_cell, label_key, row_key
 from crowdtally.model.kernels.compiler import inlined, kernel
 from crowdtally.model.kernels.layout import ACTIVE, KEPT, NONE, VOTED, Row, State
 from crowdtally.model.kernels.tracking import outdate_annotator, outdate_class, touch_vote
 
-ADD = np.int64(1)
-REMOVE = np.int64(-1)
+# A plain int would be a literal to numba, which would compile each function that takes it once for each value.
+ADD, REMOVE = cast(int, np.int64(1)), cast(int, np.int64(-1))
 EVENTS_OF_ONE_STEP = 4
 
 
@@ -18,7 +20,7 @@ def has_room(state: State, index: int, whole: bool) -> bool:
     totals = state.totals[0]
     totals.cells_wanted = 3 * KEPT * ((state.items[index].rows if whole else 0) + 1) + 1
     return bool(
-        totals.cells_used + totals.cells_wanted <= MOST_LOAD * len(state.cells)
+        totals.cells_wanted <= totals.cells_free
         and totals.class_rows + VOTED <= len(state.classes)
         and totals.events + EVENTS_OF_ONE_STEP <= len(state.events)
     )
@@ -29,22 +31,23 @@ def count_vote(state: State, item: Row, vote: Row, sign: int) -> None:
     """Count one vote under each of its item's classes: the N of the paper's equation 12."""
     if vote.label == NONE or not item.teaches:
         return
-    totals, annotator = state.totals[0], state.annotators[vote.annotator]
+    cells, totals, annotator = state.cells, state.totals[0], state.annotators[vote.annotator]
     for slot in range(KEPT):
         amount = sign * item.shares[slot]
         if amount == 0:
             continue
         class_id, class_label = item.classes[slot], item.class_labels[slot]
-        row = state.classes[class_id]
-        add_to_cell(state.cells, totals, row_key(vote.annotator, class_id), amount)
-        add_to_cell(state.cells, totals, cell_key(vote.annotator, class_id, class_label, vote.label), amount)
-        row.judged += amount
+        crowd, own = state.classes[class_id], claim_cell(cells, totals, row_key(vote.annotator, class_id))
+        own.count += amount
+        crowd.judged += amount
         if vote.label == class_label:
-            row.agreed += amount
+            own.agreed += amount
+            crowd.agreed += amount
             annotator.agreed += amount
             totals.agreed += amount
         else:
-            add_to_cell(state.cells, totals, cell_key(CROWD, class_id, class_label, vote.label), amount)
+            claim_cell(cells, totals, label_key(vote.annotator, class_id, vote.label)).count += amount
+            claim_cell(cells, totals, label_key(CROWD, class_id, vote.label)).count += amount
         if class_label != NONE:  # Nobody can be wrong about a class that has no label.
             annotator.judged += amount
             totals.judged += amount

@@ -19,7 +19,7 @@ from crowdtally.model.kernels.layout import (
     State,
 )
 from crowdtally.model.kernels.retirement import judge
-from crowdtally.model.kernels.scoring import score, vote_weight
+from crowdtally.model.kernels.scoring import LEAST_SHARE, score, vote_weight
 from crowdtally.model.kernels.tracking import emit, touch_item
 
 ALWAYS = -1.0  # as a tolerance: keep the new score, however little it differs
@@ -101,6 +101,8 @@ def _keep_classes(state: State, item: Row) -> None:
     work = state.work[0]
     kept, total = min(work.candidates, KEPT), 1e-300
     for slot in range(kept):
+        if slot > 0 and work.shares[work.order[slot]] < LEAST_SHARE:
+            work.shares[work.order[slot]] = 0
         total += work.shares[work.order[slot]]
     for slot in range(kept):
         candidate = work.order[slot]
@@ -123,7 +125,7 @@ def _keep_label(state: State, item: Row) -> None:
     best, most, second = NONE, -1.0, -1.0
     for slot in range(KEPT):
         label, probability = item.class_labels[slot], 0.0
-        if label == NONE or label == best:
+        if label == NONE or label == best:  # noqa: SIM109 (numba wants a tuple of one type)
             continue
         for other in range(KEPT):
             if item.class_labels[other] == label:

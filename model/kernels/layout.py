@@ -180,7 +180,7 @@ TOTALS = Layout(
         ("statuses", "(5,)<i8"),  # items that are escalated or retired, by status
         ("keep_first", "<i8"),
         ("warm_up_items", "<i8"),
-        ("cells_used", "<i8"),
+        ("cells_free", "<i8"),  # how many more can be claimed before a rehash
         ("cells_wanted", "<i8"),
         ("events", "<i8"),
         ("position", "<i8"),  # the input that events are put down to
@@ -197,7 +197,7 @@ TOTALS = Layout(
     ],
 )
 
-CELL = np.dtype([("key", "<i8"), ("count", "<i8")])
+CELL = np.dtype([("key", "<i8"), ("count", "<i8"), ("agreed", "<i8")])
 RULE = np.dtype([("confidence", "<f8"), ("min_votes", "<i8"), ("max_votes", "<i8"), ("escalate", "<i8")])
 EVENT = np.dtype(
     [(name, "<i4") for name in ("kind", "position", "subject", "label", "previous", "votes", "status")]
@@ -213,6 +213,10 @@ WORK = np.dtype(
         ("candidates", "<i8"),
         ("classes", "<i8", CANDIDATES),
         ("tallies", "<f8", CANDIDATES),
+        ("all_votes", "<f8"),
+        ("ease", "<f8", CANDIDATES),
+        ("per_error", "<f8", CANDIDATES),  # The crowd's rate of an error is linear in its count and its label's votes.
+        ("per_vote", "<f8", CANDIDATES),
         # One more than the candidates: the last hypothesis is that the class is none of them.
         ("prior", "<f8", CANDIDATES + 1),
         ("product", "<f8", CANDIDATES + 1),

@@ -1,6 +1,5 @@
 """Passes over all the items: a step of a sweep, and the rebuilding of the counts after a restore."""
 
-from crowdtally.model.kernels.cells import MOST_LOAD
 from crowdtally.model.kernels.classes import close_if_empty
 from crowdtally.model.kernels.compiler import entry, inlined
 from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, due_label, has_room, tally_vote
@@ -112,7 +111,7 @@ def relink(state: State, start: int) -> tuple[int, int]:
     totals = state.totals[0]
     totals.cells_wanted = 1
     for index in range(start, totals.vote_rows):
-        if totals.cells_used + 1 > MOST_LOAD * len(state.cells):
+        if totals.cells_free < 1:
             return NEEDS_ROOM, index
         vote = state.votes[index]
         if vote.item != NONE:

@@ -5,19 +5,20 @@ This is the collapsed, leave-one-out form of the paper's equation 6: predictive 
 
 import math
 
-from crowdtally.model.kernels.cells import CROWD, cell_key, read_cell, row_key
+from crowdtally.model.kernels.cells import CROWD, find_cell, label_key, row_key
 from crowdtally.model.kernels.compiler import inlined
 from crowdtally.model.kernels.layout import EXPLAINED, GUESSED, NONE, ONE, Row, State
 
 # Each prior is a mean and a strength, in votes.
-CROWD_SKILL, CROWD_STRENGTH = 0.7, 20.0
+CROWD_SKILL, CROWD_STRENGTH = 0.7, 10.0
 EXPERT_SKILL, EXPERT_STRENGTH = 0.95, 50.0
-SKILL_STRENGTH = 3.0  # of the crowd's skill on an annotator's
-CONFUSION_STRENGTH = 100.0  # of the labels' popularity on the crowd's errors for a class
-ROW_STRENGTH = 5.0  # of an annotator's skill and the crowd's errors on that annotator's row for a class
+SKILL_STRENGTH = 4.0  # of the crowd's skill on an annotator's
+CLASS_STRENGTH = 100.0  # of the crowd's skill and the labels' popularity on the crowd's row for a class
+ROW_STRENGTH = 8.0  # of an annotator's skill and a class's ease on how often that annotator gets that class right
+ERROR_STRENGTH = 100.0  # of the crowd's errors on a class on one annotator's
 
-VOTE_SHARE = 0.3  # Mixing in the plain vote shares stops early errors from feeding on themselves.
-LEAST_SHARE = 0.02
+VOTE_SHARE = 0.15  # Mixing in the plain vote shares stops early errors from feeding on themselves.
+LEAST_SHARE = 0.05  # A smaller share is not counted, which keeps the tables sparse.
 VOTES_IN_A_PRODUCT = 8  # few enough that a product of their likelihoods cannot underflow
 
 
@@ -35,45 +36,56 @@ def skill_evidence(totals: Row, annotator: Row) -> tuple[float, float]:
 
 
 @inlined
-def popularity(state: State, label: int, without: int) -> float:
-    """A label's share of the votes, those for ``without`` apart. One share is left for labels not yet seen."""
-    totals = state.totals[0]
-    others = totals.votes + totals.labels + 1
-    if without != NONE and state.labels[without].votes > 0:
-        others -= state.labels[without].votes + 1
-    share: float = (state.labels[label].votes + 1) / others
-    return share
-
-
-@inlined
-def label_probability(state: State, annotator: int, skill: float, class_id: int, label: int) -> float:
-    """The probability that an annotator says ``label`` about an item of a class, or of an unscored one if NONE."""
-    if class_id == NONE:
-        return (1 - skill) * popularity(state, label, NONE)
-    row = state.classes[class_id]
-    if label == row.label:
-        prior = skill
-    else:
-        errors = read_cell(state.cells, cell_key(CROWD, class_id, row.label, label))
-        prior = errors + CONFUSION_STRENGTH * ONE * popularity(state, label, row.label)
-        prior /= row.judged - row.agreed + CONFUSION_STRENGTH * ONE
+def _describe_candidates(state: State) -> None:
+    """Work out once for each candidate what all the item's votes need."""
+    totals, work = state.totals[0], state.work[0]
+    crowd = crowd_skill(totals)
+    work.all_votes = totals.votes + totals.labels + 1  # One share is left for the labels not yet seen.
+    for candidate in range(work.candidates):
+        row = state.classes[work.classes[candidate]]
+        strength, other_votes = CLASS_STRENGTH * ONE, work.all_votes
         if row.label != NONE:
-            prior *= 1 - skill
-    seen = read_cell(state.cells, row_key(annotator, class_id))
-    said = read_cell(state.cells, cell_key(annotator, class_id, row.label, label)) if seen else 0
-    return (said + ROW_STRENGTH * ONE * prior) / (seen + ROW_STRENGTH * ONE)
+            strength *= 1 - crowd
+            votes = state.labels[row.label].votes
+            other_votes -= votes + (votes > 0)
+        errors = row.judged - row.agreed + strength
+        # The odds that the crowd gets this class right, over the odds that it gets any class right.
+        ease = (row.agreed + CLASS_STRENGTH * ONE * crowd) * (1 - crowd) / (errors * crowd)
+        work.ease[candidate] = 0 if row.label == NONE else ease
+        work.per_error[candidate] = 1 / errors
+        work.per_vote[candidate] = strength / (errors * other_votes)
 
 
 @inlined
-def likelihood(state: State, vote: Row, skill: float, class_id: int) -> float:
+def label_probability(state: State, annotator: int, skill: float, candidate: int, label: int) -> float:
+    """The probability that an annotator says ``label`` about an item of a candidate's class."""
+    work, votes = state.work[0], state.labels[label].votes + 1
+    if candidate == work.candidates:
+        return float((1 - skill) * votes / work.all_votes)
+    class_id = work.classes[candidate]
+    row = find_cell(state.cells, row_key(annotator, class_id))
+    odds = skill * work.ease[candidate]
+    right: float = (row.agreed + ROW_STRENGTH * ONE * odds / (odds + 1 - skill)) / (row.count + ROW_STRENGTH * ONE)
+    if label == state.classes[class_id].label:
+        return right
+    error = find_cell(state.cells, label_key(CROWD, class_id, label)).count * work.per_error[candidate]
+    error += votes * work.per_vote[candidate]
+    if row.count > row.agreed:
+        said = find_cell(state.cells, label_key(annotator, class_id, label)).count
+        error = (said + ERROR_STRENGTH * ONE * error) / (row.count - row.agreed + ERROR_STRENGTH * ONE)
+    return float((1 - right) * error)
+
+
+@inlined
+def likelihood(state: State, vote: Row, skill: float, candidate: int) -> float:
     """A classifier's vote is a mixture of its labels, so it weighs what that version's record has earned."""
     if vote.guess == NONE:
-        return label_probability(state, vote.annotator, skill, class_id, vote.label)
+        return label_probability(state, vote.annotator, skill, candidate, vote.label)
     guess, mixture, unassigned = state.guesses[vote.guess], 0.0, 1.0
     for slot in range(GUESSED):
         if guess.labels[slot] != NONE:
             label = state.labels[guess.labels[slot]].canonical
-            mixture += guess.probabilities[slot] * label_probability(state, vote.annotator, skill, class_id, label)
+            mixture += guess.probabilities[slot] * label_probability(state, vote.annotator, skill, candidate, label)
             unassigned -= guess.probabilities[slot]
     return float(mixture + max(unassigned, 0.0) / (state.totals[0].labels + 1))
 
@@ -110,8 +122,7 @@ def _set_posterior(state: State, item: Row) -> None:
         if vote.label != NONE:
             right, judged = skill_evidence(totals, state.annotators[vote.annotator])
             for candidate in range(hypotheses):
-                class_id = work.classes[candidate] if candidate < work.candidates else NONE
-                probability = likelihood(state, vote, right / judged, class_id)
+                probability = likelihood(state, vote, right / judged, candidate)
                 work.product[candidate] *= probability
                 if place < EXPLAINED:
                     work.likelihoods[place, candidate] = probability
@@ -140,13 +151,14 @@ def _set_shares(state: State, item: Row) -> None:
         posterior = work.posterior[candidate]
         voted = work.tallies[candidate] / max(item.votes, 1) * (posterior + 2e-300) / of_label
         share = posterior if label == NONE or item.gold != NONE else (1 - VOTE_SHARE) * posterior + VOTE_SHARE * voted
-        work.shares[candidate] = share if share >= LEAST_SHARE else 0
+        work.shares[candidate] = share
 
 
 @inlined
 def score(state: State, item: Row) -> None:
     """Fill in ``work``'s prior, likelihoods, posterior and shares. The item must be out of the counts."""
     _set_priors(state)
+    _describe_candidates(state)
     _set_posterior(state, item)
     _set_shares(state, item)
 

@@ -1,6 +1,6 @@
 """The facts: one row for each annotator of an item, with their first and last vote and their latest withdrawal."""
 
-from crowdtally.model.kernels.cells import add_to_cell, pair_key, read_cell
+from crowdtally.model.kernels.cells import claim_cell, find_cell, pair_key
 from crowdtally.model.kernels.compiler import inlined
 from crowdtally.model.kernels.counts import relabel_vote
 from crowdtally.model.kernels.layout import EXPLAINED, GUESSED, LISTED, NO_TIME, NONE, UNSCORED, Row, State
@@ -14,7 +14,7 @@ def find_vote(state: State, item: int, annotator: int) -> int:
         if index == NONE or state.votes[index].annotator == annotator:
             return index
         index = state.votes[index].next
-    return read_cell(state.cells, pair_key(item, annotator)) - 1
+    return int(find_cell(state.cells, pair_key(item, annotator)).count) - 1
 
 
 @inlined
@@ -27,7 +27,7 @@ def link_vote(state: State, index: int) -> None:
     else:
         state.votes[item.last_vote].next = index
     if item.rows >= LISTED:
-        add_to_cell(state.cells, state.totals[0], pair_key(vote.item, vote.annotator), index + 1)
+        claim_cell(state.cells, state.totals[0], pair_key(vote.item, vote.annotator)).count = index + 1
     item.last_vote = index
     item.rows += 1
     vote.next, vote.earlier, annotator.latest_vote = NONE, annotator.latest_vote, index
@@ -106,10 +106,9 @@ def drop_guess(state: State, vote: Row) -> None:
 def remove_vote(state: State, index: int, before: int) -> None:
     """Unlink a row, which follows ``before``, and blank it. Its item must be out of the counts."""
     vote = state.votes[index]
-    item, key = state.items[vote.item], pair_key(vote.item, vote.annotator)
+    item = state.items[vote.item]
     relabel_vote(state, item, index, NONE)
-    if read_cell(state.cells, key) != 0:
-        add_to_cell(state.cells, state.totals[0], key, -index - 1)
+    find_cell(state.cells, pair_key(vote.item, vote.annotator)).count = 0
     if before == NONE:
         item.first_vote = vote.next
     else:
