@@ -1,0 +1,44 @@
+"""Individual identification: a decision graph over annotations, built from reviews of pairs."""
+
+from crowdtally.graph.events import (
+    Candidate,
+    Event,
+    Inconsistency,
+    IndividualsMerged,
+    IndividualSplit,
+    RematchRequested,
+)
+from crowdtally.graph.identification import Identification
+from crowdtally.graph.matching.scorer import Scorer
+from crowdtally.graph.settings import Settings
+from crowdtally.graph.snapshot import ReviewedPair, Snapshot
+from crowdtally.graph.views import (
+    InconsistencyView,
+    IndividualView,
+    PairView,
+    Question,
+    ReviewerView,
+    ReviewView,
+    Status,
+)
+
+__all__ = [
+    "Candidate",
+    "Event",
+    "Identification",
+    "Inconsistency",
+    "InconsistencyView",
+    "IndividualSplit",
+    "IndividualView",
+    "IndividualsMerged",
+    "PairView",
+    "Question",
+    "RematchRequested",
+    "ReviewView",
+    "ReviewedPair",
+    "ReviewerView",
+    "Scorer",
+    "Settings",
+    "Snapshot",
+    "Status",
+]

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, get_args
 
 from crowdtally.graph.events import Candidate
+from crowdtally.graph.facts import Review, WaitingReview
 from crowdtally.graph.views import Confidence, Decision
 
 if TYPE_CHECKING:
@@ -44,35 +45,56 @@ def check_pair(a: object, b: object) -> tuple[str, str]:
     return first, second
 
 
-def check_decision(decision: object) -> Decision:
+def _check_decision(decision: object) -> Decision:
     if decision not in _DECISIONS:
         raise ValueError(f"a decision is one of {', '.join(_DECISIONS)}, not {decision!r}")
     return _DECISIONS[_DECISIONS.index(decision)]
 
 
-def check_confidence(confidence: object) -> Confidence | None:
-    if confidence is None:
-        return None
+def _check_confidence(confidence: object) -> Confidence:
     if confidence not in _CONFIDENCES:
         raise ValueError(f"a confidence is one of {', '.join(_CONFIDENCES)}, not {confidence!r}")
     return _CONFIDENCES[_CONFIDENCES.index(confidence)]
 
 
-def check_flag(flag: object, what: str) -> bool:
+def _check_flag(flag: object, what: str) -> bool:
     if flag not in (False, True, None):
         raise ValueError(f"{what} is true or false, not {flag!r}")
     return bool(flag)
 
 
-def check_time(time: object) -> int | None:
-    if time is None:
-        return None
+def _check_time(time: object) -> int:
     if not isinstance(time, int | Integral) or not -(2**63) <= int(time) < 2**63:
         raise ValueError(f"a time is a whole number of microseconds that fits in 64 bits, not {time!r}")
     return int(time)
 
 
-def check_probabilities(candidate: Candidate) -> None:
+def check_review(
+    a: object,
+    b: object,
+    decision: object,
+    reviewer: object,
+    confidence: object,
+    photobomb: object,
+    authoritative: object,
+    time: object,
+) -> WaitingReview:
+    review = Review(
+        check_text(reviewer, "a reviewer"),
+        _check_decision(decision),
+        time=None if time is None else _check_time(time),
+        confidence=None if confidence is None else _check_confidence(confidence),
+        photobomb=photobomb is not False and _check_flag(photobomb, "photobomb"),
+        authoritative=authoritative is not False and _check_flag(authoritative, "authoritative"),
+    )
+    return WaitingReview(*check_pair(a, b), review)
+
+
+def check_candidate(candidate: object) -> None:
+    if not isinstance(candidate, Candidate):
+        raise ValueError(f"a candidate must be a crowdtally.graph.Candidate, not {candidate!r}")
+    if candidate.a == candidate.b:
+        raise ValueError(f"a pair needs two annotations, and both are {candidate.a!r}")
     match, no_match, incomparable = candidate.match, candidate.no_match or 0.0, candidate.incomparable
     try:
         in_range = 0 <= match <= 1 and 0 <= no_match <= 1 and 0 <= incomparable <= 1 and 0 <= candidate.photobomb <= 1

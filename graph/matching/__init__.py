@@ -1,1 +1,1 @@
-"""Finding and scoring candidate pairs."""
+"""The slow half of identification: one-vs-many search and the one-vs-one verifier. It need not be repeatable."""

@@ -1,0 +1,127 @@
+"""Mistake discovery: the redundant pair whose review would best expose a wrong merge inside an individual.
+
+This is k-edge-connected augmentation, one edge at a time. A cut of the spanning tree is weak if too few reviewers, or
+too little evidence, hold it together. The pair to ask joins the ends of the tree path that crosses the most weak cuts,
+and is as long as can be: far-apart annotations are the likeliest to differ. For k = 2 the tree's cuts include every
+bridge. For higher k, minimum cuts find the rest.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from crowdtally.graph.facts import INCOMPARABLE, Key, Pair, key_of
+from crowdtally.graph.groups import Individual
+from crowdtally.graph.partition import Partition
+from crowdtally.graph.recovery import Region, is_closed
+from crowdtally.graph.skeleton import Skeleton
+
+_MOST_PAIRS_TRIED = 2000
+
+
+def examine(partition: Partition, individual: Individual) -> tuple[bool, Key | None]:
+    """Return whether an individual is as redundant as the settings ask, and if not, the pair to ask, if any is left."""
+    settings, demands = partition.settings, partition.demands
+    skeleton = partition.skeleton(individual)
+    count, wanted, to_confirm = len(skeleton.nodes), settings.positive_redundancy, demands.to_confirm
+    weak = [
+        place
+        for place, size, support, evidence in zip(
+            range(count), skeleton.sizes, skeleton.support, skeleton.evidence, strict=True
+        )
+        if place
+        and (support < wanted or evidence < to_confirm[(size if 2 * size < count else count - size).bit_length()])
+    ]
+    hopeful = [place for place in weak if skeleton.voices[place] < demands.most_voices]
+    if hopeful and is_fresh(partition, *(ends := _ends_of_weakest_path(skeleton, hopeful))):
+        return False, ends
+    second_opinions: list[Pair] = []
+    redundant = not weak
+    for side, other_side in _weak_cuts(partition, individual, skeleton, hopeful):
+        redundant = False
+        edges = _edges_between(partition, side, other_side)
+        if sum(pair.standing.voices for pair in edges) < demands.most_voices:
+            if fresh := fresh_pair(partition, side, other_side):
+                return False, fresh
+            second_opinions += edges
+    if redundant and settings.diameter is not None:
+        shortcut = _shortcut(partition, skeleton.nodes, settings.diameter)
+        return shortcut is None, shortcut
+    return redundant, second_opinion(partition, second_opinions)
+
+
+def is_fresh(partition: Partition, a: int, b: int) -> bool:
+    """Say whether a pair passes the filters, and nobody has answered it."""
+    pair = partition.pairs_of[a].get(b)
+    return (pair is None or (pair.serial < 0 and pair.standing.state != INCOMPARABLE)) and partition.comparable(a, b)
+
+
+def fresh_pair(partition: Partition, side: Sequence[int], other_side: Sequence[int]) -> Key | None:
+    """Find a fresh pair between two sides. Successive ones use different annotations where they can."""
+    pairs = (
+        (node, other_side[(position + offset) % len(other_side)])
+        for offset in range(len(other_side))
+        for position, node in enumerate(side)
+    )
+    tried = pairs if partition.settings.exhaustive else islice(pairs, _MOST_PAIRS_TRIED)
+    return next((key_of(a, b) for a, b in tried if is_fresh(partition, a, b)), None)
+
+
+def second_opinion(partition: Partition, pairs: Sequence[Pair]) -> Key | None:
+    """Choose the edge that another reviewer could best add to."""
+    choices = [
+        (bool(pair.replaced), pair.standing.voices, pair.a, pair.b)
+        for pair in pairs
+        if pair.serial >= 0 and pair.standing.state != INCOMPARABLE and not is_closed(pair, partition.settings.patience)
+    ]
+    return min(choices)[2:] if choices else None
+
+
+def _ends_of_weakest_path(skeleton: Skeleton, weak: list[int]) -> Key:
+    count, parents = len(skeleton.nodes), skeleton.parents
+    lengths = [1] * count
+    for place in weak:
+        lengths[place] = count
+    # The longest way down from each place, and where it ends.
+    depths, ends = [0] * count, list(range(count))
+    longest, path = 0, (0, 0)
+    for place in range(count - 1, 0, -1):
+        parent = parents[place]
+        depth = depths[place] + lengths[place]
+        if depth + depths[parent] > longest:
+            longest, path = depth + depths[parent], (ends[place], ends[parent])
+        if depth > depths[parent]:
+            depths[parent], ends[parent] = depth, ends[place]
+    return key_of(skeleton.nodes[path[0]], skeleton.nodes[path[1]])
+
+
+def _weak_cuts(
+    partition: Partition, individual: Individual, skeleton: Skeleton, places: list[int]
+) -> Iterator[tuple[list[int], list[int]]]:
+    for place in places:
+        yield skeleton.side(place), skeleton.other_side(place)
+    wanted = partition.settings.positive_redundancy
+    if wanted > 2:
+        # Every cut parts the ends of some tree edge.
+        region, nodes = Region(partition, individual), skeleton.nodes
+        for node, parent in zip(nodes[1:], skeleton.parents[1:], strict=True):
+            if cut := region.cut(node, nodes[parent], lambda pair: pair.standing.support, below=wanted):
+                yield sorted(cut.side), [other for other in nodes if other not in cut.side]
+
+
+def _edges_between(partition: Partition, side: list[int], other_side: list[int]) -> list[Pair]:
+    smaller = set(side if len(side) <= len(other_side) else other_side)
+    label = partition.labels[side[0]]
+    return [
+        pair
+        for node in smaller
+        for other, pair in partition.pairs_of[node].items()
+        if pair.serial >= 0 and other not in smaller and partition.labels[other] == label
+    ]
+
+
+def _shortcut(partition: Partition, members: list[int], diameter: int) -> Key | None:
+    from crowdtally.graph.diameter import augment_diameter
+
+    neighbours = partition.connectivity.neighbours
+    edges = [(member, other) for member in members for other in neighbours(member) if member < other]
+    return min(augment_diameter(edges, diameter, available=lambda a, b: is_fresh(partition, a, b)), default=None)

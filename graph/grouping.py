@@ -1,0 +1,171 @@
+"""When individuals merge and split.
+
+Two merge when the evidence across their border is enough for their size. One splits when it loses its last link, or
+when a cut is found across which the evidence is negative. Either step raises the sum of the evidence inside
+individuals, so a cascade ends.
+"""
+
+from heapq import heappop, heappush
+
+from crowdtally.graph.events import Event, IndividualsMerged, IndividualSplit
+from crowdtally.graph.evidence import LEAST, NAT, SAME_IMAGE, best_probability, prior_of
+from crowdtally.graph.facts import MATCH, Key, Pair, Standing
+from crowdtally.graph.groups import Border, Individual, id_text
+from crowdtally.graph.identities import Identities
+from crowdtally.graph.partition import Partition
+from crowdtally.graph.recovery import Region
+from crowdtally.graph.rounds import Rounds
+
+_NEGATIVES_TRIED = 3
+_MOST_HELP_FROM_PRIOR = NAT
+_GAIN_TO_REGROUP = 2 * NAT
+
+
+class Grouping:
+    def __init__(self, partition: Partition, identities: Identities, rounds: Rounds, events: list[Event]) -> None:
+        self._partition = partition
+        self._identities = identities
+        self._rounds = rounds
+        self._events = events
+        self._places: list[Key] = []
+        self._regrouped: set[Key] = set()
+        self.doomed: int | None = None
+        """An annotation that is being removed. It keeps no id, and no event names it."""
+
+    def restand(self, pair: Pair, standing: Standing) -> None:
+        """Give a pair a new standing. What follows from it waits for `settle`, except the loss of a link."""
+        partition, before = self._partition, pair.standing
+        pair.standing = standing
+        partition.update_pair(pair, before)
+        if partition.labels[pair.a] != partition.labels[pair.b]:
+            if standing.evidence > before.evidence or standing.state == MATCH:
+                heappush(self._places, (pair.a, pair.b))
+            return
+        if standing.state == MATCH:
+            partition.connectivity.add_edge(pair.a, pair.b)
+        elif before.state == MATCH:
+            self._unlink(pair)
+        if standing.evidence < before.evidence:
+            heappush(self._places, (pair.a, pair.b))
+
+    def reconsider(self, individual: Individual) -> None:
+        """Have `settle` look at everything about an individual that could merge or split it."""
+        self._note_inside(individual)
+        for border in individual.borders.values():
+            self._note_border(border)
+
+    def settle(self) -> None:
+        """Merge and split until nothing that has changed calls for more. Places are taken in order of number."""
+        partition, places = self._partition, self._places
+        while places:
+            a, b = place = heappop(places)
+            if (places and places[0] == place) or a not in partition.annotations or b not in partition.annotations:
+                continue
+            individual = partition.individual_of(a)
+            if partition.labels[b] == individual.label:
+                if individual.troubled or individual.shared_images:
+                    self._try_split(individual, a, b)
+            elif (border := partition.border_of(a, b)) and border.matches:
+                if self.merits_merge(border):
+                    self._merge(border)
+                elif place not in self._regrouped and border.disputed():
+                    self._try_regroup(border, a, b)
+        self._regrouped.clear()
+
+    def merits_merge(self, border: Border) -> bool:
+        demands = self._partition.demands
+        evidence = border.evidence - SAME_IMAGE * border.twins
+        if evidence < LEAST or demands.trusting:
+            return evidence >= LEAST
+        evidence += min(_MOST_HELP_FROM_PRIOR, prior_of(best_probability(border.pairs)))
+        return evidence >= demands.to_merge[self._partition.size_class(border.pairs[0].a, border.pairs[0].b)]
+
+    def _merge(self, border: Border) -> None:
+        partition = self._partition
+        a, b = _first_match(border)
+        kept, absorbed, moved = partition.join(border)
+        loser = self._identities.merge(kept, absorbed, moved)
+        self._rounds.merges += 1
+        winner, annotations = kept.identity, partition.annotations
+        self._events.append(
+            IndividualsMerged(
+                id_text(winner.id),
+                id_text(loser.id),
+                winner.name,
+                loser.name,
+                partition.size(kept),
+                annotations[a].id,
+                annotations[b].id,
+            )
+        )
+        if kept.troubled or kept.shared_images:
+            self._note_inside(kept)
+        for label in absorbed.borders:
+            self._note_border(kept.borders[label])
+
+    def _try_split(self, individual: Individual, a: int, b: int) -> None:
+        """Try the minimum cuts between the ends of this and the strongest negative edges, and every cut of the tree."""
+        region = Region(self._partition, individual)
+        ends = list(region.twins)
+        if region.inside:
+            pair = self._partition.pairs_of[a].get(b)
+            negative = pair is not None and pair.standing.evidence < 0
+            ends += [(a, b)] if negative else [key for _, key in region.inside[:_NEGATIVES_TRIED]]
+            ends += [key for evidence, key in region.inside if evidence < -SAME_IMAGE and key not in ends]
+        lowest, side = -LEAST, None
+        for first, second in ends:
+            lowest, side = region.weakest_cut(first, second, below=lowest) or (lowest, side)
+        if region.inside:
+            skeleton = self._partition.skeleton(individual)
+            if (weakest := min(skeleton.evidence)) < lowest:
+                side = set(skeleton.side(skeleton.evidence.index(weakest)))
+        if side is not None:
+            self._cut(region.matches_across(side))
+
+    def _try_regroup(self, border: Border, a: int, b: int) -> None:
+        """Look for a better line between two individuals, as when a member of one has matched the other too well.
+
+        Only the cutting is done here. It lowers the sum of evidence until merges follow, so each place has one try.
+        """
+        partition = self._partition
+        region = Region(partition, partition.individual_of(a), partition.individual_of(b), border=border)
+        gain = _GAIN_TO_REGROUP + partition.demands.to_merge[partition.size_class(a, b)]
+        first, second = region.opposing()[0][1]
+        better = region.weakest_cut(
+            first, second, below=min(-LEAST, border.evidence - SAME_IMAGE * border.twins - gain)
+        )
+        if better is not None:
+            self._regrouped.add((a, b))
+            self._cut(region.matches_across(better[1]))
+
+    def _cut(self, matches: list[Pair]) -> None:
+        for pair in matches:
+            if self._partition.connectivity.has_edge(pair.a, pair.b):
+                self._unlink(pair)
+
+    def _unlink(self, pair: Pair) -> None:
+        parts = self._partition.unlink(pair)
+        if parts is None:
+            return
+        larger, smaller, moved = parts
+        old = larger.identity
+        new, annotations = self._identities.split(larger, smaller, moved, self.doomed)
+        if annotations:
+            self._rounds.merges -= 1
+            ids = [annotation.id for annotation in annotations]
+            self._events.append(IndividualSplit(id_text(old.id), id_text(new.id), ids))
+        self.reconsider(larger)
+        self.reconsider(smaller)
+
+    def _note_inside(self, individual: Individual) -> None:
+        twins = self._partition.twins(individual) if individual.shared_images else []
+        for place in twins[:1] + [key for _, key in individual.negatives()[:_NEGATIVES_TRIED]]:
+            heappush(self._places, place)
+
+    def _note_border(self, border: Border) -> None:
+        if border.matches:
+            heappush(self._places, _first_match(border))
+
+
+def _first_match(border: Border) -> Key:
+    return min((pair.a, pair.b) for pair in border.pairs if pair.standing.state == MATCH)

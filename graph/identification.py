@@ -1,0 +1,253 @@
+"""An identification in one process: the decision graph and its matcher, composed synchronously."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from crowdtally.graph import checks
+from crowdtally.graph.core import Graph
+from crowdtally.graph.events import Candidate, Event
+from crowdtally.graph.leasing import choose
+from crowdtally.graph.matching.scorer import Scorer
+from crowdtally.graph.settings import Settings
+from crowdtally.graph.views import InconsistencyView, IndividualView, PairView, Question, ReviewerView, Status
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from crowdtally.graph.matching.matcher import Matcher
+
+_TURNS_UNTIL_AWAY = 200
+
+
+class Identification:
+    """Groups annotations into individuals, from reviews of pairs, and chooses the pairs to review.
+
+    A call that changes the graph returns its output events. Bad input raises ValueError and changes nothing.
+
+    >>> run = Identification()
+    >>> _ = run.add_annotations(["p1", "p2", "p3"])
+    >>> [event.type for event in run.review("p1", "p2", "match", reviewer="ann")]
+    ['individuals_merged']
+    >>> run.individuals()
+    {'p1': 'i1', 'p2': 'i1', 'p3': 'i3'}
+    """
+
+    def __init__(self, settings: Settings | None = None, *, scorer: Scorer | None = None) -> None:
+        self._graph = Graph(settings)
+        self._scorer = scorer
+        self._matcher: Matcher | None = None
+        self._unreported: list[Event] = []
+        self._turn = 0
+        self._last_turns: dict[str, int] = {}
+        self._leases: dict[str, Question] = {}
+        self._turned_away: set[str] = set()
+
+    @property
+    def settings(self) -> Settings:
+        return self._graph.settings
+
+    def configure(self, **settings: Any) -> list[Event]:
+        """Change some settings."""
+        return self._report(self._graph.configure(self.settings.updated(settings)))
+
+    def add_annotations(
+        self,
+        ids: Iterable[str | int],
+        embeddings: "ArrayLike | None" = None,
+        *,
+        images: Iterable[str | int | None] | None = None,
+        viewpoints: Iterable[str | None] | None = None,
+        species: Iterable[str | None] | None = None,
+    ) -> list[Event]:
+        """Add annotations, with an (n, d) array of embeddings if there are any. A known id is updated."""
+        texts = [checks.check_text(annotation, "an annotation") for annotation in _column(ids, "ids")]
+        details = [
+            [checks.check_optional_text(value, f"each of {name}") for value in _column(values, name, len(texts))]
+            for name, values in (("images", images), ("viewpoints", viewpoints), ("species", species))
+        ]
+        dimensions = None
+        if embeddings is not None and texts:
+            from crowdtally.graph.matching.matcher import Matcher
+
+            array = checks.check_embeddings(embeddings)
+            self._matcher = Matcher(self._scorer) if self._matcher is None else self._matcher
+            self._matcher.add(texts, array)
+            dimensions = array.shape[1]
+        events = []
+        for text, image, viewpoint, kind in zip(texts, *details, strict=True):
+            events += self._graph.add_annotation(
+                text, image=image, viewpoint=viewpoint, species=kind, dimensions=dimensions
+            )
+        return self._report(events)
+
+    def remove_annotation(self, annotation: str | int) -> list[Event]:
+        """Remove an annotation and its reviews."""
+        return self._report(self._graph.remove_annotation(checks.check_text(annotation, "an annotation")))
+
+    def add_candidates(self, candidates: Iterable[Candidate]) -> list[Event]:
+        """Add pairs that another matcher proposes."""
+        return self._report(self._graph.add_candidates(list(candidates)))
+
+    def next_pair(self, reviewer: str | int) -> tuple[str, str] | None:
+        """Return the best pair for a reviewer, or None if nothing is left for them."""
+        question = self.next_question(reviewer)
+        return None if question is None else (question.a, question.b)
+
+    def next_question(self, reviewer: str | int) -> Question | None:
+        """As `next_pair`, with the reason for asking. Any rematch that is due runs first."""
+        name = checks.check_text(reviewer, "a reviewer")
+        self._rematch()
+        self._turn += 1
+        self._last_turns[name] = self._turn
+        self._leases.pop(name, None)
+        if name in self._turned_away:
+            # They were sent away and are back, and nobody has reviewed meanwhile: whoever else was here has left.
+            self._last_turns = dict.fromkeys(self._turned_away, self._turn)
+            self._leases = {}
+        for other in [other for other, turn in self._last_turns.items() if turn < self._turn - _TURNS_UNTIL_AWAY]:
+            del self._last_turns[other]
+            self._leases.pop(other, None)
+        read = self._graph.read
+        ends = [end for lease in self._leases.values() for end in (lease.a, lease.b) if end in self._graph]
+        held = {read.individual_of(end) for end in ends}
+        question = choose(read.questions(), name, held=held, present=self._last_turns)
+        if question is None:
+            self._turned_away.add(name)
+        else:
+            self._leases[name] = question
+        return question
+
+    def review(
+        self,
+        a: str | int,
+        b: str | int,
+        decision: str,
+        *,
+        reviewer: str | int,
+        confidence: str | None = None,
+        photobomb: bool = False,
+        authoritative: bool = False,
+        time: int | None = None,
+    ) -> list[Event]:
+        """Record a review of any pair. If an annotation is unknown, the review waits for it."""
+        checked = checks.check_review(a, b, decision, reviewer, confidence, photobomb, authoritative, time)
+        self._leases.pop(checked.review.reviewer, None)
+        self._turned_away.clear()
+        return self._report(self._graph.add_review(checked))
+
+    def add_reviews(
+        self,
+        a: Iterable[str | int],
+        b: Iterable[str | int],
+        reviewers: Iterable[str | int],
+        decisions: Iterable[str],
+        *,
+        confidences: Iterable[str | None] | None = None,
+        photobombs: Iterable[bool | None] | None = None,
+        authoritative: Iterable[bool | None] | None = None,
+        times: Iterable[int | None] | None = None,
+    ) -> list[Event]:
+        """Record many reviews, all or none, and add the annotations that are new. Call `refit` after a whole file."""
+        firsts = _column(a, "a")
+        named = {
+            "b": b,
+            "decisions": decisions,
+            "reviewers": reviewers,
+            "confidences": confidences,
+            "photobombs": photobombs,
+            "authoritative": authoritative,
+            "times": times,
+        }
+        columns = [_column(values, name, len(firsts)) for name, values in named.items()]
+        reviews = []
+        for position, fields in enumerate(zip(firsts, *columns, strict=True)):
+            try:
+                reviews.append(checks.check_review(*fields))
+            except ValueError as error:
+                raise ValueError(f"review {position}: {error}") from None
+        events = []
+        for checked in reviews:
+            for annotation in (checked.a, checked.b):
+                if annotation not in self._graph:
+                    events += self._graph.add_annotation(annotation)
+            events += self._graph.add_review(checked)
+        return self._report(events)
+
+    def withdraw_review(self, a: str | int, b: str | int, *, reviewer: str | int) -> list[Event]:
+        """Take back all that a reviewer has said of a pair."""
+        name = checks.check_text(reviewer, "a reviewer")
+        return self._report(self._graph.withdraw_review(*checks.check_pair(a, b), reviewer=name))
+
+    def erase(self, reviewer: str | int) -> list[Event]:
+        """Remove a reviewer and their reviews, and drop any that they send later."""
+        return self._report(self._graph.erase_reviewer(self._dismiss(reviewer)))
+
+    def anonymise(self, reviewer: str | int, pseudonym: str) -> list[Event]:
+        """Keep a reviewer's reviews under another name."""
+        return self._report(self._graph.anonymise_reviewer(self._dismiss(reviewer), pseudonym))
+
+    def name_individual(self, individual: str, name: str | None) -> list[Event]:
+        return self._report(self._graph.name_individual(individual, name))
+
+    def rematch(self) -> list[Event]:
+        """Search again for every individual, now."""
+        self._unreported += self._graph.request_rematch()
+        self._rematch()
+        return self._report([])
+
+    def refit(self) -> list[Event]:
+        """Learn each reviewer's reliability from all the reviews at once, and regroup by it."""
+        return self._report(self._graph.refit())
+
+    def individuals(self) -> dict[str, str]:
+        """Return each annotation's individual, in order of arrival."""
+        return self._graph.read.individuals()
+
+    def individual(self, individual: str) -> IndividualView:
+        """Describe an individual. An id that was merged away gives the individual that it became part of."""
+        return self._graph.read.individual(individual)
+
+    def pair(self, a: str | int, b: str | int) -> PairView | None:
+        """Describe a pair and its reviews, or return None if it has not been decided."""
+        return self._graph.read.pair(*checks.check_pair(a, b))
+
+    def reviewers(self) -> list[ReviewerView]:
+        return self._graph.read.reviewers()
+
+    def inconsistencies(self) -> list[InconsistencyView]:
+        return self._graph.read.inconsistencies()
+
+    def status(self) -> Status:
+        return self._graph.read.status()
+
+    def _rematch(self) -> None:
+        while self._matcher is not None and (request := self._graph.pending):
+            for chunk in self._matcher.rematch(self._graph.read.snapshot(), request):
+                self._unreported += self._graph.add_candidates(
+                    chunk.candidates, generation=chunk.generation, last=chunk.last
+                )
+
+    def _dismiss(self, reviewer: str | int) -> str:
+        name = checks.check_text(reviewer, "a reviewer")
+        self._leases.pop(name, None)
+        self._last_turns.pop(name, None)
+        self._turned_away.discard(name)
+        return name
+
+    def _report(self, events: list[Event]) -> list[Event]:
+        """Hand over some events, after those of any rematch that ran since the last were handed over."""
+        self._graph.discard_changes()
+        if self._unreported:
+            events, self._unreported = self._unreported + events, []
+        return events
+
+
+def _column(values: Iterable[Any] | None, name: str, length: int | None = None) -> Sequence[Any]:
+    if values is None and length is not None:
+        return [None] * length
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise ValueError(f"{name} must be a sequence, not {values!r}")
+    column = list(values)
+    if length is not None and len(column) != length:
+        raise ValueError(f"{name} has {len(column)} entries, and {length} were expected")
+    return column

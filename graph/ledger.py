@@ -1,0 +1,214 @@
+"""The reviews of each pair: recording them, taking them back, and weighing them again as reviewers become known."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from crowdtally.graph.automatic import Audit
+from crowdtally.graph.evidence import AUTHORITY, NAT, prior_of, weigh
+from crowdtally.graph.facts import INCOMPARABLE, KEPT, MATCH, UNREVIEWED, Counters, Pair, Review, key_of
+from crowdtally.graph.grouping import Grouping
+from crowdtally.graph.partition import Partition
+from crowdtally.graph.reliability import Crowd
+
+MOST_REPLACED = 20
+_STRONGEST_SURROUNDINGS = 5 * NAT
+_NOTABLE_CHANGE = NAT // 3
+_GOLDEN_STEP = 0x9E3779B9
+
+
+class Ledger:
+    def __init__(self, partition: Partition, grouping: Grouping, crowd: Crowd, counters: Counters) -> None:
+        self._partition = partition
+        self._journal = partition.journal
+        self._grouping = grouping
+        self._crowd = crowd
+        self.counters = counters
+        self.edges = {pair.serial: pair for pair in partition.pairs() if pair.serial >= 0}
+        self.audit = Audit(self.edges.values())
+        self.photobombs: Counter[int] = Counter()
+        """How many current reviews flag each annotation."""
+        for pair in self.edges.values():
+            for review in pair.reviews:
+                review.reviewer = crowd.reviewers[review.reviewer].name  # One string for all, as before the load.
+                self._count_photobomb(pair, review, 1)
+
+    def record(self, a: int, b: int, review: Review) -> Pair | None:
+        """Add a review, and return its pair, or None if it is a repeat. The caller settles the graph."""
+        partition = self._partition
+        pair = partition.pairs_of[a].get(b)
+        if pair is None:
+            pair = Pair(a, b) if a < b else Pair(b, a)
+            partition.add_pair(pair)
+        elif review.time is not None and _statement(review) in map(_statement, (*pair.reviews, *pair.replaced)):
+            return None
+        if pair.serial < 0:
+            self.enrol(pair)
+        self._crowd.admit(review)
+        self._count_photobomb(pair, review, 1)
+        earlier = next((other for other in pair.reviews if other.reviewer == review.reviewer), None)
+        pair.reviews += (review,)
+        if earlier is not None:
+            late = review.time is not None and earlier.time is not None and review.time < earlier.time
+            self._retire(pair, review if late else earlier)
+            for forgotten in pair.replaced[:-MOST_REPLACED]:
+                self._crowd.forget(forgotten)
+            pair.replaced = pair.replaced[-MOST_REPLACED:]
+        self._reweigh(pair)
+        return pair
+
+    def enrol(self, pair: Pair) -> None:
+        """Make a candidate an edge."""
+        if pair.probability is not None:
+            self._journal.deleted_candidates.add((pair.a, pair.b))
+        pair.serial, pair.generation = self.counters.edges, KEPT
+        pair.redundant = self._partition.labels[pair.a] == self._partition.labels[pair.b]
+        self.counters.edges += 1
+        self.edges[pair.serial] = pair
+        self._journal.partners.update((pair.a, pair.b))
+
+    def withdraw(self, pair: Pair, reviewer: str) -> None:
+        """Take back all that a reviewer has said of a pair."""
+        if not self._strike(pair, [review for review in pair.reviews if review.reviewer == reviewer]):
+            return
+        if pair.reviews:
+            self._reweigh(pair)
+        elif pair.probability is None or not self._partition.comparable(pair.a, pair.b):
+            self.forget(pair)
+        else:
+            self._unenrol(pair)
+            self._journal.pairs.add(pair)
+
+    def forget(self, pair: Pair) -> None:
+        """Remove a pair, with all its reviews."""
+        if pair.serial >= 0:
+            self._strike(pair, pair.reviews)
+            self._unenrol(pair)
+        self._partition.remove_pair(pair)
+        pair.generation = KEPT
+        self._journal.pairs.discard(pair)
+        self._journal.deleted_candidates.add((pair.a, pair.b))
+
+    def reviewed_by(self, reviewer: str) -> list[Pair]:
+        pairs = [pair for pair in self.edges.values() for review in pair.reviews if review.reviewer == reviewer]
+        return sorted(pairs, key=lambda pair: pair.serial)
+
+    def rename(self, reviewer: str, pseudonym: str) -> None:
+        for pair in self.reviewed_by(reviewer):
+            for review in (*pair.reviews, *pair.replaced):
+                if review.reviewer == reviewer:
+                    review.reviewer = pseudonym
+            self._journal.pairs.add(pair)
+        if reviewer in self._crowd.reviewers:
+            self._crowd.rename(reviewer, pseudonym)
+
+    def grade(self, pair: Pair) -> list[Review]:
+        """Grade a pair's reviews and its prediction by the present graph. Return the reviews whose grade changed."""
+        partition, standing = self._partition, pair.standing
+        border = partition.border_of(pair.a, pair.b)
+        if pair.predicted and pair.reviews:
+            if INCOMPARABLE in (pair.predicted, standing.state):
+                right = pair.predicted == standing.state
+            else:
+                right = (pair.predicted == MATCH) == (border is None)
+            if pair.audited != (1 if right else -1):
+                self.audit.mark(pair, 1 if right else -1)
+                self._journal.regraded.add(pair)
+
+        if standing.authoritative:
+            evidence = standing.evidence
+        elif border is None:
+            evidence = self._attachment(pair.b, pair.a, self._attachment(pair.a, pair.b, _STRONGEST_SURROUNDINGS))
+        else:
+            evidence = -AUTHORITY if border.twins else border.evidence - standing.evidence
+            evidence = max(-_STRONGEST_SURROUNDINGS, min(_STRONGEST_SURROUNDINGS, evidence))
+        evidence += self._prior(pair)
+        for review in pair.reviews:
+            evidence += review.weight
+        changed = [
+            review
+            for review in pair.reviews
+            if not review.authoritative and self._crowd.grade(review, evidence - review.weight)
+        ]
+        if changed:
+            self._journal.regraded.add(pair)
+        return changed
+
+    def revisit(self) -> None:
+        """Grade and weigh one older pair again. Steps of the golden ratio spread the visits evenly over history."""
+        counters, crowd = self.counters, self._crowd
+        counters.revisits += 1
+        pair = self.edges.get((counters.revisits * _GOLDEN_STEP & 0xFFFFFFFF) * counters.edges >> 32)
+        if pair is None:
+            return
+        for review in self.grade(pair):
+            crowd.learn(crowd.reviewers[review.reviewer])
+        for review in pair.reviews:
+            if abs(crowd.weight_of(review) - review.weight) > _NOTABLE_CHANGE + abs(review.weight) // 8:
+                self._reweigh(pair)
+                break
+
+    def relearn(self) -> None:
+        """Make one full pass of expectation and maximisation. The caller settles the graph."""
+        pairs = [pair for _, pair in sorted(self.edges.items()) if pair.reviews]
+        for pair in pairs:
+            self.grade(pair)
+        for reviewer in self._crowd.reviewers.values():
+            self._crowd.learn(reviewer)
+        for pair in pairs:
+            self._reweigh(pair)
+
+    def _reweigh(self, pair: Pair) -> None:
+        for review in pair.reviews:
+            review.weight = self._crowd.weight_of(review)
+        self._grouping.restand(pair, weigh(pair.reviews, self._prior(pair) if len(pair.reviews) > 1 else 0))
+        self._journal.pairs.add(pair)
+
+    def _prior(self, pair: Pair) -> int:
+        return self._crowd.base_rate() if pair.probability is None else prior_of(pair.probability)
+
+    def _attachment(self, annotation: int, without: int, most: int) -> int:
+        """Sum an annotation's other matches inside its individual, which bounds the evidence by any other path."""
+        pairs, total = self._partition.pairs_of[annotation], 0
+        for other in self._partition.connectivity.neighbours(annotation):
+            if other != without:
+                total += pairs[other].standing.evidence
+                if total >= most:
+                    return most
+        return total
+
+    def _retire(self, pair: Pair, review: Review) -> None:
+        pair.reviews = tuple(other for other in pair.reviews if other is not review)
+        pair.replaced += (review,)
+        self._crowd.retire(review)
+        self._count_photobomb(pair, review, -1)
+
+    def _strike(self, pair: Pair, reviews: Iterable[Review]) -> bool:
+        """Remove current reviews, and the ones that they replaced. Say whether there were any."""
+        reviewers = set()
+        for review in reviews:
+            self._retire(pair, review)
+            reviewers.add(review.reviewer)
+        for review in pair.replaced:
+            if review.reviewer in reviewers:
+                self._crowd.forget(review)
+        pair.replaced = tuple(review for review in pair.replaced if review.reviewer not in reviewers)
+        return bool(reviewers)
+
+    def _unenrol(self, pair: Pair) -> None:
+        self._grouping.restand(pair, UNREVIEWED)
+        self.audit.mark(pair, 0)
+        del self.edges[pair.serial]
+        pair.serial, pair.redundant = -1, False
+        annotations = self._partition.annotations
+        self._journal.regraded.discard(pair)
+        self._journal.deleted_edges[pair.a, pair.b] = key_of(annotations[pair.a].id, annotations[pair.b].id)
+        self._journal.partners.update((pair.a, pair.b))
+
+    def _count_photobomb(self, pair: Pair, review: Review, sign: int) -> None:
+        if review.photobomb:
+            self.photobombs[pair.a] += sign
+            self.photobombs[pair.b] += sign
+
+
+def _statement(review: Review) -> tuple[object, ...]:
+    return review.reviewer, review.time, review.decision, review.confidence, review.photobomb, review.authoritative

@@ -1,0 +1,354 @@
+"""The annotations, the pairs, and how they are divided into individuals.
+
+This keeps every sum right as pairs change and individuals join and part. When to join or part is decided in
+`grouping`, and who keeps which id in `identities`.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
+
+from crowdtally.graph.connectivity import Connectivity
+from crowdtally.graph.evidence import Demands
+from crowdtally.graph.facts import MATCH, OPEN, Annotation, Journal, Key, Pair, Standing
+from crowdtally.graph.groups import Border, Identity, Individual
+from crowdtally.graph.settings import Settings
+from crowdtally.graph.skeleton import Skeleton
+
+ONE_MATCH = 10**6
+"""The fixed-point value of one expected match."""
+_KEEP_SKELETON_FROM = 24
+
+
+class Partition:
+    """Invariant: an individual is connected by the matches inside it, and just those are in `connectivity`."""
+
+    def __init__(self, journal: Journal, settings: Settings) -> None:
+        self.journal = journal
+        self.settings = settings
+        self.demands = Demands(settings)
+        self.annotations: dict[int, Annotation] = {}
+        self.numbers: dict[str, int] = {}
+        self.pairs_of: dict[int, dict[int, Pair]] = {}
+        self.connectivity = Connectivity()
+        self.labels = self.connectivity.labels
+        self.individuals: dict[int, Individual] = {}
+        self.expected_matches = 0
+        self._images: dict[str, set[int]] = {}
+        # The queue catches up with these when it is next read.
+        self.stale_individuals: set[Individual] = set()
+        self.stale_borders: set[Border] = set()
+        self.gone: list[Individual | Border] = []
+
+    def load(self, annotations: list[Annotation], identities: dict[int, Identity], pairs: list[Pair]) -> None:
+        self.annotations = {annotation.number: annotation for annotation in annotations}
+        self.numbers = {annotation.id: annotation.number for annotation in annotations}
+        self.pairs_of = {number: {} for number in self.annotations}
+        labels = {annotation.number: annotation.individual for annotation in annotations}
+        links = (
+            (pair.a, pair.b) for pair in pairs if pair.standing.state == MATCH and labels[pair.a] == labels[pair.b]
+        )
+        self.connectivity = Connectivity.load(labels, links)
+        self.labels = self.connectivity.labels
+        self.individuals = {label: Individual(label, identities[label]) for label in self.connectivity.components()}
+        self.stale_individuals = set(self.individuals.values())
+        for annotation in annotations:
+            if annotation.image is not None:
+                self._images.setdefault(annotation.image, set()).add(annotation.number)
+        for individual in self.individuals.values() if self._images else ():
+            self._count_images(individual)
+        for pair in pairs:
+            self.add_pair(pair)
+
+    def configure(self, settings: Settings) -> None:
+        self.settings, self.demands = settings, Demands(settings)
+        for individual in self.individuals.values():
+            self.reshape(individual)
+            self._review_borders(individual)
+
+    # Reading
+
+    def individual_of(self, number: int) -> Individual:
+        return self.individuals[self.labels[number]]
+
+    def members(self, individual: Individual) -> Collection[int]:
+        return self.connectivity.members(individual.label)
+
+    def size(self, individual: Individual) -> int:
+        return self.connectivity.size(individual.label)
+
+    def size_class(self, a: int, b: int) -> int:
+        """Return the size, in bits, of the smaller of two annotations' individuals."""
+        size = self.connectivity.size
+        return min(size(self.labels[a]), size(self.labels[b])).bit_length()
+
+    def border_of(self, a: int, b: int) -> Border | None:
+        return self.individuals[self.labels[a]].borders.get(self.labels[b])
+
+    def pairs(self) -> Iterator[Pair]:
+        return (pair for number, pairs in self.pairs_of.items() for pair in pairs.values() if pair.a == number)
+
+    def comparable(self, a: int, b: int) -> bool:
+        """Say whether two annotations pass the filters, and so may be put to a reviewer."""
+        first, second = self.annotations[a], self.annotations[b]
+        if first.image and first.image == second.image:
+            return False
+        if first.viewpoint and second.viewpoint not in (None, first.viewpoint) and self.settings.filter_viewpoints:
+            return False
+        return not (first.species and second.species not in (None, first.species) and self.settings.filter_species)
+
+    def skeleton(self, individual: Individual) -> Skeleton:
+        if individual.skeleton is not None:
+            return individual.skeleton
+        members, labels, label = self.members(individual), self.labels, individual.label
+        edges = [
+            pair
+            for member in members
+            for other, pair in self.pairs_of[member].items()
+            if other > member and pair.serial >= 0 and labels[other] == label
+        ]
+        skeleton = Skeleton(members, edges)
+        if len(members) >= _KEEP_SKELETON_FROM:
+            individual.skeleton = skeleton
+        return skeleton
+
+    def twins(self, *individuals: Individual) -> list[Key]:
+        """Return pairs that chain together the annotations of each image, within some individuals."""
+        counts = sum((Counter(individual.shared_images) for individual in individuals), Counter())
+        labels = [individual.label for individual in individuals]
+        return sorted(
+            twin
+            for image, count in counts.items()
+            if count > 1
+            for twin in pairwise(sorted(number for number in self._images[image] if self.labels[number] in labels))
+        )
+
+    def twins_across(self, side: Collection[int], labels: Collection[int]) -> int:
+        """Count the pairs of one image that a cut parts, within the individuals that have these labels."""
+        images = (self.annotations[number].image for number in side)
+        mates = (mate for image in images if image is not None for mate in self._images[image])
+        return sum(mate not in side and self.labels[mate] in labels for mate in mates)
+
+    # Annotations
+
+    def add_annotation(self, annotation: Annotation, identity: Identity) -> None:
+        number = annotation.number
+        self.annotations[number] = annotation
+        self.numbers[annotation.id] = number
+        self.pairs_of[number] = {}
+        label = self.connectivity.add_node(number)
+        individual = self.individuals[label] = Individual(label, identity)
+        self.stale_individuals.add(individual)
+
+    def remove_annotation(self, annotation: Annotation) -> None:
+        """Remove an annotation that is in no pair."""
+        self.set_image(annotation, None)
+        self._discard(self.individual_of(annotation.number))
+        self.connectivity.remove_node(annotation.number)
+        del self.annotations[annotation.number], self.numbers[annotation.id], self.pairs_of[annotation.number]
+
+    def set_image(self, annotation: Annotation, image: str | None) -> None:
+        affected = [annotation.number]
+        if annotation.image is not None:
+            mates = self._images[annotation.image]
+            mates.remove(annotation.number)
+            affected += mates if len(mates) == 1 else ()
+            if not mates:
+                del self._images[annotation.image]
+        annotation.image = image
+        if image is not None:
+            mates = self._images.setdefault(image, set())
+            affected += mates if len(mates) == 1 else ()
+            mates.add(annotation.number)
+        individuals = [self.individual_of(number) for number in affected]
+        for individual in individuals:
+            self._count_images(individual)
+        for individual in individuals:
+            self._review_borders(individual)
+
+    # Pairs
+
+    def add_pair(self, pair: Pair) -> None:
+        self.pairs_of[pair.a][pair.b] = self.pairs_of[pair.b][pair.a] = pair
+        self._place(pair)
+
+    def remove_pair(self, pair: Pair) -> None:
+        """Remove a pair that has no evidence."""
+        del self.pairs_of[pair.a][pair.b], self.pairs_of[pair.b][pair.a]
+        self._displace([pair], self.individual_of(pair.a), self.individual_of(pair.b))
+
+    def update_pair(self, pair: Pair, before: Standing) -> None:
+        """Follow a change in a pair's standing or probability. The caller sees to connectivity."""
+        individual = self.individuals[self.labels[pair.a]]
+        after = pair.standing
+        border = individual.borders.get(self.labels[pair.b])
+        if border is not None:
+            border.count(before, -1)
+            border.count(after, 1)
+            if pair.probability is not None:
+                border.best = _best_open(border.pairs)
+            self._touch(border)
+            return
+        skeleton = individual.skeleton
+        if skeleton is not None and skeleton.survives(pair, before):
+            skeleton.adjust(pair, before)
+            gained = after.evidence >= before.evidence and after.support >= before.support and not after.doubtful
+            individual.still_confirmed &= gained and self.settings.diameter is None
+        else:
+            individual.skeleton, individual.still_confirmed = None, False
+        if individual.troubled is not None:
+            individual.troubled.discard(pair)
+        self._place_inside(pair, individual)
+
+    # Joining and parting
+
+    def join(self, border: Border) -> tuple[Individual, Individual, list[int]]:
+        """Merge across a border that has a match. Return the larger side, the smaller, and the smaller's members."""
+        merges = [self.connectivity.add_edge(pair.a, pair.b) for pair in border.pairs if pair.standing.state == MATCH]
+        assert merges[0] is not None
+        kept, absorbed = self.individuals[merges[0].kept], self.individuals[merges[0].absorbed]
+        del kept.borders[absorbed.label], absorbed.borders[kept.label]
+        self._drop(border)
+        self._discard(absorbed)
+        for pair in (*border.pairs, *(absorbed.troubled or ())):
+            self._place_inside(pair, kept)
+        for label, moved in absorbed.borders.items():
+            neighbour = self.individuals[label]
+            del neighbour.borders[absorbed.label]
+            if label in kept.borders:
+                self._drop(moved)
+                self._extend(kept.borders[label], moved.pairs)
+            else:
+                kept.borders[label] = neighbour.borders[kept.label] = moved
+                self.stale_borders.add(moved)
+        if absorbed.shared_images:
+            kept.shared_images = dict(Counter(kept.shared_images) + Counter(absorbed.shared_images))
+        if kept.shared_images:
+            self._review_borders(kept, kept.borders if absorbed.shared_images else absorbed.borders)
+        self.reshape(kept)
+        return kept, absorbed, merges[0].moved
+
+    def unlink(self, pair: Pair) -> tuple[Individual, Individual, list[int]] | None:
+        """Stop holding an individual together by a pair.
+
+        If that splits it, return the larger side, the smaller, and the smaller's members. Both sides have the old
+        identity until the caller gives one of them another.
+        """
+        split = self.connectivity.remove_edge(pair.a, pair.b)
+        if split is None:
+            return None
+        kept = self.individuals[split.kept]
+        created = self.individuals[split.created] = Individual(split.created, kept.identity)
+        by_neighbour: dict[int, set[Pair]] = {}
+        for member in split.moved:
+            for other, moving in self.pairs_of[member].items():
+                label = self.labels[other]
+                by_neighbour.setdefault(split.kept if label == split.created else label, set()).add(moving)
+        for label, pairs in by_neighbour.items():
+            self._displace(pairs, kept, self.individuals[label])
+        if kept.shared_images:
+            self._count_images(kept)
+            self._count_images(created)
+            self._review_borders(kept)
+        for pairs in by_neighbour.values():
+            for moving in pairs:
+                self._place(moving)
+        self.reshape(kept)
+        self.reshape(created)
+        return kept, created, split.moved
+
+    def reshape(self, individual: Individual) -> None:
+        """Forget all that was worked out from an individual's members."""
+        individual.skeleton = individual.exemplars = None
+        individual.still_confirmed = False
+        self.stale_individuals.add(individual)
+
+    def _place(self, pair: Pair) -> None:
+        first, second = self.individuals[self.labels[pair.a]], self.individuals[self.labels[pair.b]]
+        if first is second:
+            self._place_inside(pair, first)
+            return
+        border = first.borders.get(second.label)
+        if border is None:
+            border = first.borders[second.label] = second.borders[first.label] = Border()
+            if first.shared_images and second.shared_images:
+                border.twins = count_twins(first, second)
+        self._extend(border, (pair,))
+
+    def _place_inside(self, pair: Pair, individual: Individual) -> None:
+        if pair.standing.evidence < 0 or pair.standing.doubtful:
+            if individual.troubled is None:
+                individual.troubled = set()
+            individual.troubled.add(pair)
+        individual.exemplars = None
+        self.stale_individuals.add(individual)
+
+    def _displace(self, pairs: Collection[Pair], first: Individual, second: Individual) -> None:
+        if first is second:
+            if first.troubled:
+                first.troubled.difference_update(pairs)
+            self.reshape(first)
+            return
+        border = first.borders[second.label]
+        if len(pairs) == len(border.pairs):
+            del first.borders[second.label], second.borders[first.label]
+            self._drop(border)
+            return
+        for pair in pairs:
+            border.count(pair.standing, -1)
+        border.pairs = tuple([pair for pair in border.pairs if pair not in pairs])
+        border.best = _best_open(border.pairs)
+        self._touch(border)
+
+    def _extend(self, border: Border, pairs: tuple[Pair, ...]) -> None:
+        border.pairs += pairs
+        for pair in pairs:
+            if pair.standing.state != OPEN:
+                border.count(pair.standing, 1)
+            elif pair.probability is not None and pair.probability > border.best:
+                border.best = pair.probability
+        self._touch(border)
+
+    def _touch(self, border: Border) -> None:
+        expected = 0
+        if border.best > 0 and not border.decided and not border.twins and border.voices < self.demands.most_voices:
+            expected = int(border.best * ONE_MATCH)
+        self.expected_matches += expected - border.expected
+        border.expected = expected
+        self.stale_borders.add(border)
+
+    def _drop(self, border: Border) -> None:
+        self.expected_matches -= border.expected
+        self.stale_borders.discard(border)
+        if border.entries or border.inconsistency:
+            self.gone.append(border)
+
+    def _discard(self, individual: Individual) -> None:
+        del self.individuals[individual.label]
+        self.stale_individuals.discard(individual)
+        if individual.entries or individual.inconsistency or individual.confirmed:
+            self.gone.append(individual)
+
+    def _count_images(self, individual: Individual) -> None:
+        images = (self.annotations[member].image for member in self.members(individual))
+        shared = Counter(image for image in images if image is not None and len(self._images[image]) > 1)
+        individual.shared_images = dict(shared) or None
+
+    def _review_borders(self, individual: Individual, labels: Iterable[int] | None = None) -> None:
+        for label in individual.borders if labels is None else labels:
+            border = individual.borders[label]
+            border.twins = count_twins(individual, self.individuals[label])
+            self._touch(border)
+
+
+def count_twins(first: Individual, second: Individual) -> int:
+    """Count the pairs between two individuals that are of one image."""
+    ours, theirs = first.shared_images, second.shared_images
+    if not ours or not theirs:
+        return 0
+    return sum(ours[image] * theirs[image] for image in ours.keys() & theirs.keys())
+
+
+def _best_open(pairs: Iterable[Pair]) -> float:
+    candidates = [pair.probability for pair in pairs if pair.standing.state == OPEN and pair.probability is not None]
+    return max(candidates, default=-1.0)

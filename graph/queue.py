@@ -1,0 +1,100 @@
+"""The priority queue of questions. It catches up with the graph when it is read."""
+
+from collections.abc import Iterable, Iterator
+from heapq import merge
+from itertools import chain, islice
+
+from sortedcontainers import SortedList
+
+from crowdtally.graph.groups import Border, Entry, Individual, id_text
+from crowdtally.graph.partition import Partition
+from crowdtally.graph.questions import SECOND_OPINION, SPARE, completions, judge_border, judge_individual
+from crowdtally.graph.views import InconsistencyView, Question
+
+
+class Queue:
+    def __init__(self, partition: Partition) -> None:
+        self._partition = partition
+        self._lanes = [SortedList() for _ in range(SPARE + 1)]
+        self.inconsistencies: dict[str, InconsistencyView] = {}
+        self.confirmed = 0
+
+    def refresh(self) -> None:
+        """Judge again each individual and border that has changed. The order makes no difference."""
+        partition = self._partition
+        individuals, borders = partition.stale_individuals, partition.stale_borders
+        for individual in individuals:
+            size_class = partition.size(individual).bit_length()
+            resized, individual.size_class = size_class != individual.size_class, size_class
+            for border in individual.borders.values():
+                if border.unsettled or (resized and border.decided):
+                    borders.add(border)
+        # An inconsistency's id can pass from one owner to another, so all the old go before any new come.
+        for owner in chain(partition.gone, individuals, borders):
+            self._withdraw(owner)
+        for individual in individuals:
+            judge_individual(partition, individual)
+            self.confirmed += individual.confirmed
+            partition.journal.individual_views.add(individual.identity.id)
+            self._submit(individual)
+        for border in borders:
+            judge_border(partition, border)
+            self._submit(border)
+        partition.gone.clear()
+        individuals.clear()
+        borders.clear()
+
+    def depth(self, *, alone: bool, completing: bool) -> int:
+        """Count the questions that `done` waits for. Those that complete the graph are counted roughly."""
+        depth = sum(len(lane) for lane in self._lanes[: _first_optional(alone)])
+        if completing and next(completions(self._partition), None):
+            individuals = self._partition.individuals.values()
+            borders = sum(len(individual.borders) for individual in individuals) // 2
+            depth += max(1, len(individuals) * (len(individuals) - 1) // 2 - borders)
+        return depth
+
+    def questions(self, *, alone: bool, completing: bool, each: int | None = None) -> Iterator[Question]:
+        """Yield questions, best first and the optional ones last, until the graph next changes.
+
+        At most `each` come from a lane, so that pairs which one reviewer has answered cannot crowd out the others.
+        """
+        lanes: list[Iterable[Entry]] = [islice(lane, each) for lane in self._lanes]
+        first_optional = _first_optional(alone)
+        completion = islice(completions(self._partition), each) if completing else ()
+        annotations, pairs_of = self._partition.annotations, self._partition.pairs_of
+        seen = set()
+        for rank, a, b, reason, lane in chain(merge(*lanes[:first_optional]), completion, *lanes[first_optional:]):
+            if (a, b) in seen:
+                continue
+            seen.add((a, b))
+            first, second, pair = annotations[a], annotations[b], pairs_of[a].get(b)
+            yield Question(
+                first.id,
+                second.id,
+                reason,
+                abs(rank),
+                None if pair is None else pair.probability,
+                (id_text(first.individual), id_text(second.individual)),
+                [] if pair is None else [review.reviewer for review in pair.reviews],
+                lane >= first_optional,
+            )
+
+    def _withdraw(self, owner: Individual | Border) -> None:
+        for entry in owner.entries:
+            self._lanes[entry.lane].remove(entry)
+        if owner.inconsistency is not None:
+            del self.inconsistencies[owner.inconsistency.inconsistency]
+            self._partition.journal.inconsistencies.add(owner.inconsistency.inconsistency)
+        if isinstance(owner, Individual):
+            self.confirmed -= owner.confirmed
+
+    def _submit(self, owner: Individual | Border) -> None:
+        for entry in owner.entries:
+            self._lanes[entry.lane].add(entry)
+        if owner.inconsistency is not None:
+            self.inconsistencies[owner.inconsistency.inconsistency] = owner.inconsistency
+            self._partition.journal.inconsistencies.add(owner.inconsistency.inconsistency)
+
+
+def _first_optional(alone: bool) -> int:
+    return SECOND_OPINION if alone else SPARE

@@ -1,0 +1,159 @@
+"""How far each reviewer can be trusted, learned from how their answers compare with all the other evidence.
+
+A reviewer has two rates, as in Dawid and Skene (1979): how often they see a true match, and how often they reject a
+true non-match. Each shrinks toward the reviewer's overall accuracy, and that toward the crowd's.
+"""
+
+from collections.abc import Iterable
+from math import log, sqrt
+
+import msgspec
+
+from crowdtally.graph.evidence import NAT, prior_of, probability_of
+from crowdtally.graph.facts import Journal, Review
+from crowdtally.graph.views import ReviewerView
+
+_WHOLE = 32
+"""The fixed-point grade of one answer whose truth is certain."""
+_PRESUMED_ACCURACY = 0.95
+_BEST_PRESUMED, _BEST_RATE, _WORST_RATE = 0.97, 0.995, 0.02
+_CROWD_STRENGTH, _SKILL_STRENGTH, _RATE_STRENGTH = 20 * _WHOLE, 6 * _WHOLE, 10 * _WHOLE
+_SCALES = {None: 1.0, "guessing": 0.25, "unsure": 0.6, "sure": 1.0, "certain": 1.25}
+
+
+class Reviewer(msgspec.Struct, array_like=True, eq=False, gc=False):
+    name: str
+    match_weight: int = 0
+    no_match_weight: int = 0
+    mentions: int = 0
+    """Their reviews, replaced ones included."""
+    reviews: int = 0
+    hits: int = 0
+    misses: int = 0
+    rejections: int = 0
+    false_alarms: int = 0
+
+    def count(self, decision: str, as_match: int, as_no_match: int) -> None:
+        if decision == "match":
+            self.hits += as_match
+            self.false_alarms += as_no_match
+        else:
+            self.misses += as_match
+            self.rejections += as_no_match
+
+    def view(self) -> ReviewerView:
+        """Summarise the reviewer's own record, with a Wilson interval."""
+        graded = (self.hits + self.misses + self.rejections + self.false_alarms) / _WHOLE + 2
+        share = ((self.hits + self.rejections) / _WHOLE + 2 * _PRESUMED_ACCURACY) / graded
+        z = 1.96
+        centre = share + z * z / (2 * graded)
+        spread = z * sqrt(share * (1 - share) / graded + z * z / (4 * graded * graded))
+        low, high = (round((centre + side) / (1 + z * z / graded), 4) for side in (-spread, spread))
+        return ReviewerView(self.name, self.reviews, round(share, 4), (low, high))
+
+
+class Crowd:
+    def __init__(self, journal: Journal, reviewers: Iterable[Reviewer] = ()) -> None:
+        self._journal = journal
+        self.reviewers = {reviewer.name: reviewer for reviewer in reviewers}
+        self.total = Reviewer("")
+        for reviewer in self.reviewers.values():
+            self.total.reviews += reviewer.reviews
+            self.total.count("match", reviewer.hits, reviewer.false_alarms)
+            self.total.count("no_match", reviewer.misses, reviewer.rejections)
+
+    def base_rate(self) -> int:
+        """Return the prior for a reviewed pair about which no matcher has spoken."""
+        total = self.total
+        matches, others = total.hits + total.misses, total.rejections + total.false_alarms
+        return prior_of((matches + _CROWD_STRENGTH / 2) / (matches + others + _CROWD_STRENGTH))
+
+    def admit(self, review: Review) -> None:
+        """Count a new review, and give it its weight."""
+        reviewer = self.reviewers.get(review.reviewer)
+        if reviewer is None:
+            reviewer = self.reviewers[review.reviewer] = Reviewer(review.reviewer)
+        review.reviewer = reviewer.name
+        reviewer.mentions += 1
+        reviewer.reviews += 1
+        self.total.reviews += 1
+        self.learn(reviewer)
+        review.weight = self.weight_of(review)
+
+    def retire(self, review: Review) -> None:
+        """Stop counting a review that stays in its pair's history."""
+        self._regrade(review, 0, 0)
+        review.weight = 0
+        self.reviewers[review.reviewer].reviews -= 1
+        self.total.reviews -= 1
+        self._journal.reviewers.add(review.reviewer)
+
+    def forget(self, review: Review) -> None:
+        """Drop a retired review, and with their last one, its reviewer."""
+        reviewer = self.reviewers[review.reviewer]
+        reviewer.mentions -= 1
+        if not reviewer.mentions:
+            del self.reviewers[reviewer.name]
+        self._journal.reviewers.add(reviewer.name)
+
+    def rename(self, name: str, pseudonym: str) -> None:
+        reviewer = self.reviewers[pseudonym] = self.reviewers.pop(name)
+        reviewer.name = pseudonym
+        self._journal.reviewers.update((name, pseudonym))
+
+    def weight_of(self, review: Review) -> int:
+        """Return the evidence that a review adds by its reviewer's present reliability."""
+        if review.decision == "incomparable":
+            return 0
+        reviewer = self.reviewers[review.reviewer]
+        weight = reviewer.match_weight if review.decision == "match" else reviewer.no_match_weight
+        return weight if review.confidence is None else round(weight * _SCALES[review.confidence])
+
+    def grade(self, review: Review, others: int) -> bool:
+        """Grade a review against all the other evidence on its pair, and say whether its grade changed.
+
+        This is the expectation step of Dawid and Skene, but a review counts only as far as the other evidence is
+        decisive. Otherwise every unchecked answer would vouch for itself.
+        """
+        if review.decision == "incomparable":
+            return False
+        worth = _WHOLE * (2 * probability_of(others) - 1) ** 2
+        if review.confidence is not None:
+            worth *= min(1.0, _SCALES[review.confidence])
+        as_match = round(worth * probability_of(others + review.weight))
+        return self._regrade(review, as_match, round(worth) - as_match)
+
+    def learn(self, reviewer: Reviewer) -> None:
+        """Set a reviewer's two weights from their record. Nobody's answers are ever counted in reverse."""
+        crowd = self.total
+        crowd_matches, crowd_others = crowd.hits + crowd.misses, crowd.rejections + crowd.false_alarms
+        accuracy = (crowd.hits + crowd.rejections + _CROWD_STRENGTH * _PRESUMED_ACCURACY) / (
+            crowd_matches + crowd_others + _CROWD_STRENGTH
+        )
+        crowd_sensitivity = (crowd.hits + _CROWD_STRENGTH * accuracy) / (crowd_matches + _CROWD_STRENGTH)
+        crowd_specificity = (crowd.rejections + _CROWD_STRENGTH * accuracy) / (crowd_others + _CROWD_STRENGTH)
+
+        matches, others = reviewer.hits + reviewer.misses, reviewer.rejections + reviewer.false_alarms
+        skill = (reviewer.hits + reviewer.rejections + _SKILL_STRENGTH * min(accuracy, _BEST_PRESUMED)) / (
+            matches + others + _SKILL_STRENGTH
+        )
+        sensitivity = _rate(reviewer.hits, matches, skill + crowd_sensitivity - accuracy)
+        specificity = _rate(reviewer.rejections, others, skill + crowd_specificity - accuracy)
+        reviewer.match_weight = max(0, round(NAT * log(sensitivity / (1 - specificity))))
+        reviewer.no_match_weight = min(0, round(NAT * log((1 - sensitivity) / specificity)))
+        self._journal.reviewers.add(reviewer.name)
+
+    def _regrade(self, review: Review, as_match: int, as_no_match: int) -> bool:
+        more_match, more_no_match = as_match - review.as_match, as_no_match - review.as_no_match
+        if not more_match and not more_no_match:
+            return False
+        review.as_match, review.as_no_match = as_match, as_no_match
+        self.reviewers[review.reviewer].count(review.decision, more_match, more_no_match)
+        self.total.count(review.decision, more_match, more_no_match)
+        self._journal.reviewers.add(review.reviewer)
+        return True
+
+
+def _rate(right: int, answers: int, expected: float) -> float:
+    rate = (right + _RATE_STRENGTH * min(expected, _BEST_RATE)) / (answers + _RATE_STRENGTH)
+    return _BEST_RATE if rate > _BEST_RATE else _WORST_RATE if rate < _WORST_RATE else rate
