@@ -23,6 +23,7 @@ from crowdtally.service.limits import EVENT_BYTES
 EVENTS_IN_A_BATCH = 5_000
 BYTES_IN_A_BATCH = 4 * 2**20
 _REASONS_SHOWN = 20
+_WAITS = 5
 _ORDER = (Kind.GOLD, Kind.VOTES, Kind.ANNOTATIONS, Kind.REVIEWS)
 
 
@@ -64,9 +65,7 @@ class Shipment:
         """Post the events in order. Waiting for each batch also brings back what the model or the graph refused."""
         for batch in self._batches():
             try:
-                answer = client.send([parcel.json for parcel in batch], wait=wait)
-                while wait and answer.get("applied") is False:  # A repeat counts once, and waits behind the first.
-                    answer = client.send([parcel.json for parcel in batch], wait=True)
+                answer = _post(client, [parcel.json for parcel in batch], wait)
             except (InputError, ServiceError) as error:
                 if not self._accepted:
                     raise
@@ -109,3 +108,14 @@ class Shipment:
                 batch, size = [], 0
         if batch:
             yield batch
+
+
+def _post(client: Client, events: list[msgspec.Raw], wait: bool) -> dict[str, Any]:
+    """The service stops waiting after a while. Sent again, the events count once, and wait behind the first ones."""
+    for _ in range(_WAITS):
+        answer = client.send(events, wait=wait)
+        if not isinstance(answer, dict) or not {"rejected", "applied"} <= answer.keys():
+            raise ServiceError("the answer at that address is not crowdtally's")
+        if answer["applied"] or not wait:
+            return answer
+    raise ServiceError("the service takes events, but doesn't apply them; start a worker, or give --no-wait")

@@ -81,9 +81,14 @@ def _rounded(value: object) -> object:
 
 
 def _cells(column: Sequence[Any], raw: bool) -> Sequence[str]:
-    """Format a column; one of harmless text, which is the usual case, costs a single search."""
-    if set(map(type, column)) == {str} and (raw or not _FORMULA_IN_JOINED.search("\0" + "\0".join(column))):
+    """Format a column as `_cell` would. One of a single type, which is the usual case, needs no call for each cell."""
+    types = set(map(type, column))
+    if types == {str} and (raw or not _FORMULA_IN_JOINED.search("\0" + "\0".join(column))):
         return column
+    if types == {float}:
+        return ((f"%.{_DECIMALS}f " * len(column)) % tuple(column)).split()
+    if types == {bool} or types <= {int, type(None)}:
+        return list(map({value: _cell(value, raw) for value in set(column)}.__getitem__, column))
     return [_cell(value, raw) for value in column]
 
 

@@ -9,14 +9,17 @@ from itertools import islice
 
 from crowdtally.service.errors import InputError
 from crowdtally.service.files import limits
+from crowdtally.service.files.containers.arrow import column_cells
 from crowdtally.service.files.layout import Layout
 from crowdtally.service.files.notes import Notes, shown
-from crowdtally.service.files.table import HEADER_SEARCH_ROWS, Table, find_header, from_rows, tidy
+from crowdtally.service.files.table import HEADER_SEARCH_ROWS, Table, find_header, from_rows, numbered, tidy
 
 _DELIMITERS = ",\t;|"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _SAMPLE_BYTES = 2**20
+_BLOCK_BYTES = 64 * 2**20
+LONG_ROWS = 150_000  # from here on, Arrow is worth the time of its import
 
 
 def read_delimited(data: bytes, layout: Layout, notes: Notes) -> Table:
@@ -67,7 +70,7 @@ def _find_delimiter(data: bytes, layout: Layout) -> str:
 
 
 def _read_plain(data: bytes, delimiter: str, layout: Layout, notes: Notes) -> Table | None:
-    """The fast way, for a header on top and rows of one width with no quotes: one split, then a slice a column."""
+    """The fast way, for a header on top and rows of one width with no quotes."""
     if b'"' in data or not layout.header or delimiter == " ":
         return None
     data = data.rstrip(b"\n") + b"\n"
@@ -79,11 +82,37 @@ def _read_plain(data: bytes, delimiter: str, layout: Layout, notes: Notes) -> Ta
     limits.check_shape(height - 1, width)
     if find_header(_first_rows(data, delimiter), layout)[0] != 0:
         return None
+    names = data[: data.index(b"\n")].decode().split(delimiter)
+    split = _split_long if height > LONG_ROWS and 1 < width <= 100 else _split
+    return tidy(Table(names, split(data, delimiter, width), range(2, height + 1), 1), notes)
+
+
+def _split(data: bytes, delimiter: str, width: int) -> list[list[str]]:
     cells = data.decode().replace("\n", delimiter).split(delimiter)
     cells.pop()
-    return tidy(
-        Table(cells[:width], [cells[width + at :: width] for at in range(width)], range(2, height + 1), 1), notes
-    )
+    return [cells[width + at :: width] for at in range(width)]
+
+
+def _split_long(data: bytes, delimiter: str, width: int) -> list[list[str]]:
+    """Arrow finds each column's distinct texts, so that an id is one object, however many rows have it.
+
+    That saves most of the memory, and most of the time of each later step that hashes the ids.
+    """
+    import pyarrow
+    import pyarrow.csv
+
+    names = numbered(width)
+    coded = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
+    try:
+        table = pyarrow.csv.read_csv(
+            pyarrow.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=1, block_size=_BLOCK_BYTES, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, coded), check_utf8=False),
+        )
+    except pyarrow.ArrowInvalid:  # a row longer than a block
+        return _split(data, delimiter, width)
+    return [column_cells(column) for column in table.columns]
 
 
 def _rows(data: bytes, delimiter: str, notes: Notes) -> tuple[list[list[str]], list[int]]:

@@ -4,8 +4,9 @@ from typing import Any
 
 from crowdtally.service.errors import InputError
 from crowdtally.service.files import limits
+from crowdtally.service.files.containers.arrow import column_cells
 from crowdtally.service.files.notes import Notes, shown
-from crowdtally.service.files.table import Table, cell_text, tidy
+from crowdtally.service.files.table import Table, tidy
 
 MAGIC = b"PAR1"
 
@@ -22,7 +23,7 @@ def read_parquet(data: bytes, notes: Notes) -> Table:
         texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
         table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data), read_dictionary=texts).read(use_threads=False)
         table.validate(full=True)
-        columns = [[cell for chunk in column.chunks for cell in _cells(chunk)] for column in table.columns]
+        columns = [column_cells(column) for column in table.columns]
         names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     except InputError:
         raise
@@ -38,15 +39,3 @@ def _check_metadata(metadata: Any, size: int) -> None:
     # Repeated values take almost no room in Parquet, so count at least a byte for each.
     values = sum(group.num_rows * group.num_columns for group in groups)
     limits.check_expansion(size, max(values, sum(group.total_byte_size for group in groups)))
-
-
-def _cells(chunk: Any) -> list[str]:
-    import pyarrow
-
-    if pyarrow.types.is_dictionary(chunk.type):
-        texts = _cells(chunk.dictionary)
-        return ["" if code is None else texts[code] for code in chunk.indices.to_pylist()]
-    if pyarrow.types.is_timestamp(chunk.type):
-        # Python's datetime has no nanoseconds. Dropping the zone leaves UTC.
-        chunk = chunk.cast(pyarrow.timestamp("us"), safe=False)
-    return list(map(cell_text, chunk.to_pylist()))

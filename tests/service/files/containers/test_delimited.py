@@ -97,10 +97,12 @@ def test_commas_in_cells_do_not_hide_the_semicolons():
     assert votes("item;annotator;label\n1,2,3,4;Doe, J.;oak, red\n") == [("1,2,3,4", "Doe, J.", "oak, red")]
 
 
-def test_the_fast_reading_equals_the_csv_module():
+@pytest.mark.parametrize("long_rows", [0, 100])
+def test_both_fast_readings_equal_the_csv_module(long_rows, monkeypatch):
+    monkeypatch.setattr("crowdtally.service.files.containers.delimited.LONG_ROWS", long_rows)
     chance = random.Random(0)
     for _ in range(200):
-        cells = ["x", "y z", " é ", "", "7", "\x0b", "\u2028q"]
+        cells = ["x", "y z", " é ", "", "7", "NA", "a\\", "\ufeffb", "\x0b", "\u2028q"]
         table = [HEADER, VOTES[0], *(chance.choices(cells, k=3) for _ in range(chance.randrange(6)))]
         fast, slow = read(delimited(table)), read(delimited(table, quoting=csv.QUOTE_ALL))
         assert rows_of(fast) == rows_of(slow)
