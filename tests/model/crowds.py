@@ -1,0 +1,155 @@
+"""Small simulated crowds, random scripts of every operation, and a store that keeps what ``changes`` gives it."""
+
+import random
+
+from crowdtally.model.engine import Engine
+
+TREES = ["oak", "elm", "ash", "yew"]
+
+
+def simulate(items=120, votes=5, annotators=12, labels=TREES, skill=0.8, seed=0, prefix="i"):
+    """Return the (item, annotator, label) votes, an item at a time, and each item's true label."""
+    rng = random.Random(seed)
+    truth = {f"{prefix}{number}": rng.choice(labels) for number in range(items)}
+    cast = [
+        (item, f"a{who}", label if rng.random() < skill else rng.choice(labels))
+        for item, label in truth.items()
+        for who in rng.sample(range(annotators), votes)
+    ]
+    return cast, truth
+
+
+def add(model, votes, **options):
+    return model.add_votes(*map(list, zip(*votes, strict=True)), **options)
+
+
+def unanimous(item, label, count, first=0):
+    return [(item, f"a{who}", label) for who in range(first, first + count)]
+
+
+def types(events):
+    return [event.type for event in events]
+
+
+def finish(engine):
+    while engine.sweep:
+        engine.continue_sweep()
+
+
+class Store:
+    def __init__(self):
+        self.records, self.items, self.classes, self.annotators = {}, {}, {}, {}
+
+    def commit(self, engine):
+        changes = engine.changes()
+        for change in changes.items:
+            assert change.view is None or change.new == (change.item not in self.items)
+            self.items[change.item] = change.view
+            if change.view is None:
+                del self.items[change.item]
+        for name in ("records", "classes", "annotators"):
+            merged = getattr(self, name) | getattr(changes, name)
+            setattr(self, name, {key: value for key, value in merged.items() if value is not None})
+        return changes
+
+    def drain(self, engine):
+        self.commit(engine)
+        while engine.views_pending:
+            self.commit(engine)
+
+    def restart(self, engine):
+        self.commit(engine)
+        records = list(self.records.items())
+        return Engine.restore(random.Random(0).sample(records, len(records)))
+
+    def mentions(self, text):
+        parts = (self.records, self.items, self.classes, self.annotators)
+        return any(text in str(key) or text.encode() in value for part in parts for key, value in part.items())
+
+
+BATCHED = {"add_votes", "withdraw", "add_gold", "add_items"}
+
+
+def random_script(seed, length=700):
+    """A list of (method, arguments). A batched method's arguments are those of one input."""
+    rng = random.Random(seed)
+    spellings = [*TREES, "Oak", " elm ", "fir", "box"]
+    script = [("configure", ({"warm_up_items": 5, "retirement": {"confidence": 0.9, "min_votes": 2}},))]
+
+    def item():
+        return "busy" if rng.random() < 0.2 else f"i{rng.randrange(4 + len(script) // 12)}"
+
+    def annotator():
+        return f"a{rng.randrange(8 if rng.random() < 0.6 else 70)}"
+
+    def label(item):
+        number = sum(item.encode())
+        return spellings[number % (2 + len(item))] if rng.random() < 0.75 else rng.choice(spellings)
+
+    def time():
+        return rng.choice([None, rng.randrange(100)])
+
+    def rule():
+        most = rng.choice([None, 3, 6])
+        return {"confidence": rng.choice([None, 0.8]), "max_votes": most, "escalate": bool(most and rng.random() < 0.5)}
+
+    def settings():
+        return rng.choice(
+            [
+                {"repeat_votes": rng.choice(["first", "last"])},
+                {"fold_labels": rng.random() < 0.5},
+                {"labels": rng.sample(spellings, 2)},
+                {"experts": [annotator(), annotator()]},
+                {"retirement": rule()},
+                {"label_retirement": {rng.choice(spellings): rule()}},
+            ]
+        )
+
+    others = {
+        "withdraw": lambda: (item(), annotator(), time()),
+        "add_gold": lambda: (item(), rng.choice([None, *TREES])),
+        "add_items": lambda: (item(), rng.choice([None, "a.png"]), rng.choice([None, {"n": rng.randrange(9)}])),
+        "add_probabilities": lambda: (
+            item(),
+            rng.choice("12"),
+            dict(zip(rng.sample(spellings, 2), (0.7, 0.2), strict=True)),
+        ),
+        "alias": lambda: (rng.choice(spellings), rng.choice([None, None, *spellings[2:]])),
+        "ban": lambda: (annotator(),),
+        "unban": lambda: (annotator(),),
+        "erase": lambda: (f"a{rng.randrange(5, 70)}",),
+        "anonymise": lambda: (annotator(), f"p{rng.randrange(20)}"),
+        "delete_item": lambda: (f"i{rng.randrange(30)}",),
+        "configure": lambda: (settings(),),
+        "name_class": lambda: (rng.randrange(8), rng.choice(spellings)),
+        "merge_class": lambda: (rng.randrange(12), rng.randrange(12)),
+        "dismiss_class": lambda: (rng.randrange(16),),
+        "start_refit": tuple,
+    }
+    while len(script) < length:
+        for _ in range(rng.randrange(16)):
+            subject = item()
+            script.append(("add_votes", (subject, annotator(), label(subject), time())))
+        method = rng.choice([*others, "withdraw", "configure"])
+        script += [(method, others[method]()) for _ in range(rng.randint(1, 4) if method in BATCHED else 1)]
+        script += [("continue_sweep", ())] * rng.randrange(4)
+    return script
+
+
+def play(script, batch_size=lambda: 1, between=lambda engine: engine):
+    """Return the engine, and each event or refusal with its position in the script."""
+    engine, outcomes, position = Engine(key=b"secret"), [], 0
+    while position < len(script):
+        method, arguments = script[position]
+        end = position + 1
+        if method in BATCHED:
+            most = min(position + batch_size(), len(script))
+            while end < most and script[end][0] == method:
+                end += 1
+            arguments = map(list, zip(*(inputs for _, inputs in script[position:end]), strict=True))
+        try:
+            outcomes += [(position + offset, event) for offset, event in getattr(engine, method)(*arguments)]
+        except ValueError as error:
+            outcomes.append((position, str(error)))
+        engine, position = between(engine), end
+    return engine, outcomes

@@ -1,0 +1,87 @@
+from crowdtally.model import Consensus
+from crowdtally.model.engine import Engine
+from tests.model.crowds import add, simulate, types, unanimous
+
+
+def about(item, events):
+    return [event for event in events if event.type != "label_changed" and getattr(event, "item", None) == item]
+
+
+def trained(**settings):
+    model = Consensus(**settings)
+    add(model, simulate()[0])
+    return model
+
+
+def test_nothing_retires_by_default():
+    assert set(types(add(Consensus(), simulate(votes=12)[0]))) == {"label_changed"}
+
+
+def test_an_overlapping_backfill_counts_once_and_retires_once():
+    model = Consensus(retirement={"max_votes": 3})
+    votes = unanimous("i1", "oak", 4)
+    events = add(model, votes[2:], times=[3, 4]) + add(model, votes[:3], times=[1, 2, 3])
+    [event] = about("i1", events)
+    assert (event.type, event.reason, event.votes, model.result("i1").votes) == ("item_retired", "max_votes", 3, 4)
+
+
+def test_a_changed_rule_applies_to_existing_items():
+    model = Consensus(label_retirement={"blank": {"max_votes": 30}})
+    add(model, unanimous("i1", "Blank", 5) + unanimous("i2", "lion", 5))
+    [event] = model.configure(label_retirement={"blank": {"max_votes": 5}})
+    assert (event.type, event.item, model.summary().retired) == ("item_retired", "i1", 1)
+    assert types(model.configure(label_retirement={})) == ["item_reopened"]
+    assert model.summary().retired == 0
+
+
+def test_confidence_retires_only_with_the_least_votes():
+    model = trained(retirement={"confidence": 0.9, "min_votes": 4})
+    [event] = about("x", add(model, unanimous("x", "oak", 6)))
+    assert (event.reason, event.votes, event.label) == ("confidence", 4, "oak")
+    assert model.explain("x").retired_reason == "confidence"
+
+
+def test_later_evidence_reopens_an_item():
+    model = trained(retirement={"confidence": 0.95})
+    assert types(about("x", add(model, unanimous("x", "oak", 2)))) == ["item_retired"]
+    assert types(about("x", add(model, unanimous("x", "elm", 2, first=2)))) == ["item_reopened"]
+    assert not model.result("x").retired
+
+
+def test_a_withdrawal_reopens_an_item():
+    model = Consensus(retirement={"max_votes": 2})
+    add(model, unanimous("x", "oak", 2))
+    assert types(model.withdraw(["x"], ["a0"])) == ["item_reopened"]
+
+
+def test_an_unsettled_item_waits_for_an_expert():
+    model = trained(retirement={"confidence": 0.9999, "max_votes": 4, "escalate": True}, experts=["botanist"])
+    events = add(model, unanimous("x", "oak", 2) + unanimous("x", "elm", 2, first=2))
+    assert types(about("x", events)) == ["item_escalated"] and model.result("x").escalated
+    [event] = about("x", add(model, [("x", "botanist", "elm")]))
+    assert (event.reason, event.label, model.result("x").escalated) == ("expert", "elm", False)
+    assert types(about("x", model.configure(experts=[]))) == ["item_reopened", "item_escalated"]
+
+
+def test_a_busy_item_retires_at_exactly_its_most_votes():
+    model = Consensus(retirement={"max_votes": 1001})
+    [event] = about("x", add(model, unanimous("x", "oak", 1100)))
+    assert event.votes == 1001
+
+
+def test_changes_carry_each_items_state():
+    engine = Engine()
+    engine.configure({"retirement": {"confidence": 0.8, "min_votes": 2, "max_votes": 2, "escalate": True}})
+    add(
+        engine,
+        [*unanimous("r", "oak", 2), ("e", "b", "oak"), ("e", "c", "elm"), ("o", "b", "oak"), *unanimous("g", "oak", 2)],
+    )
+    engine.add_gold(["g"], ["oak"])
+    changes = engine.changes()
+    assert {change.item: change.state for change in changes.items} == {
+        "r": "retired",
+        "e": "escalated",
+        "o": "open",
+        "g": "gold",
+    }
+    assert (changes.summary.retired, changes.summary.escalated, changes.summary.gold) == (1, 1, 1)
