@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
+
 from crowdtally.service.errors import InputError
-from crowdtally.service.events.fields import text
+from crowdtally.service.events.fields import Time, text
 from crowdtally.service.files.decisions import settle_reviews
 from crowdtally.service.files.events import EVENT_TYPES
 from crowdtally.service.files.layout import Kind
@@ -75,6 +77,11 @@ def as_records(events: Events, kinds: Sequence[Kind], notes: Notes) -> Contents:
 def _row(event: Any, kind: Kind, place: int, notes: Notes) -> Sequence[Any] | None:
     try:
         required = [text(event.get(name), name) for name in REQUIRED_FIELDS[kind]]
+        if event.get("time") is not None:
+            msgspec.convert(event["time"], Time)
+    except msgspec.ValidationError:
+        notes.skip("`time` is not RFC 3339 with a zone, such as 2026-05-01T12:00:00Z", place)
+        return None
     except ValueError as error:
         notes.skip(str(error), place)
         return None

@@ -22,7 +22,7 @@ def read_table(table: Table, layout: Layout, notes: Notes) -> Contents:
     if not layout.header:
         roles = Roles(_positional_names(table, kind, layout), layout, notes)
     if kind is Kind.REVIEWS:
-        return settle_reviews(contents.add(_reviews(table, roles)))
+        return settle_reviews(contents.add(_reviews(table, roles, notes)))
     read = {Kind.VOTES: _long_votes, Kind.GOLD: _gold, Kind.ANNOTATIONS: _annotations}[kind]
     records = read(table, roles, notes)
     if layout.question and "item" in records.fields:
@@ -101,7 +101,7 @@ def _gold(table: Table, roles: Roles, notes: Notes) -> Records:
     return gold
 
 
-def _reviews(table: Table, roles: Roles) -> Records:
+def _reviews(table: Table, roles: Roles, notes: Notes) -> Records:
     hint = "; reviews have the columns a, b, reviewer and decision"
     fields = {name: table.columns[roles.require(name, hint)] for name in ("a", "b", "decision")}
     sides = zip(*fields.values(), strict=True)
@@ -109,6 +109,8 @@ def _reviews(table: Table, roles: Roles) -> Records:
         raise InputError("each decision names a or b, as in a table of preferences, which says nothing of identity")
     fields |= _optional(table, roles, "time", "id", "confidence", "photobomb", "authoritative")
     if roles.declined("reviewer") or not (roles.free() or roles.has("reviewer")):
+        if not roles.declined("reviewer"):
+            notes.warn("it has no reviewer column, so took all the reviews for one person's")
         fields["reviewer"] = [SOLE_REVIEWER] * len(table.places)
     else:
         fields["reviewer"] = table.columns[roles.require("reviewer", ", or give it `none` if one person made them all")]

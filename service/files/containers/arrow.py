@@ -30,5 +30,6 @@ def _decoded(texts: list[str], codes: Any) -> list[str]:
     if codes.null_count or not len(codes):
         return ["" if code is None else texts[code] for code in codes.to_pylist()]
     # Through DLPack, because Arrow's `to_numpy` imports pandas where that is installed.
-    cells: list[str] = np.array(texts, object)[np.from_dlpack(codes)].tolist()
+    positions: Any = np.from_dlpack(codes)
+    cells: list[str] = np.array(texts, object)[positions].tolist()
     return cells

@@ -42,6 +42,8 @@ def read(table: Table, layout: Layout, notes: Notes) -> Contents:
         if not decision:
             notes.skip("the pair is unreviewed or its decision unknown", place)
             continue
+        if reviewer in MISSING:
+            notes.warn("took the reviews without an identity for one person's")
         row = (
             *(place, a, b, SOLE_REVIEWER if reviewer in MISSING else reviewer, decision),
             decode(confidence, _CONFIDENCE, "a confidence", place),

@@ -14,6 +14,7 @@ from crowdtally.service.files.votes import Votes
 _LABELS_SHOWN = 10
 _ANNOTATORS_SHOWN = 10
 _NOVEL_CLASSES_SHOWN = 10
+_MISTAKES_SHOWN = 6
 _FEW_VOTES = 10
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -154,8 +155,6 @@ def _novel_classes(classes: Sequence[ClassView]) -> Content:
 
 def _confusions(figures: Figures) -> Content:
     labels = [label for label, _ in figures.items_by_label.most_common(_LABELS_SHOWN)]
-    if len(figures.votes_by_label) < 2:
-        return ""
     totals: Counter[str | None] = Counter()
     for (best, _), count in figures.confusions.items():
         totals[best] += count
@@ -167,10 +166,14 @@ def _confusions(figures: Figures) -> Content:
         rows.append(tag("tr", tag("th", named(best), scope="row"), (_heat(count, totals[best]) for count in counts)))
     headings = [*map(named, labels), *[tag("i", "others")] * has_others]
     head = tag("tr", tag("td.corner", "best ↓ voted →"), (tag("th", heading, scope="col") for heading in headings))
-    lead = "Each row shares out the votes on the items with that best label."
-    return _section(
-        "What is mistaken for what", lead, scrolling(tag("table.heat", tag("thead", head), tag("tbody", rows)))
-    )
+    mistakes = Counter({pair: count for pair, count in figures.confusions.items() if pair[0] != pair[1]})
+    commonest = [
+        tag("span.chip", named(voted), tag("i", " for "), named(best or ""), tag("b", f"×{count:,}"))
+        for (best, voted), count in mistakes.most_common(_MISTAKES_SHOWN)
+    ]
+    lead = "The commonest dissent. Below, each row shares out the votes on the items with that best label."
+    heat = scrolling(tag("table.heat", tag("thead", head), tag("tbody", rows)))
+    return _section("What is mistaken for what", lead, tag("div.chips.mistakes", commonest), heat) if mistakes else ""
 
 
 def _heat(count: int, total: int) -> Html:
