@@ -1,0 +1,71 @@
+"""The route that tells an annotator what to vote on next."""
+
+import random
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Query, Response
+from starlette.concurrency import run_in_threadpool
+
+from crowdtally.service import limits, metrics
+from crowdtally.service.api.access import Contributing
+from crowdtally.service.api.documents import Json, answers
+from crowdtally.service.api.paging import require_project
+from crowdtally.service.api.unapplied import unapplied_items
+from crowdtally.service.events.fields import text
+from crowdtally.service.votes.assignment import Asker, assign
+from crowdtally.service.votes.pools import Cursors
+
+router = APIRouter(tags=["consensus"])
+
+MOST_ITEMS = 100
+_CHANCE = random.SystemRandom()  # where gold falls must not be predictable
+
+
+class AssignedItem(msgspec.Struct):
+    """What was registered about an item. Its label, and whether it is gold, are left out."""
+
+    item: str
+    image: str | None
+    metadata: Any
+
+
+class Assignment(msgspec.Struct):
+    """Items that are the annotator's until `expires`. A vote that comes later still counts."""
+
+    items: list[AssignedItem]
+    expires: datetime
+
+
+@lru_cache(maxsize=limits.PROJECTS_PER_PARTITION)
+def _cursors(project: str) -> Cursors:
+    return {}
+
+
+@router.post("/items/next", responses={**answers(Assignment), 204: {"description": "There is none for them now."}})
+async def lease_items(
+    access: Contributing,
+    annotator: Annotated[str, Query(max_length=limits.ID_LENGTH)],
+    count: Annotated[int, Query(ge=1, le=MOST_ITEMS)] = 1,
+) -> Response:
+    """Lease the items on which this annotator's vote should tell the most, with some gold mixed in.
+
+    A 204 with `Retry-After` means that the search stopped early, and that the next one goes on from there.
+    """
+    try:
+        text(annotator, "annotator")
+    except ValueError as error:
+        raise HTTPException(400, str(error)) from None
+    asker = Asker(annotator, await unapplied_items(access, annotator))
+    seconds, cursors = access.backends.config.lease_seconds, _cursors(access.project)
+    expires = datetime.now(UTC) + timedelta(seconds=seconds)
+    items, cut_short = await run_in_threadpool(
+        assign, access.store, access.project, asker, count, seconds=seconds, cursors=cursors, chance=_CHANCE
+    )
+    if not items:
+        await run_in_threadpool(require_project, access)
+        return Response(status_code=204, headers={"Retry-After": "1"} if cut_short else None)
+    metrics.LEASES.labels("item").inc(len(items))
+    return Json(Assignment([AssignedItem(item.item, item.image, item.metadata) for item in items], expires))
