@@ -1,13 +1,13 @@
 """Runs the kernels: gives them room, turns what they leave into events, and runs the Python that they pause for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from crowdtally.model import classes, profiles
 from crowdtally.model.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged, NovelClass
 from crowdtally.model.kernels import layout
-from crowdtally.model.kernels.layout import DONE, NEEDS_ROOM, NO_TIME, NONE, UPKEEP, State
+from crowdtally.model.kernels.layout import DONE, NEEDS_ROOM, NO_TIME, NONE, UPKEEP, Rows, State
 from crowdtally.model.kernels.stream import GUESS, RESCORE, VOTE, WITHDRAW, run_stream
 from crowdtally.model.memory import Memory
 from crowdtally.model.rendering import RETIRED_REASONS, rounded
@@ -81,28 +81,34 @@ def _announce(memory: Memory, class_id: int) -> list[Event]:
     return [alert, *rescore_items(memory, members)]
 
 
+def _events_of_kind(memory: Memory, kind: int, rows: Rows) -> Iterator[Event]:
+    items, labels = memory.item_names.spell(rows["subject"]), memory.spellings.spell(rows["label"])
+    confidences, votes = rounded(rows["confidence"]), rows["votes"].tolist()
+    if kind == layout.LABEL_CHANGED:
+        return map(LabelChanged, items, labels, memory.spellings.spell(rows["previous"]), confidences, votes)
+    if kind == layout.ITEM_RETIRED:
+        return map(
+            ItemRetired, items, labels, confidences, votes, map(RETIRED_REASONS.__getitem__, rows["status"].tolist())
+        )
+    return map(ItemReopened if kind == layout.ITEM_REOPENED else ItemEscalated, items, labels, confidences, votes)
+
+
+def _item_events(memory: Memory, rows: Rows) -> Caused:
+    kinds = rows["kind"].tolist()
+    if len(set(kinds)) == 1:
+        events = _events_of_kind(memory, kinds[0], rows)
+    else:
+        by_kind = {kind: _events_of_kind(memory, kind, rows[rows["kind"] == kind]) for kind in set(kinds)}
+        events = map(next, map(by_kind.__getitem__, kinds))
+    return list(zip(rows["position"].tolist(), events, strict=True))
+
+
 def _take_events(memory: Memory) -> Caused:
-    rows = memory.take_events().copy()
-    items, labels = memory.item_names.texts, memory.spellings.texts
-    columns = [rows[name].tolist() for name in ("kind", "position", "subject", "label", "previous", "votes", "status")]
-    caused: Caused = []
-    event: Event
-    for kind, position, subject, index, previous, votes, status, confidence in zip(
-        *columns, rounded(rows["confidence"]), strict=True
-    ):
-        if kind == layout.NOVEL_CLASS:
-            caused += [(position, event) for event in _announce(memory, subject)]
-            continue
-        label = None if index == NONE else labels[index]
-        if kind == layout.LABEL_CHANGED:
-            event = LabelChanged(
-                items[subject], label, None if previous == NONE else labels[previous], confidence, votes
-            )
-        elif kind == layout.ITEM_RETIRED:
-            event = ItemRetired(items[subject], label, confidence, votes, RETIRED_REASONS[status])
-        elif kind == layout.ITEM_REOPENED:
-            event = ItemReopened(items[subject], label, confidence, votes)
-        else:
-            event = ItemEscalated(items[subject], label, confidence, votes)
-        caused.append((position, event))
+    """A kernel pauses as soon as a class is novel, so only its last event can be an alert."""
+    rows = memory.take_events()
+    kind, position, subject, *_ = rows.item(-1)
+    novel = kind == layout.NOVEL_CLASS
+    caused = _item_events(memory, rows[: len(rows) - novel]) if memory.reports_items else []
+    if novel:
+        caused += [(position, event) for event in _announce(memory, subject)]
     return caused

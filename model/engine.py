@@ -51,11 +51,15 @@ class Engine:
     has changed. A correction only starts a sweep: call ``continue_sweep`` until ``sweep`` is None.
     """
 
-    def __init__(self, *, key: bytes = b"") -> None:
-        """``key``, of up to 64 bytes, keys the hashes that erased and anonymised names leave."""
+    def __init__(self, *, key: bytes = b"", item_events: bool = True) -> None:
+        """``key``, of up to 64 bytes, keys the hashes that erased and anonymised names leave.
+
+        Without ``item_events`` only alerts are returned, which is faster and changes nothing else.
+        """
         if len(key) > 64:
             raise ValueError("the key is longer than 64 bytes")
         self._adopt(Memory(key))
+        self._memory.reports_items = item_events
 
     @classmethod
     def restore(cls, stored: Iterable[tuple[str, bytes]], *, key: bytes = b"") -> Self:
@@ -190,7 +194,7 @@ class Engine:
         before = classes.class_rows(self._memory)[["label", "status"]].copy()
         classes.follow_labels(self._memory)
         changed = before != classes.class_rows(self._memory)[["label", "status"]]
-        self._publisher.outdate(classes=np.flatnonzero(changed).tolist())
+        self._publisher.classes.hurry(np.flatnonzero(changed).tolist())
 
     def ban(self, annotator: str) -> Caused:
         """Keep an annotator's past and future votes, but count none of them."""
@@ -204,7 +208,7 @@ class Engine:
     def _set_status(self, index: int, status: int) -> Caused:
         if not self._roster.set_status(index, status):
             return []
-        self._publisher.outdate(annotators=[index])
+        self._publisher.annotators.hurry([index])
         return self._sweeps.start("ban")
 
     def erase(self, person: str) -> Caused:
@@ -218,7 +222,7 @@ class Engine:
             return []
         self._memory.annotators.rows["renamed"][index] += 1
         self._memory.annotators.touch(index)
-        self._publisher.outdate(annotators=[index])
+        self._publisher.annotators.hurry([index])
         return self._sweeps.start("anonymise", index)
 
     def configure(self, changes: Mapping[str, Any]) -> Caused:
@@ -230,7 +234,7 @@ class Engine:
         new = memory.settings = msgspec.structs.replace(new, experts=self._roster.current_names(new.experts))
         self._pass_settings()
         self._roster.mark_experts()
-        self._publisher.outdate(annotators=self._roster.number(sorted({*old.experts} ^ {*new.experts})).tolist())
+        self._publisher.annotators.hurry(self._roster.number(sorted({*old.experts} ^ {*new.experts})).tolist())
         declared = self._vocabulary.number([*new.labels, *sorted(new.label_retirement)])[: len(new.labels)]
         if new.fold_labels == old.fold_labels:
             self._vocabulary.resolve()
@@ -257,7 +261,7 @@ class Engine:
     def _change_class(self, class_id: int, **fields: int) -> None:
         classes.set_class(self._memory, class_id, **fields)
         classes.link_classes(self._memory)
-        self._publisher.outdate(classes=[class_id])
+        self._publisher.classes.hurry([class_id])
 
     def name_class(self, class_id: int, label: str) -> Caused:
         """Give a class a label. Where it was its old label's only class, that label becomes an alias of the new."""
@@ -313,8 +317,8 @@ class Engine:
 
     @property
     def views_pending(self) -> int:
-        """How many views of classes and annotators later calls of ``changes`` have still to render."""
-        return self._publisher.pending
+        """At least how many views of classes and annotators ``changes`` has still to render. 0 means none."""
+        return len(self._publisher.classes) + len(self._publisher.annotators)
 
     @property
     def settings(self) -> Settings:

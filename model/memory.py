@@ -12,7 +12,7 @@ from crowdtally.model.settings import Settings
 from crowdtally.model.tables import Indices, Names, Table
 
 # A table's load just after a rehash, and at the next. A small one is kept emptier, which makes probing cheaper.
-SMALL_LOADS, LARGE_LOADS, SMALL_CELLS = (0.15, 0.35), (0.35, 0.7), 100_000
+SMALL_LOADS, LARGE_LOADS, SMALL_CELLS = (0.15, 0.35), (0.4, 0.75), 100_000
 MOST_BUFFERED_EVENTS = 4096
 
 
@@ -40,6 +40,7 @@ class Memory:
     def __init__(self, key: bytes) -> None:
         self.key = key
         self.settings = Settings()
+        self.reports_items = True  # whether events about items are worth making; it is not saved
         self.working = Working()
 
         self.item_names, self.annotator_names, self.spellings = Names(), Names(), Names()

@@ -4,14 +4,13 @@ A sample of recent votes says which cells of the sparse tables are worth showing
 """
 
 import math
-from collections import Counter
 
 import numpy as np
 
 from crowdtally.model.kernels import scoring
-from crowdtally.model.kernels.cells import CROWD, read_cells
-from crowdtally.model.kernels.gather import gather_latest_votes
-from crowdtally.model.kernels.layout import BANNED, ESCALATED, EXPLAINED, NONE, ONE, Rows
+from crowdtally.model.kernels.cells import read_cells
+from crowdtally.model.kernels.gather import gather_latest_votes, gather_signature
+from crowdtally.model.kernels.layout import BANNED, ESCALATED, NONE, ONE, Rows
 from crowdtally.model.memory import Memory
 from crowdtally.model.views import AnnotatorView, ClassSkill, ClassView, Confusion, LabelShare, Summary, SweepProgress
 
@@ -36,32 +35,18 @@ def class_label(memory: Memory, class_id: int) -> str | None:
 
 def examples(memory: Memory, class_id: int) -> list[int]:
     """Recent members of a class, the surest first."""
-    items, indices = memory.items.rows, memory.classes.rows["examples"][class_id]
-    indices = indices[(indices != NONE) & (items["classes"][indices, 0] == class_id)]
-    members: list[int] = indices[np.argsort(-items["posterior"][indices, 0], kind="stable")].tolist()
-    return members
+    best, posterior = memory.items.rows["classes"], memory.items.rows["posterior"]
+    recent = memory.classes.rows["examples"][class_id].tolist()
+    members = [index for index in recent if index != NONE and best.item(index, 0) == class_id]
+    return sorted(members, key=lambda index: -posterior.item(index, 0))
 
 
 def signature(memory: Memory, class_id: int) -> list[LabelShare]:
     """How the crowd votes on a class."""
-    row = memory.classes.rows[class_id]
-    own, judged = int(row["label"]), int(row["judged"]) / ONE
-    if judged == 0:
-        return []
-    labels, following, voted = set(), memory.votes.rows["next"], memory.votes.rows["label"]
-    for index in memory.items.rows["first_vote"][examples(memory, class_id)].tolist():
-        for _ in range(EXPLAINED):
-            if index == NONE:
-                break
-            labels.add(voted.item(index))
-            index = following.item(index)
-    others = sorted(labels - {own, NONE})
-    pairs = np.array([(class_id, label) for label in others], np.int64).reshape(-1, 2)
-    counts = Counter(dict(zip(others, _counts(memory, CROWD, pairs)[:, 0].tolist(), strict=True)))
-    counts[own] = int(row["agreed"]) / ONE  # type: ignore[assignment]
-    texts = memory.spellings.texts
-    commonest = counts.most_common(SHOWN_LABELS)
-    return [LabelShare(texts[label], round(count / judged, 4)) for label, count in commonest if count and label != NONE]
+    found = np.empty((SHOWN_LABELS + 1, 2), np.int64)
+    commonest = found[: gather_signature(memory.state, class_id, found)].tolist()
+    judged, texts = memory.classes.rows["judged"].item(class_id), memory.spellings.texts
+    return [LabelShare(texts[label], round(count / judged, 4)) for label, count in commonest]
 
 
 def class_view(memory: Memory, class_id: int) -> ClassView:

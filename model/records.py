@@ -48,8 +48,8 @@ class Saver:
         self._settings: Settings | None = None
         self._small: dict[str, bytes] = {}
 
-    def take(self) -> tuple[dict[str, bytes | None], Indices]:
-        """Return the changed records, and the changed items."""
+    def take(self) -> tuple[dict[str, bytes | None], dict[str, Indices]]:
+        """Return the changed records, and the changed rows of each table that has any."""
         memory, totals = self._memory, self._memory.totals
         records: dict[str, bytes | None] = {}
         small = {"totals": memory.state.totals.tobytes()[: TOTALS.stored_size], "working": _encode(memory.working)}
@@ -60,23 +60,22 @@ class Saver:
         records.update((key, value) for key, value in small.items() if value != self._small.get(key))
         self._small.update(small)
 
-        items = np.empty(0, np.int64)
+        changed: dict[str, Indices] = {}
         counts = memory.row_counts()
         for name, table in memory.tables().items():
             head, field = 0, f"touched_{name}"
             if field in TOTALS.dtype.fields:  # type: ignore[operator]
                 head, totals[field] = int(totals[field]), 0
             if head or table.has_changes(counts[name]):
-                changed = table.take_changed(counts[name], head)
-                records.update({f"{name}/{number}": page for number, page in table.pages(changed)})
-                items = changed if table is memory.items else items
+                changed[name] = table.take_changed(counts[name], head)
+                records.update({f"{name}/{number}": page for number, page in table.pages(changed[name])})
         for name, names in memory.names().items():
             records.update({f"{name}/{number}": _encode(texts) for number, texts in names.take_pages()})
         records.update({f"details/{index}": memory.details.get(index) for index in sorted(memory.changed_details)})
         records.update({f"forgotten/{key}": b"%d" % memory.forgotten[key] for key in sorted(memory.changed_forgotten)})
         memory.changed_details.clear()
         memory.changed_forgotten.clear()
-        return records, items
+        return records, changed
 
 
 class _Pages:

@@ -1,7 +1,7 @@
 """Results and views of items, built a column at a time because every commit renders thousands."""
 
-from collections.abc import Iterator
-from itertools import pairwise, repeat
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -24,7 +24,7 @@ _STATES: dict[int, ItemState] = {
     ESCALATED: "escalated",
     **dict.fromkeys(RETIRED_REASONS, "retired"),
 }
-_CHUNK = 512  # few enough items that their rows stay in the cache, and their lists die young
+_CHUNK = 512  # few enough items that their rows stay in the cache
 
 _encode = msgspec.json.Encoder().encode
 _decode_view = msgspec.json.Decoder(ItemView).decode
@@ -78,11 +78,13 @@ def results(memory: Memory, indices: Indices) -> list[Result]:
     return found
 
 
-def _split(entries: list[Any], ends: Rows) -> list[list[Any]]:
-    return [entries[start:end] for start, end in pairwise(ends.tolist())]
+def _split(entries: list[Any], ends: Rows) -> Iterator[list[Any]]:
+    """Lazily, because lists that pile up set off the garbage collector, which would double the cost of a view."""
+    bounds = ends.tolist()
+    return map(entries.__getitem__, map(slice, bounds, bounds[1:]))
 
 
-def _reason_columns(memory: Memory, indices: Indices, rows: Rows) -> list[list[Any]]:
+def _reason_columns(memory: Memory, indices: Indices, rows: Rows) -> list[Iterable[Any]]:
     """The fields that ItemView adds to Result, in order, as far as the image."""
     ends = np.zeros((3, len(indices) + 1), np.int64)
     alternatives, classes = np.empty((2, KEPT * len(indices))), np.empty((3, KEPT * len(indices)))

@@ -56,7 +56,6 @@ def open_if_earned(state: State, item: Row) -> None:
         row.novel = 1
         event = state.events[totals.events]
         event.kind, event.position, event.subject = NOVEL_CLASS, totals.position, class_id
-        event.confidence = 0
         totals.events += 1
         totals.pause = 1
     row.announced = 1

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,14 +28,21 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Load without first importing all of numba's compiler, which takes half a second and which no kernel needs."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def entry(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk with everything that it calls."""
     # numba names a cache file after the function and watches only that function's own file.
     function.__qualname__ += f"_{_SOURCES:08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # raised where neither the installation nor the user's cache folder is writable
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 def _define_prefetch(_typing: Any, array: Any, index: Any) -> Any:

@@ -1,7 +1,8 @@
 """Flatten what views show into arrays, which Python turns into structs in bulk."""
 
+from crowdtally.model.kernels.cells import CROWD, find_cell, label_key
 from crowdtally.model.kernels.compiler import entry, inlined
-from crowdtally.model.kernels.layout import ERASED, EXPLAINED, KEPT, NONE, Row, Rows, State
+from crowdtally.model.kernels.layout import ERASED, EXAMPLES, EXPLAINED, KEPT, NONE, Row, Rows, State
 
 
 @inlined
@@ -59,3 +60,36 @@ def gather_latest_votes(state: State, annotator: int, found: Rows) -> int:
             count += 1
         index = vote.earlier
     return count
+
+
+@inlined
+def _rank_label(found: Rows, held: int, label: int, count: int) -> int:
+    """Put (label, count) among the commonest, of which the last row is spare. Return how many there now are."""
+    for place in range(held):
+        if found[place, 0] == label:
+            return held
+    if count == 0:
+        return held
+    place = held
+    while place > 0 and found[place - 1, 1] < count:
+        found[place, 0], found[place, 1] = found[place - 1, 0], found[place - 1, 1]
+        place -= 1
+    found[place, 0], found[place, 1] = label, count
+    return min(held + 1, len(found) - 1)
+
+
+@entry
+def gather_signature(state: State, class_id: int, found: Rows) -> int:
+    """Write the crowd's (label, count) on a class, for the commonest labels that its examples got. Return how many."""
+    row, held = state.classes[class_id], 0
+    if row.label != NONE:
+        held = _rank_label(found, held, row.label, row.agreed)
+    for slot in range(EXAMPLES):
+        index = NONE if row.examples[slot] == NONE else state.items[row.examples[slot]].first_vote
+        for _ in range(EXPLAINED):
+            if index == NONE:
+                break
+            label, index = state.votes[index].label, state.votes[index].next
+            if label != NONE:
+                held = _rank_label(found, held, label, find_cell(state.cells, label_key(CROWD, class_id, label)).count)
+    return held

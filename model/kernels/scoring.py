@@ -17,8 +17,8 @@ CLASS_STRENGTH = 100.0  # of the crowd's skill and the labels' popularity on the
 ROW_STRENGTH = 8.0  # of an annotator's skill and a class's ease on how often that annotator gets that class right
 ERROR_STRENGTH = 100.0  # of the crowd's errors on a class on one annotator's
 
-VOTE_SHARE = 0.15  # Mixing in the plain vote shares stops early errors from feeding on themselves.
-LEAST_SHARE = 0.05  # A smaller share is not counted, which keeps the tables sparse.
+VOTE_SHARE = 0.3  # Mixing in the plain vote shares stops early errors from feeding on themselves.
+LEAST_SHARE = 0.07  # A smaller share is not counted, which keeps the tables sparse.
 VOTES_IN_A_PRODUCT = 8  # few enough that a product of their likelihoods cannot underflow
 
 
