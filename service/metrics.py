@@ -37,6 +37,7 @@ PARTITIONS = Gauge("crowdtally_partitions_owned", "Partitions that this worker w
 
 # The rematch worker
 REMATCHES = Counter("crowdtally_rematches", "Rematches run.", ["reason"])
+REMATCH_FAILURES = Counter("crowdtally_rematch_failures", "Rematches that failed and will be tried again.")
 REMATCH_SECONDS = Histogram("crowdtally_rematch_duration_seconds", "Time for one rematch.", buckets=_SECONDS)
 
 # The webhook sender; `webhook` is a name from the configuration

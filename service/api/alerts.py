@@ -7,12 +7,13 @@ from fastapi import APIRouter
 
 from crowdtally.service.api.access import Reading
 from crowdtally.service.api.documents import Json, answers
+from crowdtally.service.api.identification import STANDING_INCONSISTENCIES
 from crowdtally.service.api.paging import DEFAULT_LIMIT, After, Limit, Listing, member, page, page_type
 from crowdtally.service.votes.half import ALERTS, ALERTS_IN_ORDER
 
 router = APIRouter(tags=["alerts"])
 
-_LISTINGS = (Listing(ALERTS, ALERTS_IN_ORDER),)
+_LISTINGS = (Listing(ALERTS, ALERTS_IN_ORDER), STANDING_INCONSISTENCIES)
 
 
 @router.get("/alerts", responses=answers(page_type("alerts", dict[str, Any])))
@@ -27,4 +28,5 @@ def list_alerts(access: Reading, after: After = None, limit: Limit = DEFAULT_LIM
 @router.get("/alerts/{alert:id}", responses=answers(dict[str, Any]))
 def get_alert(access: Reading, alert: str) -> Json:
     """One alert."""
-    return Json(msgspec.Raw(member(access, ALERTS, alert, "alert")))
+    (inconsistency,) = access.store.get(access.project, STANDING_INCONSISTENCIES.table, [alert])
+    return Json(msgspec.Raw(inconsistency or member(access, ALERTS, alert, "alert")))

@@ -9,7 +9,17 @@ from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 
 from crowdtally.service import limits
-from crowdtally.service.api import alerts, consensus, events, monitoring, status, stream
+from crowdtally.service.api import (
+    alerts,
+    assignment,
+    consensus,
+    events,
+    identification,
+    monitoring,
+    reviewing,
+    status,
+    stream,
+)
 from crowdtally.service.api.documents import PROBLEMS, SCHEMAS, Json
 from crowdtally.service.api.front import Front
 from crowdtally.service.api.intake import RateLimiter
@@ -19,7 +29,10 @@ from crowdtally.service.errors import ServiceError
 _PROJECT_ROUTERS: tuple[APIRouter, ...] = (
     events.router,
     stream.router,
+    assignment.router,
     consensus.router,
+    identification.router,
+    reviewing.router,
     alerts.router,
     status.router,
 )

@@ -23,6 +23,7 @@ from crowdtally.service.log.interface import Partition
 from crowdtally.service.logs import configure_logging
 from crowdtally.service.retrying import patiently
 from crowdtally.service.roles.http import address_of, listen, serve_http
+from crowdtally.service.roles.rematch import rematch_role
 from crowdtally.service.roles.role import Role
 from crowdtally.service.roles.worker import worker_role
 from crowdtally.service.tokens import has_tokens
@@ -30,7 +31,10 @@ from crowdtally.service.tokens import has_tokens
 logger = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 8
-_ROLES: dict[str, Callable[[Backends, asyncio.Event], Awaitable[Role]]] = {"worker": worker_role}
+_ROLES: dict[str, Callable[[Backends, asyncio.Event], Awaitable[Role]]] = {
+    "worker": worker_role,
+    "rematch": rematch_role,
+}
 ALL_ROLES = ("api", *_ROLES)
 
 Companion = Callable[[str], Coroutine[Any, Any, None]]

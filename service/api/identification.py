@@ -1,0 +1,202 @@
+"""The routes that read the identification: individuals, annotations, pairs, reviewers and inconsistencies."""
+
+from operator import attrgetter
+from typing import Annotated, Literal
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from crowdtally.graph.views import AnnotationView, IndividualView, PairView, ReviewerView
+from crowdtally.service import limits
+from crowdtally.service.api.access import Access, Administering, Reading
+from crowdtally.service.api.consensus import CSV, Raw
+from crowdtally.service.api.documents import Json, answers, body_of
+from crowdtally.service.api.events import RECEIPTS, Wait
+from crowdtally.service.api.intake import read_body, submit_one
+from crowdtally.service.api.paging import (
+    DEFAULT_LIMIT,
+    After,
+    Limit,
+    Listing,
+    Search,
+    member,
+    page,
+    page_type,
+    require_project,
+    walk,
+)
+from crowdtally.service.api.status import AsOf, as_of
+from crowdtally.service.files.writing import INDIVIDUAL_COLUMNS, csv_chunks
+from crowdtally.service.reviews import half
+from crowdtally.service.reviews.views import StandingInconsistency
+
+router = APIRouter(tags=["identification"])
+
+NameSearch = Annotated[
+    str | None, Query(max_length=limits.ID_LENGTH, description="Only names that begin with this, in any case.")
+]
+STANDING_INCONSISTENCIES = Listing(half.INCONSISTENCIES, half.INCONSISTENCIES_BY_ID)
+_ANNOTATIONS = Listing(half.ANNOTATIONS, half.ANNOTATIONS_BY_ID)
+_RESOLVING_ATTEMPTS = 4
+_read_annotation = msgspec.json.Decoder(AnnotationView).decode
+
+
+class ListedIndividual(IndividualView, frozen=True, kw_only=True):
+    """An individual, with the image of its first exemplar."""
+
+    image: str | None = None
+
+
+class CurrentIndividual(IndividualView, frozen=True, kw_only=True):
+    """An individual, and how current it is."""
+
+    as_of: AsOf
+
+
+class CurrentAnnotation(AnnotationView, frozen=True, kw_only=True):
+    """An annotation with its individual, and how current that is."""
+
+    as_of: AsOf
+
+
+class IndividualGraph(msgspec.Struct):
+    """The decided pairs of an individual's members. `annotations` has the members, and then their other partners."""
+
+    individual: IndividualView
+    annotations: list[AnnotationView]
+    pairs: list[PairView]
+
+
+class Naming(msgspec.Struct):
+    """A name, or null for none."""
+
+    name: str | int | None
+
+
+def read_annotations(access: Access, ids: list[str]) -> list[AnnotationView]:
+    return [_read_annotation(row) for row in access.store.get(access.project, half.ANNOTATIONS, ids) if row]
+
+
+def _resolve(access: Access, individual: str) -> IndividualView:
+    """Find an individual by its id or a former one. A merge may land between two reads, so they are repeated."""
+    for _ in range(_RESOLVING_ATTEMPTS):
+        if row := access.store.get(access.project, half.INDIVIDUALS, [individual])[0]:
+            return msgspec.json.decode(row, type=IndividualView)
+        if anchor := access.store.get(access.project, half.FORMER_IDS, [individual])[0]:
+            found = read_annotations(access, [msgspec.json.decode(anchor)])
+            individual = found[0].individual if found else individual
+    return msgspec.json.decode(member(access, half.INDIVIDUALS, individual, "individual"), type=IndividualView)
+
+
+@router.get("/individuals", responses=answers(page_type("individuals", ListedIndividual)))
+def list_individuals(
+    access: Reading,
+    order: Literal["size", "name"] | None = None,
+    search: NameSearch = None,
+    after: After = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Json:
+    """List individuals, the largest first. `order=name` and `search` list only those that have a name."""
+    if order == "size" and search:
+        raise HTTPException(400, "`search` does not combine with `order=size`")
+    listing = Listing(half.INDIVIDUALS, half.INDIVIDUALS_BY_SIZE)
+    if order == "name" or search:
+        listing = Listing(half.NAMED, half.NAMED_BY_NAME).searched(search and search.casefold())
+    found = page(access, "individuals", after, limit, listing)
+    listed = [msgspec.json.decode(row, type=ListedIndividual) for row in found["individuals"]]
+    covers = [(each.exemplars or each.members)[0] for each in listed]
+    images = {view.annotation: view.image for view in read_annotations(access, covers)}
+    listed = [
+        msgspec.structs.replace(each, image=images.get(cover)) for each, cover in zip(listed, covers, strict=True)
+    ]
+    return Json(found | {"individuals": listed})
+
+
+@router.get("/individuals.csv", response_class=StreamingResponse, responses=CSV)
+def export_individuals(access: Reading, raw: Raw = False) -> StreamingResponse:
+    """Every annotation, by id, in the columns of `crowdtally identify`."""
+    require_project(access)
+    rows = map(attrgetter(*INDIVIDUAL_COLUMNS), map(_read_annotation, walk(access, _ANNOTATIONS)))
+    return StreamingResponse(csv_chunks(INDIVIDUAL_COLUMNS, rows, raw=raw), media_type="text/csv")
+
+
+@router.get("/individuals/{individual:id}/graph", responses=answers(IndividualGraph))
+def get_individual_graph(access: Reading, individual: str) -> Json:
+    """An individual's part of the decision graph, with every review."""
+    view = _resolve(access, individual)
+    members = read_annotations(access, view.members)
+    outsiders = {partner for each in members for partner in each.partners}.difference(view.members)
+    keys = sorted({half.pair_key(each.annotation, partner) for each in members for partner in each.partners})
+    pairs = [
+        msgspec.json.decode(row, type=PairView) for row in access.store.get(access.project, half.PAIRS, keys) if row
+    ]
+    return Json(IndividualGraph(view, members + read_annotations(access, sorted(outsiders)), pairs))
+
+
+@router.put("/individuals/{individual:id}/name", status_code=202, responses=RECEIPTS, openapi_extra=body_of(Naming))
+async def name_individual(request: Request, access: Administering, individual: str, wait: Wait = False) -> Json:
+    """Name an individual. The name stays with it through merges and splits."""
+    try:
+        name = msgspec.json.decode(await read_body(request), type=Naming).name
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        raise HTTPException(400, f'the body must be such as {{"name": "Z1"}}: {error}') from None
+    await run_in_threadpool(_resolve, access, individual)
+    event: dict[str, object] = {"type": "name_individual", "individual": individual, "name": name}
+    return await submit_one(request, access, event, wait=wait)
+
+
+@router.get("/individuals/{individual:id}", responses=answers(CurrentIndividual))
+async def get_individual(access: Reading, individual: str) -> Json:
+    """An individual's members and exemplars. The id of one that was absorbed gives the one that it is part of now."""
+    (current,) = await as_of(access, half.REVIEWS)
+    view = await run_in_threadpool(_resolve, access, individual)
+    return Json(CurrentIndividual(**msgspec.structs.asdict(view), as_of=current))
+
+
+@router.get("/annotations", responses=answers(page_type("annotations", AnnotationView)))
+def list_annotations(access: Reading, search: Search = None, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
+    """List annotations by id."""
+    return Json(page(access, "annotations", after, limit, _ANNOTATIONS.searched(search)))
+
+
+@router.get("/annotations/{annotation:id}", responses=answers(CurrentAnnotation))
+async def get_annotation(access: Reading, annotation: str) -> Json:
+    """An annotation and its individual."""
+    (current,) = await as_of(access, half.REVIEWS)
+    view = _read_annotation(await run_in_threadpool(member, access, half.ANNOTATIONS, annotation, "annotation"))
+    return Json(CurrentAnnotation(**msgspec.structs.asdict(view), as_of=current))
+
+
+@router.get("/pairs/{a:id}/{b:id}", responses=answers(PairView))
+def get_pair(access: Reading, a: str, b: str) -> Json:
+    """What is decided about two annotations, given in either order, and the history of their reviews."""
+    return Json(msgspec.Raw(member(access, half.PAIRS, half.pair_key(a, b), "decided pair")))
+
+
+@router.get("/reviewers", responses=answers(page_type("reviewers", ReviewerView)))
+def list_reviewers(
+    access: Reading,
+    order: Literal["id", "reliability"] = "id",
+    search: Search = None,
+    after: After = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Json:
+    """List reviewers by id, or the least reliable first."""
+    if order == "reliability" and search:
+        raise HTTPException(400, "`search` does not combine with `order=reliability`")
+    index = half.REVIEWERS_BY_RELIABILITY if order == "reliability" else half.REVIEWERS_BY_ID
+    return Json(page(access, "reviewers", after, limit, Listing(half.REVIEWERS, index).searched(search)))
+
+
+@router.get("/reviewers/{reviewer:id}", responses=answers(ReviewerView))
+def get_reviewer(access: Reading, reviewer: str) -> Json:
+    """A reviewer's reliability, with its interval."""
+    return Json(msgspec.Raw(member(access, half.REVIEWERS, reviewer, "reviewer")))
+
+
+@router.get("/inconsistencies", responses=answers(page_type("inconsistencies", StandingInconsistency)))
+def list_inconsistencies(access: Reading, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
+    """List the contradictions that stand now."""
+    return Json(page(access, "inconsistencies", after, limit, STANDING_INCONSISTENCIES))

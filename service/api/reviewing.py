@@ -1,0 +1,110 @@
+"""The routes that reviewers work through: the next pair, the queue, and undoing a review."""
+
+import asyncio
+import time
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from crowdtally.graph.views import AnnotationView, Question
+from crowdtally.service import limits, metrics
+from crowdtally.service.api.access import Access, Contributing, Reading
+from crowdtally.service.api.documents import Json, answers
+from crowdtally.service.api.events import RECEIPTS, Wait
+from crowdtally.service.api.identification import read_annotations
+from crowdtally.service.api.intake import submit_one
+from crowdtally.service.api.paging import require_project
+from crowdtally.service.api.status import as_of
+from crowdtally.service.events.fields import text
+from crowdtally.service.log.interface import Partition
+from crowdtally.service.reviews import half
+from crowdtally.service.reviews.leases import Desk
+
+router = APIRouter(tags=["identification"])
+
+Reviewer = Annotated[str, Query(min_length=1, max_length=limits.ID_LENGTH)]
+_CATCH_UP_SECONDS = 2
+
+
+class LeasedPair(Question, frozen=True, kw_only=True):
+    """A pair that nobody else gets for `seconds`, with why it is asked, and `annotations` for a and b."""
+
+    seconds: float
+    annotations: list[AnnotationView]
+
+
+class Queue(msgspec.Struct):
+    """The head of the queue, best first. /status has its whole depth."""
+
+    queue: list[Question]
+
+
+def _desk(access: Access, reviewer: str) -> Desk:
+    try:
+        return Desk(access.store, access.project, text(reviewer, "reviewer"), access.backends.config.lease_seconds)
+    except ValueError as error:
+        raise HTTPException(400, str(error)) from None
+
+
+@router.post("/reviews/next", responses=answers(LeasedPair) | {204: {"description": "There is none now."}})
+async def lease_pair(access: Contributing, reviewer: Reviewer) -> Response:
+    """Lease the best pair for a reviewer. Answer it with a `review` event.
+
+    Each call gives another pair, so the next can be loaded ahead. A reviewer who holds eight unanswered pairs, or for
+    whom nothing else is free, gets one of their own again. After a 204, ask again until /status says `done`.
+    """
+    desk = _desk(access, reviewer)
+    answer = await run_in_threadpool(lambda: _offer(access, desk.take()))
+    # Their answers may be on the way. Once the log has been applied, a lease that is left is really unanswered.
+    if answer is None and desk.unanswered and await _caught_up(access):
+        answer = await run_in_threadpool(lambda: _offer(access, desk.take() or desk.repeat() or desk.take()))
+    return answer or Response(status_code=204, headers={"Retry-After": "1"})
+
+
+def _offer(access: Access, question: Question | None) -> Json | None:
+    if question is None:
+        require_project(access)
+        return None
+    metrics.LEASES.labels("pair").inc()
+    annotations = read_annotations(access, [question.a, question.b])
+    seconds = access.backends.config.lease_seconds
+    return Json(LeasedPair(**msgspec.structs.asdict(question), seconds=seconds, annotations=annotations))
+
+
+async def _caught_up(access: Access) -> bool:
+    """Wait briefly until all that is in the log now has been applied."""
+    (current,) = await as_of(access, half.REVIEWS)
+    if current.lag is None:
+        return False
+    partitions = [Partition(half.REVIEWS.topic, access.store.layout.home(access.project))]
+    deadline = time.monotonic() + _CATCH_UP_SECONDS
+    while (await run_in_threadpool(access.store.positions, partitions))[0] < current.position + current.lag:
+        if time.monotonic() > deadline:
+            return False
+        await asyncio.sleep(0.01)
+    return True
+
+
+@router.delete("/reviews/next", status_code=204)
+async def return_pairs(access: Contributing, reviewer: Reviewer) -> None:
+    """Give back a reviewer's unanswered pairs when they stop, so that others need not wait for the leases to expire."""
+    await _caught_up(access)
+    await run_in_threadpool(_desk(access, reviewer).leave)
+
+
+@router.get("/reviews/queue", responses=answers(Queue))
+def get_queue(access: Reading) -> Json:
+    """The pairs that will be asked next. Reading them leases nothing."""
+    require_project(access)
+    return Json({"queue": msgspec.Raw(access.store.get(access.project, half.QUEUE, [half.QUEUE_HEAD])[0] or b"[]")})
+
+
+@router.delete("/pairs/{a:id}/{b:id}/reviews/{reviewer:id}", status_code=202, responses=RECEIPTS)
+async def undo_review(
+    request: Request, access: Contributing, a: str, b: str, reviewer: str, wait: Wait = False
+) -> Json:
+    """Take back a reviewer's review of a pair, and with it any merge that rested on it."""
+    event: dict[str, object] = {"type": "withdraw_review", "a": a, "b": b, "reviewer": reviewer}
+    return await submit_one(request, access, event, wait=wait)

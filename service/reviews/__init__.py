@@ -1,0 +1,1 @@
+"""The identification half of the service: the review processor, leases and the rematch worker."""

@@ -1,0 +1,162 @@
+"""The events of the `reviews` topic."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from crowdtally.service import limits
+from crowdtally.service.events.base import Event
+from crowdtally.service.events.fields import Address, Id, check_metadata, optional_text, text
+
+Probability = Annotated[float, Meta(ge=0, le=1)]
+Embedding = Annotated[list[float], Meta(min_length=1, max_length=limits.EMBEDDING_SIZE)]
+
+
+def _two_annotations(a: object, b: object) -> tuple[str, str]:
+    pair = text(a, "a"), text(b, "b")
+    if pair[0] == pair[1]:
+        raise ValueError("`a` and `b` are the same annotation; a pair needs two")
+    return pair
+
+
+def _unless_blank(value: object, field: str) -> str | None:
+    return None if isinstance(value, str) and not value.strip() else optional_text(value, field)
+
+
+class _AboutAnnotation(Event, kw_only=True):
+    annotation: Id
+
+    def __post_init__(self) -> None:
+        self.annotation = text(self.annotation, "annotation")
+
+
+class Annotation(_AboutAnnotation, tag="annotation", kw_only=True):
+    """One animal in one image. Sent again, it changes the fields that are given and keeps the others."""
+
+    embedding: Embedding | None = None
+    image: Address | int | None = None
+    viewpoint: Id | None = None
+    species: Id | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.viewpoint = _unless_blank(self.viewpoint, "viewpoint")
+        self.species = _unless_blank(self.species, "species")
+        if self.embedding is not None and not any(self.embedding):
+            raise ValueError("`embedding` is all zeros, so it is like nothing")
+
+    @property
+    def image_text(self) -> str | None:
+        return _unless_blank(self.image, "image")
+
+    @property
+    def needs_admin(self) -> bool:
+        return False
+
+
+class RemoveAnnotation(_AboutAnnotation, tag="remove_annotation"):
+    """Remove an annotation, with its embedding and its reviews."""
+
+
+class SetSpecies(_AboutAnnotation, tag="set_species", kw_only=True):
+    """The label that the votes have settled for the item of this id, or None once it is no longer settled."""
+
+    internal = True
+
+    species: str | None = None
+
+
+class _AboutReview(Event, kw_only=True):
+    a: Id
+    b: Id
+    reviewer: Id
+
+    def __post_init__(self) -> None:
+        self.a, self.b = _two_annotations(self.a, self.b)
+        self.reviewer = text(self.reviewer, "reviewer")
+
+    @property
+    def needs_admin(self) -> bool:
+        return False
+
+
+class Review(_AboutReview, tag="review", kw_only=True):
+    """A reviewer's judgement of a pair. It replaces their earlier one, and waits for annotations yet to come."""
+
+    decision: Literal["match", "no_match", "incomparable"]
+    confidence: Literal["guessing", "unsure", "sure", "certain"] | None = None
+    photobomb: bool | None = None
+    authoritative: bool | None = None
+
+    @property
+    def needs_admin(self) -> bool:
+        return bool(self.authoritative)
+
+
+class WithdrawReview(_AboutReview, tag="withdraw_review"):
+    """Take back a reviewer's judgement of a pair. An earlier one does not return."""
+
+
+class ScoredPair(msgspec.Struct, omit_defaults=True, gc=False):
+    """A matcher's probabilities for a pair. `no_match` defaults to what the other two states leave."""
+
+    a: Id
+    b: Id
+    match: Probability
+    no_match: Probability | None = None
+    incomparable: Probability = 0.0
+    photobomb: Probability = 0.0
+
+    def __post_init__(self) -> None:
+        self.a, self.b = _two_annotations(self.a, self.b)
+
+
+class Candidates(Event, tag="candidates", kw_only=True):
+    """Pairs worth reviewing. With a `generation` they answer that rematch request, and `last` ends the answer."""
+
+    candidates: list[ScoredPair]
+    generation: Annotated[int, Meta(ge=0)] | None = None
+    last: bool = False
+
+
+class NameIndividual(Event, tag="name_individual", kw_only=True):
+    """Give an individual a name, or take it away with null. A former id of the individual does as well."""
+
+    individual: Id
+    name: Id | None
+
+    def __post_init__(self) -> None:
+        self.individual = text(self.individual, "individual")
+        self.name = optional_text(self.name, "name")
+
+
+class ConfigureIdentification(Event, tag="configure_identification", kw_only=True):
+    """Change the settings that are given, and keep the others."""
+
+    settings: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        check_metadata(self.settings)
+
+
+class Rematch(Event, tag="rematch"):
+    """Search for candidates again, now."""
+
+
+class RefitIdentification(Event, tag="refit_identification"):
+    """Learn every reviewer's reliability afresh from all the reviews, and regroup."""
+
+
+REVIEW_EVENTS: tuple[type[Event], ...] = (
+    Annotation,
+    Review,
+    WithdrawReview,
+    Candidates,
+    ConfigureIdentification,
+    NameIndividual,
+    RemoveAnnotation,
+    Rematch,
+    RefitIdentification,
+    SetSpecies,
+)

@@ -1,0 +1,64 @@
+"""The reviews half, and the names of its tables and indexes. docs/identification.md describes each."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from crowdtally.service.processing.machine import Half, Machine
+from crowdtally.service.reviews.events import REVIEW_EVENTS
+
+ANNOTATIONS, ANNOTATIONS_BY_ID = "annotations", "annotations.by_id"
+EMBEDDINGS, EMBEDDING_DIGESTS = "embeddings", "embeddings.digests"
+INDIVIDUALS, INDIVIDUALS_BY_SIZE, FORMER_IDS = "individuals", "individuals.by_size", "individuals.former"
+NAMED, NAMED_BY_NAME = "named", "named.by_name"
+PAIRS = "pairs"
+INCONSISTENCIES, INCONSISTENCIES_BY_ID = "inconsistencies", "inconsistencies.by_id"
+REVIEWERS, REVIEWERS_BY_ID, REVIEWERS_BY_RELIABILITY = "reviewers", "reviewers.by_id", "reviewers.by_reliability"
+QUEUE, QUEUE_HEAD = "queue", "head"
+
+GRAPH_PREFIX = "graph:"
+"""Marks the graph's own records in the state table."""
+EMBEDDING_TYPE = "<f4"
+
+
+def pair_key(a: str, b: str) -> str:
+    """Return a pair's key in PAIRS: its two ids in order, as a compact JSON array.
+
+    >>> pair_key("z1", "p/7")
+    '["p/7","z1"]'
+    """
+    return msgspec.json.encode((a, b) if a < b else (b, a)).decode()
+
+
+def _load(rows: Iterable[tuple[str, bytes]], key: bytes) -> Machine:
+    from crowdtally.service.reviews.machine import ReviewMachine  # the API has no use for the graph's algorithms
+
+    return ReviewMachine(rows, key)
+
+
+REVIEWS = Half(
+    topic="reviews",
+    section="identification",
+    events=REVIEW_EVENTS,
+    load=_load,
+    tables=(
+        ANNOTATIONS,
+        EMBEDDINGS,
+        EMBEDDING_DIGESTS,
+        INDIVIDUALS,
+        FORMER_IDS,
+        NAMED,
+        PAIRS,
+        INCONSISTENCIES,
+        REVIEWERS,
+        QUEUE,
+    ),
+    indexes=(
+        ANNOTATIONS_BY_ID,
+        INDIVIDUALS_BY_SIZE,
+        NAMED_BY_NAME,
+        INCONSISTENCIES_BY_ID,
+        REVIEWERS_BY_ID,
+        REVIEWERS_BY_RELIABILITY,
+    ),
+)

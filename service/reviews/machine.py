@@ -1,0 +1,164 @@
+"""One project's decision graph, driven by events."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from xxhash import xxh3_64_digest
+
+from crowdtally.graph.checks import check_embeddings
+from crowdtally.graph.core import Graph
+from crowdtally.graph.events import Candidate, Inconsistency, RematchRequested
+from crowdtally.graph.events import Event as GraphEvent
+from crowdtally.service.events.base import Anonymise, Continue, Erase, Event
+from crowdtally.service.events.decoding import Refusal
+from crowdtally.service.events.fields import microseconds
+from crowdtally.service.log.interface import Topic
+from crowdtally.service.processing.machine import STATUS, Outcomes, Output, pseudonym
+from crowdtally.service.reviews import events as kinds
+from crowdtally.service.reviews import half, views
+from crowdtally.service.store.interface import Writes
+from crowdtally.service.votes.events import WatchItem
+
+_SPECIES_PREFIX = "species:"
+_TOPICS: dict[type[GraphEvent], Topic] = {Inconsistency: "alerts", RematchRequested: "rematch"}
+
+
+class _Species(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A label that the votes have settled outranks the declared species, which returns if the label comes unsettled."""
+
+    declared: str | None = None
+    voted: str | None = None
+
+    @property
+    def in_force(self) -> str | None:
+        return self.voted or self.declared
+
+
+_UNKNOWN = _Species()
+
+
+class ReviewMachine:
+    """Embeddings pass straight to the store: only the rematch worker holds them in memory."""
+
+    def __init__(self, rows: Iterable[tuple[str, bytes]], key: bytes) -> None:
+        records: dict[str, bytes] = {}
+        self._name_keys: dict[str, str] = {}
+        self._species: dict[str, _Species] = {}
+        for name, row in rows:
+            if name.startswith(half.GRAPH_PREFIX):
+                records[name.removeprefix(half.GRAPH_PREFIX)] = row
+            elif name.startswith(views.NAME_PREFIX):
+                self._name_keys[name.removeprefix(views.NAME_PREFIX)] = row.decode()
+            elif name.startswith(_SPECIES_PREFIX):
+                self._species[name.removeprefix(_SPECIES_PREFIX)] = msgspec.json.decode(row, type=_Species)
+        self._key = key
+        self._graph = Graph.restore(records, key=key)
+        self._collected = Writes()
+
+    @property
+    def behind(self) -> bool:
+        return False
+
+    def apply(self, events: Sequence[Event]) -> Outcomes:
+        outcomes: Outcomes = []
+        for index, event in enumerate(events):
+            newcomer = (
+                event.annotation if type(event) is kinds.Annotation and event.annotation not in self._graph else None
+            )
+            try:
+                caused = self._apply(event)
+            except ValueError as error:
+                outcomes.append((index, Refusal(str(error))))
+                continue
+            if newcomer is not None:
+                outcomes.append((index, Output("votes", WatchItem(item=newcomer))))
+            for output in caused:
+                outcomes.append((index, Output(_TOPICS.get(type(output), "results"), output)))
+        return outcomes
+
+    def _apply(self, event: Event) -> Sequence[GraphEvent]:
+        graph = self._graph
+        match event:
+            case kinds.Review():
+                return graph.review(
+                    event.a,
+                    event.b,
+                    event.decision,
+                    reviewer=event.reviewer,
+                    confidence=event.confidence,
+                    photobomb=bool(event.photobomb),
+                    authoritative=bool(event.authoritative),
+                    time=microseconds(event.time),
+                )
+            case kinds.Annotation():
+                return self._add_annotation(event)
+            case kinds.WithdrawReview():
+                return graph.withdraw_review(event.a, event.b, reviewer=event.reviewer)
+            case kinds.Candidates():
+                candidates = [Candidate(*msgspec.structs.astuple(pair)) for pair in event.candidates]
+                return graph.add_candidates(candidates, generation=event.generation, last=event.last)
+            case kinds.SetSpecies():
+                return self._follow_votes(event.annotation, event.species)
+            case kinds.RemoveAnnotation():
+                self._store_embedding(event.annotation, None)
+                self._note_species(event.annotation, _UNKNOWN)
+                return graph.remove_annotation(event.annotation)
+            case kinds.NameIndividual():
+                return graph.name_individual(event.individual, event.name)
+            case kinds.ConfigureIdentification():
+                return graph.configure(graph.settings.updated(event.settings))
+            case kinds.Rematch():
+                return graph.request_rematch()
+            case kinds.RefitIdentification():
+                return graph.refit()
+            case Erase():
+                return graph.erase_reviewer(event.person)
+            case Anonymise():
+                return graph.anonymise_reviewer(event.person, pseudonym(self._key, event.person))
+            case Continue():  # a restore ends with one, and no worker has heard of the backup's request
+                return [graph.pending] if graph.pending else []
+        raise TypeError(f"the reviews half has no use for {event.type}")
+
+    def _add_annotation(self, event: kinds.Annotation) -> Sequence[GraphEvent]:
+        vector = None if event.embedding is None else check_embeddings([event.embedding])[0]
+        known = self._species.get(event.annotation, _UNKNOWN)
+        species = _Species(event.species or known.declared, known.voted)
+        caused = self._graph.add_annotation(
+            event.annotation,
+            image=event.image_text,
+            viewpoint=event.viewpoint,
+            species=species.in_force,
+            dimensions=None if vector is None else len(vector),
+        )
+        self._collected.indexes[half.ANNOTATIONS_BY_ID][event.annotation] = 0
+        if vector is not None:
+            self._store_embedding(event.annotation, vector.astype(half.EMBEDDING_TYPE).tobytes())
+        self._note_species(event.annotation, species)
+        return caused
+
+    def _store_embedding(self, annotation: str, embedding: bytes | None) -> None:
+        self._collected.tables[half.EMBEDDINGS][annotation] = embedding
+        self._collected.tables[half.EMBEDDING_DIGESTS][annotation] = embedding and xxh3_64_digest(embedding)
+
+    def _follow_votes(self, annotation: str, label: str | None) -> Sequence[GraphEvent]:
+        if annotation not in self._graph:
+            return []
+        species = _Species(self._species.get(annotation, _UNKNOWN).declared, label)
+        caused = self._graph.set_species(annotation, species.in_force)
+        self._note_species(annotation, species)
+        return caused
+
+    def _note_species(self, annotation: str, species: _Species) -> None:
+        if species != self._species.pop(annotation, _UNKNOWN):
+            record = None if species == _UNKNOWN else msgspec.json.encode(species)
+            self._collected.tables[half.REVIEWS.state][_SPECIES_PREFIX + annotation] = record
+        if species != _UNKNOWN:
+            self._species[annotation] = species
+
+    def write(self, writes: Writes) -> None:
+        writes.add(self._collected)
+        self._collected = Writes()
+        changes = self._graph.changes()
+        views.write_changes(changes, writes, self._name_keys)
+        more = {"dimensions": self._graph.dimensions, "settings": self._graph.settings}
+        writes.tables[STATUS][half.REVIEWS.section] = msgspec.json.encode(msgspec.structs.asdict(changes.status) | more)

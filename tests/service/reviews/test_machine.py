@@ -1,0 +1,115 @@
+"""The review processor alone, on a store, with the rematch worker's search called in turn."""
+
+import random
+from collections import namedtuple
+
+import msgspec
+import numpy as np
+import pytest
+
+from crowdtally.service.log.interface import Batch, Partition
+from crowdtally.service.log.layout import Layout
+from crowdtally.service.processing.machine import STATUS
+from crowdtally.service.processing.partition import PartitionProcessor
+from crowdtally.service.reviews import half
+from crowdtally.service.reviews.half import REVIEWS
+from crowdtally.service.reviews.search import ProjectSearch
+from crowdtally.service.store.sqlite import SqliteStore
+from tests.service.reviews.herd import annotation, review, simulated_herd
+
+Record = namedtuple("Record", "offset key value timestamp")
+PARTITION, LAYOUT = Partition("reviews", 0), Layout.new(1)
+
+
+class Driven:
+    def __init__(self, path):
+        self.store = SqliteStore(path, LAYOUT)
+        self.values, self.outbox = [], []
+        self.restart()
+
+    def restart(self):
+        self.processor = PartitionProcessor(PARTITION, REVIEWS, self.store, published=0)
+
+    def apply(self, *events):
+        values = [event if isinstance(event, bytes) else msgspec.json.encode(event) for event in events]
+        records = [Record(offset, b"herd", value, 0) for offset, value in enumerate(values, len(self.values))]
+        self.values += values
+        commit = self.processor.prepare(Batch(records, len(self.values)))
+        self.store.commit(commit)
+        self.outbox += commit.outbox
+
+    def published(self, topic):
+        return [msgspec.json.decode(message.value) for message in self.outbox if message.topic == topic]
+
+    def read(self, table, key):
+        return msgspec.json.decode(self.store.get("herd", table, [key])[0])
+
+    def stored(self):
+        snapshot = self.store.snapshot("herd", "reviews", (REVIEWS.state, STATUS, *REVIEWS.tables), REVIEWS.indexes)
+        return snapshot.tables | snapshot.indexes
+
+
+def mishap(rng, events, truth):
+    """One of the events that interrupt plain reviewing."""
+    a, b = rng.sample(sorted(truth), 2)
+    return rng.choice(
+        [
+            review(a, b, rng.choice(["match", "no_match", "incomparable"]), "stranger"),
+            {
+                "type": "name_individual",
+                "individual": str(rng.randrange(1, len(truth))),
+                "name": rng.choice(["Z", None]),
+            },
+            {"type": "set_species", "annotation": a, "species": rng.choice(["okapi", None])},
+            annotation(a, species="okapi", image=f"{rng.randrange(9)}.jpg"),
+            {"type": "remove_annotation", "annotation": a},
+            rng.choice(events),
+            {"type": "erase", "person": f"r{rng.randrange(30)}"},
+            {"type": "anonymise", "person": f"r{rng.randrange(30)}"},
+            {"type": "rematch"},
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_store_and_the_output_are_the_same_however_the_log_is_cut_or_the_processor_restarts(tmp_path, seed):
+    rng, stepwise = random.Random(seed), Driven(tmp_path / "stepwise")
+    events, truth = simulated_herd(individuals=8, seed=seed)
+    search = ProjectSearch(stepwise.store, "herd", lambda project: None)
+    stepwise.apply(*events)
+    for step in range(300):
+        if step % 10 == 0:
+            stepwise.apply(*search.answer())
+        if step % 7 == 0:
+            stepwise.restart()
+        queue = stepwise.read(half.QUEUE, half.QUEUE_HEAD)
+        if queue and rng.random() < 0.75:
+            a, b = queue[0]["a"], queue[0]["b"]
+            same = (truth[a] == truth[b]) != (rng.random() < 0.1)
+            stepwise.apply(review(a, b, "match" if same else "no_match", f"r{rng.randrange(6)}"))
+        else:
+            stepwise.apply(mishap(rng, events, truth))
+    at_once = Driven(tmp_path / "at once")
+    at_once.apply(*stepwise.values)
+    assert at_once.outbox == stepwise.outbox
+    assert at_once.stored() == stepwise.stored()
+    assert {"individuals_merged", "individual_split"} <= {event["type"] for event in stepwise.published("results")}
+
+
+def test_each_output_goes_to_its_topic(tmp_path):
+    driven = Driven(tmp_path / "store")
+    driven.apply(*(annotation(name, embedding=[1, row]) for row, name in enumerate("pqr")))
+    driven.apply(review("p", "q"), review("q", "r"), review("p", "r", "no_match"), review("p", "p"))
+    assert [event["type"] for event in driven.published("results")][:2] == ["individuals_merged"] * 2
+    assert [event["type"] for event in driven.published("alerts")] == ["inconsistency"]
+    assert [(event["reason"], event["project"]) for event in driven.published("rematch")] == [("annotations", "herd")]
+    assert [event["item"] for event in driven.published("votes")] == ["p", "q", "r"]
+    assert "same annotation" in driven.published("rejected")[0]["reason"]
+
+
+def test_an_embedding_is_stored_as_little_endian_floats_until_its_annotation_is_removed(tmp_path):
+    driven = Driven(tmp_path / "store")
+    driven.apply(annotation("p", embedding=[1, 2]), annotation("p", viewpoint="left"), annotation("p", embedding=[3]))
+    assert np.frombuffer(driven.stored()[half.EMBEDDINGS]["p"], "<f4").tolist() == [1, 2]
+    driven.apply({"type": "remove_annotation", "annotation": "p"})
+    assert {name for name, rows in driven.stored().items() if rows} == {REVIEWS.state, STATUS, half.QUEUE}
