@@ -18,7 +18,7 @@ from benchmarks.vote_sets import Vote, read_set
 from crowdtally.model import Consensus
 from crowdtally.service.votes import events
 
-RULE = {"confidence": 0.98, "min_votes": 3}
+RULE = {"confidence": 0.97, "min_votes": 4}
 BUDGETS = (3, 5, 7)
 """Votes an item that random assignment is given."""
 

@@ -13,7 +13,7 @@ from crowdtally.service.log.layout import Layout
 from crowdtally.service.store.interface import Commit, Writes
 from crowdtally.service.store.sqlite import SqliteStore
 from crowdtally.service.votes import events
-from crowdtally.service.votes.assignment import Asker, assign
+from crowdtally.service.votes.assignment import Asker, Assigned, assign
 from crowdtally.service.votes.machine import VoteMachine
 
 PROJECT = "simulated"
@@ -82,11 +82,12 @@ class StoredProject:
         self._commits += 1
         self.store.commit(Commit(self._partition, self._token, self._commits, self._commits, {PROJECT: writes}, []))
 
+    def assign(self, annotator: str, count: int) -> Assigned:
+        asker = Asker(annotator)
+        return assign(self.store, PROJECT, asker, count, seconds=3600, cursors=self._cursors, chance=self._chance)
+
     def next_items(self, annotator: str, count: int) -> list[str]:
-        assigned = assign(
-            self.store, PROJECT, Asker(annotator), count, seconds=3600, cursors=self._cursors, chance=self._chance
-        )
-        return [item.item for item in assigned.items]
+        return [item.item for item in self.assign(annotator, count).items]
 
 
 @contextmanager

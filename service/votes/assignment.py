@@ -138,7 +138,9 @@ class _Search(NamedTuple):
                     shared.append((company, item))
         shared.sort(key=lambda entry: entry[0])
         for item, company in self._with_company(item for _, item in shared):
-            if company is not None and self.claims.take(item, company, self.seconds):
+            while company is not None and not self.claims.take(item, company, self.seconds):
+                (company,) = self.claims.company([item])  # another request was quicker
+            if company is not None:
                 yield item
 
     def _ranked(self, items: list[ItemView]) -> list[ItemView]:

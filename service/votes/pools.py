@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from math import inf, nextafter
+from math import inf
 from typing import NamedTuple
 
 from crowdtally.model.views import ItemState
@@ -24,7 +24,7 @@ def in_state(state: ItemState) -> Stretch:
 
 
 EVERY_ITEM = Stretch(half.ITEMS_BY_ID, START, inf)
-UNVOTED = in_state("open")._replace(stop=nextafter(half.STATE_SCORES["open"], inf))
+UNVOTED = in_state("open")._replace(stop=half.STATE_SCORES["open"] + 1e-9)  # their confidence is 0
 VOTED = in_state("open")._replace(start=Entry(UNVOTED.stop, ""))
 
 Cursors = dict[Stretch, Entry]
