@@ -130,7 +130,7 @@ def check_variables(environment: Mapping[str, str], of_options: Collection[str])
         name for name in environment if name.startswith(VARIABLE_PREFIX) and name[len(VARIABLE_PREFIX) :] not in known
     ]
     for name in unknown:
-        if meant := difflib.get_close_matches(name.removeprefix(VARIABLE_PREFIX), known, 1, 0.8):
+        if meant := difflib.get_close_matches(name.removeprefix(VARIABLE_PREFIX), known, 1, 0.75):
             raise InputError(f"{name} is not a setting; did you mean {VARIABLE_PREFIX}{meant[0]}?")
     return unknown
 

@@ -72,7 +72,7 @@ async def set_up(config: Config, producer: Any) -> Layout:
     The first record of the layout topic counts, so processes that start together agree.
     """
     admin = AIOKafkaAdminClient(**client_options(config))
-    consumer = AIOKafkaConsumer(**client_options(config), fetch_max_wait_ms=100)
+    consumer = AIOKafkaConsumer(**client_options(config), auto_offset_reset="earliest", fetch_max_wait_ms=100)
     first = TopicPartition(f"{config.prefix}.layout", 0)
     inputs = [f"{config.prefix}.{topic}" for topic in INPUT_TOPICS]
     outputs = [f"{config.prefix}.{topic}" for topic in OUTPUT_TOPICS]
@@ -86,7 +86,6 @@ async def set_up(config: Config, producer: Any) -> Layout:
             found = await _partition_counts(admin, inputs)
             layout = Layout.new(min(found.values(), default=config.partitions))
             await producer.send_and_wait(first.topic, msgspec.json.encode(layout), key=b"layout", partition=0)
-        await consumer.seek_to_beginning(first)
         stored = (await consumer.getone()).value
         check_format(msgspec.json.decode(stored)["format"], f"the log in Kafka ({first.topic})")
         layout = msgspec.json.decode(stored, type=Layout)

@@ -75,10 +75,11 @@ async def run_roles(
     config: Config, names: Collection[str], stopping: asyncio.Event, companion: Companion | None = None
 ) -> None:
     with ExitStack() as sockets:
-        api = sockets.enter_context(listen(config.host, config.port)) if "api" in names else None
         async with open_backends(config) as backends:
-            if api is not None:
+            api = None
+            if "api" in names:
                 _require_tokens_off_loopback(backends)
+                api = sockets.enter_context(listen(config.host, config.port))
             roles = [await create(backends, stopping) for name, create in _ROLES.items() if name in names]
             ready = {role.name: role.ready for role in roles}
             draining = [_run_role(role, backends, stopping) for role in roles]

@@ -1,0 +1,56 @@
+"""`crowdtally`, killed with SIGKILL at a step of the commit: python crashing.py STEP COUNT ROLE."""
+
+import inspect
+import os
+import signal
+import sys
+
+from crowdtally.service.commands.main import main
+from crowdtally.service.log import kafka, sqlite
+from crowdtally.service.processing.partition import PartitionProcessor
+from crowdtally.service.store.redis import RedisStore
+from crowdtally.service.store.sqlite import SqliteStore
+
+
+def has_output(messages):
+    return any(message.topic == "results" for message in messages)
+
+
+STEPS = {  # die after this call returns, where its first argument passes the test
+    "apply": ([PartitionProcessor], "prepare", lambda batch: batch.records),
+    "commit": ([RedisStore, SqliteStore], "commit", lambda commit: has_output(commit.outbox)),
+    "publish": ([kafka.KafkaLog, sqlite.SqliteLog], "append", has_output),
+    "settle": ([RedisStore, SqliteStore], "settle", lambda partition: partition in committed),
+    "acknowledge": ([kafka._Subscription, sqlite._Subscription], "acknowledge", bool),
+}
+committed = set()
+
+
+def after(kinds, name, action):
+    for kind in kinds:
+        original = getattr(kind, name)
+
+        def call(self, first, *more, original=original):
+            result = original(self, first, *more)
+            action(first)
+            return result
+
+        async def call_async(self, first, *more, original=original):
+            result = await original(self, first, *more)
+            action(first)
+            return result
+
+        setattr(kind, name, call_async if inspect.iscoroutinefunction(original) else call)
+
+
+if __name__ == "__main__":
+    (kinds, name, counts), left = STEPS[sys.argv.pop(1)], [int(sys.argv.pop(1))]
+
+    def count_down(first):
+        left[0] -= bool(counts(first))
+        if left[0] <= 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    after([RedisStore, SqliteStore], "commit", lambda commit: committed.add(commit.partition))
+    after(kinds, name, count_down)
+    main()

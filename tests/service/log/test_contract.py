@@ -1,0 +1,80 @@
+"""One suite for both logs."""
+
+import asyncio
+
+import pytest
+
+from crowdtally.service.errors import ServiceError
+from crowdtally.service.log.interface import Message, Partition
+from tests.service.backends import read_all, with_backends
+
+
+def messages(count, topic="votes", size=1):
+    return [Message(topic, "plants", str(number).encode().ljust(size)) for number in range(count)]
+
+
+async def take(reader, partition, count):
+    records = []
+    while len(records) < count:
+        if batch := (await reader.poll(1)).get(partition):
+            records += batch.records
+    return records
+
+
+async def joined(subscription, partition):
+    while partition not in subscription.assigned():
+        await subscription.poll(0.05)
+
+
+def test_records_come_back_in_order_at_the_offsets_given(deployment):
+    async def check(backends):
+        log, sent = backends.log, messages(300, size=10_000)
+        home = Partition("votes", log.layout.home("plants"))
+        assert await log.append(sent[:1]) == [0]
+        assert await log.append([*sent[1:], *messages(2, "alerts")]) == [*range(1, 300), 0, 1]
+        assert await log.ends([home, home._replace(topic="results")]) == [300, 0]
+        found = [(record.offset, record.key, record.value) for record in await read_all(log, [home])]
+        assert found == [(offset, b"plants", message.value) for offset, message in enumerate(sent)]
+
+    with_backends(deployment, check)
+
+
+def test_concurrent_appends_each_learn_their_own_offsets(deployment):
+    async def check(backends):
+        log = backends.log
+        groups = [[Message("votes", "plants", b"%d.%d" % (n, k)) for k in range(n % 3 + 1)] for n in range(60)]
+        offsets = await asyncio.gather(*map(log.append, groups))
+        records = await read_all(log, [Partition("votes", log.layout.home("plants"))])
+        for group, places in zip(groups, offsets, strict=True):
+            assert [records[place].value for place in places] == [message.value for message in group]
+
+    with_backends(deployment, check)
+
+
+def test_a_subscription_reads_from_where_it_is_told_in_bounded_batches(deployment):
+    async def check(backends):
+        log = backends.log
+        home = Partition("votes", log.layout.home("plants"))
+        await log.append(messages(20))
+        async with log.subscribe("votes", 4) as subscription:
+            await joined(subscription, home)
+            assert await subscription.poll(0.2) == {}
+            await subscription.seek(home, 5)
+            assert [record.offset for record in await take(subscription, home, 4)] == [5, 6, 7, 8]
+            await subscription.seek(home, 2)
+            assert (await take(subscription, home, 1))[0].offset == 2
+            assert await subscription.acknowledge({home: 6})
+        async with log.subscribe("votes", 4) as subscription:
+            await joined(subscription, home)
+            assert await subscription.published(home) == 6
+            with pytest.raises(ServiceError, match="position 21"):
+                await subscription.seek(home, 21)
+
+    with_backends(deployment, check)
+
+
+def test_the_layout_is_recorded_once(deployment):
+    async def layout(backends):
+        return backends.log.layout
+
+    assert with_backends(deployment, layout) == with_backends(deployment | {"partitions": 5}, layout)

@@ -1,0 +1,75 @@
+import gzip
+import json
+import subprocess
+
+import pytest
+
+from crowdtally.service.log.interface import Message
+from deploy.service import COMMAND, Service
+from tests.service.backends import topic_records, with_backends
+from tests.service.faults.load import Load
+from tests.service.projects import Project, simulated_votes, vote
+
+
+def run(command, file, settings, *more):
+    flags = [f"--{name}={settings[name]}" for name in ("data", "kafka", "redis", "prefix") if name in settings]
+    return subprocess.run([*COMMAND, command, file, *flags, *more], capture_output=True, text=True, check=False)
+
+
+def exports(project):
+    project.settled()
+    return project.get("/items.csv"), project.get("/individuals.csv")
+
+
+def test_a_project_moves_from_embedded_to_kafka_and_back_and_goes_on_as_if_it_had_stayed(tmp_path, cluster):
+    embedded, file = {"data": tmp_path / "data"}, tmp_path / "plants.backup"
+    votes, reviews = Load(0, items=1500).events["plants"]
+    events = [{name: value for name, value in event.items() if name != "project"} for event in votes + reviews]
+    first, rest = events[::2], events[1::2]
+    with Service(**embedded) as small, Service(**cluster) as large:
+        stayed, moved, back = Project(small.http), Project(large.http), Project(small.http, "back")
+        stayed.send(*first)
+        assert run("backup", file, embedded, "--project", "plants").returncode == 0
+        assert run("restore", file, cluster).returncode == 0
+        assert exports(moved) == exports(stayed)
+        for project in (stayed, moved):
+            project.send(*rest, *[event | {"label": "seen before"} for event in first[:5]])
+        assert exports(moved) == exports(stayed)
+        assert "seen before" not in moved.get("/items.csv")
+
+        assert "exists here" in run("restore", file, cluster).stderr
+        assert run("backup", file, cluster, "--project", "plants").returncode == 0
+        assert run("restore", file, embedded, "--project", "back").returncode == 0
+        assert exports(back) == exports(stayed)
+
+
+def test_a_backup_holds_the_events_that_were_waiting(tmp_path):
+    source, target, file = {"data": str(tmp_path / "a")}, {"data": tmp_path / "b"}, tmp_path / "backup"
+    waiting = [*simulated_votes(20_000, votes_each=2, annotators=2), {"type": "ban", "annotator": "a0"}]
+    with_backends(
+        source, lambda backends: backends.log.append([Message("votes", "plants", json.dumps(waiting).encode())])
+    )
+    assert run("backup", file, source, "--project", "plants").returncode == 0
+    with Service(**target) as service:
+        assert run("restore", file, target).returncode == 0
+        assert Project(service.http).settled()["consensus"]["votes"] == 20_000
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda whole: whole[:-20], "damaged or cut short"),
+        (lambda whole: b"item,label\n", "not a crowdtally backup"),
+        (lambda whole: gzip.compress(gzip.decompress(whole).replace(b'"format":1', b'"format":2', 1)), "has format 2"),
+    ],
+    ids=["cut", "foreign", "newer"],
+)
+def test_a_bad_backup_is_refused_before_anything_is_restored(tmp_path, damage, words):
+    source, target, file = {"data": str(tmp_path / "a")}, {"data": str(tmp_path / "b")}, tmp_path / "backup"
+    event = json.dumps(vote("i1", "ann", "oak")).encode()
+    with_backends(source, lambda backends: backends.log.append([Message("votes", "plants", event)]))
+    run("backup", file, source, "--project", "plants")
+    file.write_bytes(damage(file.read_bytes()))
+    done = run("restore", file, target)
+    assert (done.returncode > 0, words in done.stderr) == (True, True)
+    assert topic_records(target, "votes") == []

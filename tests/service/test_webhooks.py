@@ -1,0 +1,71 @@
+import base64
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from standardwebhooks import Webhook
+
+from deploy.service import Service
+from tests.service.projects import Project, eventually, metric, vote
+
+SECRET = "whsec_" + base64.b64encode(b"a test's secret of 32 bytes long").decode()
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        event = Webhook(SECRET).verify(self.rfile.read(int(self.headers["content-length"])), dict(self.headers))
+        status = self.server.status
+        (self.server.taken if status == 204 else self.server.refused).append(event | {"at": time.time()})
+        self.send_response(status)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def receiver():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.status, server.taken, server.refused = 204, [], []
+        hook = {"name": "platform", "url": f"http://127.0.0.1:{server.server_port}/", "secret": SECRET}
+        server.webhooks = json.dumps([hook | {"types": ["item_retired"], "projects": ["plants.eu"]}])
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def retire(project, items):
+    rule = {"type": "configure_consensus", "settings": {"retirement": {"max_votes": 1}}}
+    project.send(rule, *[vote(item, "ann", "oak") for item in items])
+
+
+def test_a_failing_receiver_loses_nothing_and_its_back_off_survives_a_crash(deployment, receiver):
+    receiver.status, items = 500, [f"i{n}" for n in range(100)]
+    with Service(**deployment | {"session_timeout": 2}, webhooks=receiver.webhooks) as service:
+        retire(Project(service.http, "birds"), ["not asked for"])
+        retire(Project(service.http, "plants.eu"), items[:50])
+        eventually(lambda: receiver.refused)
+        retire(Project(service.http, "plants.eu"), items[50:])
+        eventually(lambda: metric(service.http, "crowdtally_webhook_backlog") >= 100)
+        eventually(lambda: "trying again in 4 s" in service.output and len(receiver.refused) == 3)
+        time.sleep(0.3)  # the back-off is stored just after it is logged
+        service.kill()
+        receiver.status = 204
+        service.start()
+        eventually(lambda: len(receiver.taken) >= 100)
+        assert list(dict.fromkeys(event["item"] for event in receiver.taken)) == items
+        assert receiver.taken[0]["at"] >= receiver.refused[-1]["at"] + 4
+        eventually(lambda: metric(service.http, "crowdtally_webhook_backlog") == 0)
+
+
+def test_a_webhook_added_later_starts_from_then(tmp_path, receiver):
+    with Service(data=tmp_path) as service:
+        retire(Project(service.http, "plants.eu"), ["old"])
+        assert service.stop() == 0
+        service.settings["webhooks"] = receiver.webhooks
+        service.start()
+        retire(Project(service.http, "plants.eu"), ["new"])
+        assert eventually(lambda: receiver.taken)[0]["item"] == "new"
