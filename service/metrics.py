@@ -6,6 +6,9 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
+# Every process
+RUNNING_ROLES = Gauge("crowdtally_role_running", "1 for each role that this process runs.", ["role"])
+
 # The API
 REQUESTS = Counter("crowdtally_http_requests", "HTTP requests answered.", ["method", "route", "status"])
 REQUEST_SECONDS = Histogram(
@@ -55,12 +58,14 @@ PROJECT_GAUGES = {  # name: (section of /status, field, help)
     "crowdtally_items_retired": ("consensus", "retired", "Items retired."),
     "crowdtally_items_escalated": ("consensus", "escalated", "Items waiting for an expert."),
     "crowdtally_annotators": ("consensus", "annotators", "Annotators."),
+    "crowdtally_crowd_skill_ratio": ("consensus", "skill", "The estimated share of votes that are right."),
     "crowdtally_classes": ("consensus", "classes", "Open classes."),
     "crowdtally_concentration": ("consensus", "beta", "The stick-breaking concentration, beta."),
     "crowdtally_novelty_alerts_open": ("consensus", "open_alerts", "Novelty alerts that nobody has answered."),
     "crowdtally_annotations": ("identification", "annotations", "Annotations."),
     "crowdtally_reviews": ("identification", "reviews", "Reviews that count."),
     "crowdtally_individuals": ("identification", "individuals", "Individuals (positive connected components)."),
+    "crowdtally_individuals_confirmed": ("identification", "confirmed", "Individuals that need no more reviews."),
     "crowdtally_inconsistencies": ("identification", "inconsistencies", "Individuals with a conflict inside."),
     "crowdtally_review_queue_depth": ("identification", "queue_depth", "Pairs waiting for a review."),
     "crowdtally_identification_done": ("identification", "done", "1 once no review or rematch is outstanding."),

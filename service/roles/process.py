@@ -21,6 +21,7 @@ from crowdtally.service.config import Config
 from crowdtally.service.errors import InputError
 from crowdtally.service.log.interface import Partition
 from crowdtally.service.logs import configure_logging
+from crowdtally.service.metrics import RUNNING_ROLES
 from crowdtally.service.retrying import patiently
 from crowdtally.service.roles.http import address_of, listen, serve_http
 from crowdtally.service.roles.rematch import rematch_role
@@ -81,6 +82,8 @@ async def run_roles(
                 _require_tokens_off_loopback(backends)
                 api = sockets.enter_context(listen(config.host, config.port))
             roles = [await create(backends, stopping) for name, create in _ROLES.items() if name in names]
+            for name in names:
+                RUNNING_ROLES.labels(name).set(1)
             ready = {role.name: role.ready for role in roles}
             draining = [_run_role(role, backends, stopping) for role in roles]
             endless = []
