@@ -24,6 +24,7 @@ from crowdtally.service.api.documents import PROBLEMS, SCHEMAS, Json
 from crowdtally.service.api.front import Front
 from crowdtally.service.api.intake import RateLimiter
 from crowdtally.service.backends import Backends
+from crowdtally.service.console import routes as console
 from crowdtally.service.errors import ServiceError
 
 _PROJECT_ROUTERS: tuple[APIRouter, ...] = (
@@ -36,7 +37,12 @@ _PROJECT_ROUTERS: tuple[APIRouter, ...] = (
     alerts.router,
     status.router,
 )
-_ROOT_ROUTERS: tuple[APIRouter, ...] = (status.root_router, monitoring.router, monitoring.api_metrics_router)
+_ROOT_ROUTERS: tuple[APIRouter, ...] = (
+    status.root_router,
+    monitoring.router,
+    monitoring.api_metrics_router,
+    console.router,
+)
 
 Readiness = Mapping[str, Callable[[], bool]]
 

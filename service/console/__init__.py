@@ -1,0 +1,1 @@
+"""The web console and the API's docs: static files, and the routes that serve them."""

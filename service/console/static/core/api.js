@@ -1,0 +1,84 @@
+// The HTTP API. Addresses are relative, so the console also works under a proxy's path.
+
+import { queryText } from "./addresses.js";
+import { recall } from "./preferences.js";
+
+const TIMEOUT_MS = 70_000; // the service waits up to a minute for events to be applied
+
+/** `status` is 0 where the service did not answer. */
+export class ApiError extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export function authorization(token = recall("token")) {
+  return token ? { Authorization: `Bearer ${token}` } : {};
+}
+
+async function call(method, path, { query, body, token, keepalive } = {}) {
+  const headers = { ...authorization(token), ...(body && { "Content-Type": "application/json" }) };
+  const options = { method, headers, keepalive, body: body && JSON.stringify(body) };
+  const answer = await fetch(path + queryText(query), { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
+    throw new ApiError(0, "the service does not answer");
+  });
+  if (answer.ok) return answer;
+  const problem = await answer.json().catch(() => ({}));
+  throw new ApiError(answer.status, problem.detail ?? `the service answered ${answer.status}`);
+}
+
+export async function request(method, path, options) {
+  const answer = await call(method, path, options);
+  return answer.status === 204 ? null : answer.json();
+}
+
+/** Turn a 404 into null. */
+export function ifAny(reading) {
+  return reading.catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+}
+
+export class ProjectApi {
+  constructor(project) {
+    this.project = project;
+    this.root = `v1/projects/${encodeURIComponent(project)}`;
+  }
+
+  request(method, path, options) {
+    return request(method, this.root + path, options);
+  }
+
+  get(path, query) {
+    return this.request("GET", path, { query });
+  }
+
+  /** One member of a list, such as member("items", id). */
+  async member(list, id) {
+    if (id !== "." && id !== "..") return this.get(`/${list}/${encodeURIComponent(id)}`);
+    // A browser resolves these two as path segments however they are encoded, so they are searched for.
+    const [found] = (await this.get(`/${list}`, { search: id, limit: 1 }))[list];
+    if (found?.[list.slice(0, -1)] !== id) throw new ApiError(404, `the project has no such ${list.slice(0, -1)}`);
+    return found;
+  }
+
+  /** Those of these members that still exist. */
+  async members(list, ids) {
+    return (await Promise.all(ids.map((id) => ifAny(this.member(list, id))))).filter(Boolean);
+  }
+
+  /** Send an event, and return once it is applied. */
+  async send(event) {
+    const receipt = await this.request("POST", "/events", { query: { wait: true }, body: [event] });
+    if (receipt.rejected.length) throw new ApiError(400, receipt.rejected[0].reason);
+    if (!receipt.applied) throw new ApiError(202, "it is safely in the log, but not applied yet; is a worker running?");
+  }
+
+  /** A link cannot carry the token, so the file is fetched first. */
+  async download(name) {
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(await (await call("GET", `${this.root}/${name}`)).blob());
+    link.download = `${this.project}-${name}`;
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  }
+}

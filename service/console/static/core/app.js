@@ -1,0 +1,123 @@
+// The console's loop: follow the address, read what the page needs, draw it, and read it again.
+
+import { signIn } from "../pages/sign-in.js";
+import { readAddress } from "./addresses.js";
+import { ApiError, request } from "./api.js";
+import { render } from "./dom.js";
+import { frame } from "./frame.js";
+import { tell } from "./notices.js";
+import { applyTheme } from "./preferences.js";
+import { recordStatus } from "./pulse.js";
+import { pageAt } from "./sections.js";
+import { Visit } from "./visit.js";
+
+const REFRESH_MS = 1000;
+const SESSION_MS = 5000;
+const PATIENCE_MS = 250; // the last page stays this long, rather than flash an empty one
+
+const root = document.getElementById("app");
+const app = { session: null, paused: false, held: false, draw, refresh, reopen };
+let visit, page, timer;
+let sessionRead = 0;
+let readings = 0;
+
+function draw() {
+  const signingIn = visit.error?.status === 401;
+  render(root, signingIn ? signIn(app) : frame(app, visit, page));
+  const heading = root.querySelector("h1")?.textContent;
+  document.title = [heading, !signingIn && visit.project, "crowdtally"].filter(Boolean).join(" · ");
+}
+
+async function readSession() {
+  if (app.session && visit.project && Date.now() - sessionRead < SESSION_MS) return;
+  app.session = await request("GET", "v1/projects");
+  sessionRead = Date.now();
+}
+
+async function readStatus(reading) {
+  if (!reading.api) return;
+  const status = await reading.api.get("/status");
+  const before = reading.status?.consensus?.open_alerts;
+  if (status.consensus?.open_alerts > before && !["", "alerts"].includes(reading.section)) {
+    tell("A new class has appeared.", { tone: "warning", link: { href: reading.to("alerts"), text: "See the alert" } });
+  }
+  reading.status = status;
+  recordStatus(status);
+}
+
+/** A list holds still under the pointer or the keyboard, or its rows could not be picked. */
+function listInUse() {
+  const pointed = matchMedia("(hover: hover)").matches && root.querySelector(".holds:hover");
+  return Boolean(pointed || root.querySelector(".holds :focus-visible"));
+}
+
+async function refresh({ routine = false } = {}) {
+  clearTimeout(timer);
+  const [reading, shown, number] = [visit, page, ++readings];
+  const hold = () => routine && reading.data !== undefined && listInUse();
+  let { data } = reading;
+  let error = null;
+  try {
+    await Promise.all([readSession(), readStatus(reading)]);
+    if (!hold()) data = (await shown.load?.()) ?? null;
+  } catch (failure) {
+    if (!(failure instanceof ApiError)) reportError(failure);
+    error = failure;
+  }
+  if (number !== readings) return;
+  app.held = hold();
+  Object.assign(reading, { error }, !app.held && { data });
+  if (error?.status !== 401) timer = setTimeout(refreshRoutinely, REFRESH_MS * (error ? 2 : 1));
+  draw();
+}
+
+function refreshRoutinely() {
+  if (document.hidden || app.paused) timer = setTimeout(refreshRoutinely, REFRESH_MS / 4);
+  else refresh({ routine: true });
+}
+
+async function open(place) {
+  page?.leave?.();
+  const status = visit?.project === place.project ? visit.status : null;
+  const opened = (visit = Object.assign(new Visit(place, app), { status }));
+  page = pageAt(place)(visit);
+  const slow = setTimeout(draw, PATIENCE_MS);
+  await refresh();
+  clearTimeout(slow);
+  if (visit !== opened) return;
+  scrollTo(0, 0);
+  root.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  (root.querySelector("[autofocus]") ?? root.querySelector("h1"))?.focus({ preventScroll: true });
+}
+
+/** Start afresh, as after signing in or out. */
+function reopen() {
+  app.session = null;
+  return open(readAddress(location.hash));
+}
+
+async function followAddress() {
+  const place = readAddress(location.hash);
+  if (place.path !== visit.path || page.leave) return open(place);
+  const turned = place.query.after !== visit.query.after;
+  visit.query = place.query;
+  await refresh();
+  if (turned) scrollTo(0, 0);
+}
+
+function pressKey(event) {
+  const typing = event.target.closest("input:not([type=checkbox], [type=radio]), textarea, select");
+  if (typing || event.ctrlKey || event.metaKey || event.altKey || event.repeat || visit.error?.status === 401) return;
+  const search = root.querySelector("[type=search]");
+  const action = event.key === "/" && search ? () => search.focus() : page.keys?.[event.key.toLowerCase()];
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
+
+applyTheme();
+addEventListener("hashchange", followAddress);
+addEventListener("keydown", pressKey);
+addEventListener("pagehide", () => page.leave?.());
+addEventListener("pageshow", (event) => event.persisted && reopen());
+reopen();

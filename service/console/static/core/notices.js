@@ -1,0 +1,41 @@
+// Short messages in a corner, which a screen reader announces too.
+
+import { icon } from "../parts/icons.js";
+import { h, render } from "./dom.js";
+import { sentence } from "./format.js";
+
+const MOST = 3;
+const SECONDS = { good: 4, warning: 15, bad: 15 };
+const ICONS = { good: "check", warning: "alerts", bad: "warning" };
+const region = Object.assign(document.createElement("div"), { className: "notices", role: "status" });
+document.body.append(region);
+let notices = [];
+let told = 0;
+
+function show(shown) {
+  notices = shown;
+  render(region, notices.map(view));
+}
+
+const close = (notice) => show(notices.filter((each) => each !== notice));
+
+function view(notice) {
+  const { key, tone, message, link } = notice;
+  const onclick = () => close(notice);
+  return h(
+    ".notice",
+    { key, class: tone },
+    icon(ICONS[tone]),
+    h("p", message),
+    link && h("a", { href: link.href, onclick }, link.text),
+    h("button.quiet", { onclick, "aria-label": "Close this message" }, icon("close")),
+  );
+}
+
+export function tell(message, { tone = "good", link } = {}) {
+  const notice = { key: told++, tone, message, link };
+  show([...notices.filter((each) => each.message !== message).slice(1 - MOST), notice]);
+  setTimeout(close, SECONDS[tone] * 1000, notice);
+}
+
+export const tellFailure = (error) => tell(sentence(error.message), { tone: "bad" });

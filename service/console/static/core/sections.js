@@ -1,0 +1,41 @@
+// The pages, in the order of the navigation.
+//
+// A page is a function of its visit (see visit.js). It returns `load()`, which reads what the page needs and is called
+// again every second, and `view(data)`, which describes it. It may also return `keys`, by letter, and `leave()`.
+
+import { alertPage } from "../pages/alert.js";
+import { alertsPage } from "../pages/alerts.js";
+import { annotatorPage, annotatorsPage } from "../pages/annotators.js";
+import { classesPage, classPage } from "../pages/classes.js";
+import { individualPage } from "../pages/individual.js";
+import { individualsPage } from "../pages/individuals.js";
+import { itemPage } from "../pages/item.js";
+import { itemsPage } from "../pages/items.js";
+import { overviewPage } from "../pages/overview.js";
+import { projectsPage } from "../pages/projects.js";
+import { reviewPage } from "../pages/review.js";
+import { reviewerPage, reviewersPage } from "../pages/reviewers.js";
+import { settingsPage } from "../pages/settings.js";
+import { ApiError } from "./api.js";
+import { openAlerts } from "./format.js";
+
+const waitingPairs = (status) => status?.identification?.queue_depth;
+
+export const SECTIONS = [
+  { section: "", title: "Overview", list: overviewPage },
+  { section: "alerts", title: "Alerts", list: alertsPage, member: alertPage, badge: openAlerts },
+  { section: "items", title: "Items", half: "consensus", list: itemsPage, member: itemPage },
+  { section: "classes", title: "Classes", half: "consensus", list: classesPage, member: classPage },
+  { section: "annotators", title: "Annotators", half: "consensus", list: annotatorsPage, member: annotatorPage },
+  { section: "review", title: "Review", half: "identification", list: reviewPage, badge: waitingPairs },
+  { section: "individuals", title: "Individuals", half: "identification", list: individualsPage, member: individualPage },
+  { section: "reviewers", title: "Reviewers", half: "identification", list: reviewersPage, member: reviewerPage },
+  { section: "settings", title: "Settings", list: settingsPage },
+];
+
+const missingPage = () => ({ load: () => Promise.reject(new ApiError(404, "the console has no such page")) });
+
+export function pageAt({ project, section, id }) {
+  if (project === null) return projectsPage;
+  return SECTIONS.find((each) => each.section === section)?.[id === null ? "list" : "member"] ?? missingPage;
+}

@@ -1,0 +1,71 @@
+import { address } from "../core/addresses.js";
+import { ifAny, ProjectApi } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { count, counted, openAlerts } from "../core/format.js";
+import { badge, empty, facts, heading } from "../parts/blocks.js";
+import { nothingFound, pager, rowLink, searchBox, toolbar } from "../parts/lists.js";
+import { picture } from "../parts/pictures.js";
+
+const SHOWN = 12;
+const COVER_IMAGES = 4;
+
+export function projectsPage(visit) {
+  const covers = new Map();
+
+  async function readCover(api, { consensus }) {
+    const list = consensus ? "items" : "individuals";
+    const rows = (await ifAny(api.get(`/${list}`, { limit: COVER_IMAGES })))?.[list] ?? [];
+    if (rows.length === COVER_IMAGES) covers.set(api.project, rows.map((row) => row.image).filter(Boolean));
+  }
+
+  async function readProject(project) {
+    const api = new ProjectApi(project);
+    const status = await ifAny(api.get("/status"));
+    if (status && !covers.has(project)) await readCover(api, status);
+    return status;
+  }
+
+  return {
+    async load() {
+      const { search = "", after = "" } = visit.query;
+      const names = visit.app.session.projects.filter((name) => name.startsWith(search) && name >= after);
+      return { statuses: (await Promise.all(names.slice(0, SHOWN).map(readProject))).filter(Boolean), next: names[SHOWN] };
+    },
+    view({ statuses, next }) {
+      const total = visit.app.session?.projects.length ?? 0;
+      return [
+        heading("Projects", { about: "Live consensus from votes, and individuals from pairwise reviews." }),
+        (total > SHOWN || Boolean(visit.query.search)) && toolbar(searchBox(visit, "Find a project")),
+        h(".projects", statuses.map((status) => projectCard(status, covers.get(status.project) ?? []))),
+        !statuses.length && h(".card", visit.query.search ? nothingFound(visit, "project") : firstSteps()),
+        pager(visit, next),
+      ];
+    },
+  };
+}
+
+function projectCard(status, images) {
+  const { project, consensus, identification } = status;
+  const alerts = openAlerts(status);
+  const waiting = identification?.queue_depth;
+  return h(
+    "section.card.project",
+    { key: project },
+    images.length > 0 && h(".cover", images.map((image) => h("span", picture(image, "")))),
+    h(
+      ".row",
+      h("h2", rowLink(address({ project }), project)),
+      alerts > 0 && badge(counted(alerts, "open alert"), "warning"),
+      waiting > 0 && badge(`${counted(waiting, "pair")} to review`, "info"),
+    ),
+    consensus && facts(...["Votes", "Items", "Classes"].map((name) => [name, count(consensus[name.toLowerCase()])])),
+    identification && facts(...["Reviews", "Annotations", "Individuals"].map((name) => [name, count(identification[name.toLowerCase()])])),
+  );
+}
+
+function firstSteps() {
+  const root = new URL(".", location.href).href;
+  const vote = '{"type": "vote", "item": "photo-1", "annotator": "a1", "label": "oak"}';
+  const commands = `curl ${root}v1/projects/plants/events \\\n  -d '${vote}'\n\ncrowdtally import votes.csv --project plants --url ${root}`;
+  return empty("projects", "No projects yet", "A project’s first event creates it. Send a vote, or import a file:", h("pre", commands));
+}

@@ -1,0 +1,53 @@
+import { h } from "../core/dom.js";
+import { count, percent } from "../core/format.js";
+import { card, empty, given, heading, tile } from "../parts/blocks.js";
+import { heatMap, interval, track } from "../parts/charts.js";
+import { DECISIONS } from "../parts/identification.js";
+import { nothingFound, PAGE_SIZE, pager, rowLink, searchBox, table, tabs, toolbar } from "../parts/lists.js";
+
+export function reviewersPage(visit) {
+  const columns = [
+    { title: "Reviewer", cell: (view) => rowLink(visit.to("reviewers", view.reviewer), view.reviewer) },
+    { title: "Reliability, with its 95% interval", cell: (view) => interval(view.reliability, view.interval) },
+    { title: "Reviews", kind: "number", cell: (view) => count(view.reviews) },
+  ];
+  const begin = h("a.button", { href: visit.to("review") }, "Review pairs");
+  const none = () => (visit.query.search ? nothingFound(visit, "reviewer’s id") : empty("reviewers", "No reviewers yet", "Each appears with their first review.", begin));
+  return {
+    load() {
+      const { search, order = "reliability", after } = visit.query;
+      return visit.api.get("/reviewers", { ...(search ? { search } : { order }), after, limit: PAGE_SIZE });
+    },
+    view: ({ reviewers, next }) => [
+      heading("Reviewers", { about: "Reliability is the estimated share of right answers. A review weighs by it." }),
+      toolbar(tabs(visit, "order", { "": "Least reliable first", id: "By id" }), searchBox(visit, "Find a reviewer")),
+      h(".card.flush", reviewers.length ? table(reviewers, (view) => view.reviewer, columns) : none()),
+      pager(visit, next),
+    ],
+  };
+}
+
+export function reviewerPage(visit) {
+  return {
+    load: () => visit.api.member("reviewers", visit.id),
+    view: (view) => [
+      heading(given(view.reviewer), { back: [visit.to("reviewers"), "Reviewers"] }),
+      h(
+        ".tiles",
+        tile("Reliability", percent(view.reliability), `95% interval: ${view.interval.map(percent).join(" to ")}`, track(view.reliability)),
+        tile("Reviews", count(view.reviews)),
+      ),
+      view.confusion && card("Confusions", { about: "What they answered, by what all the evidence now says of the pair." }, confusions(view.confusion)),
+    ],
+  };
+}
+
+function confusions(confusion) {
+  const named = (decision) => ({ decision, name: DECISIONS[decision].title });
+  const cell = (row, column) => {
+    const answers = confusion[row.decision] ?? {};
+    const total = Object.values(answers).reduce((sum, each) => sum + each, 0);
+    return answers[column.decision] > 0 && { share: answers[column.decision] / total, right: row.decision === column.decision };
+  };
+  return heatMap({ corner: "Answered →", rows: ["match", "no_match"].map(named), columns: Object.keys(DECISIONS).map(named), cell });
+}

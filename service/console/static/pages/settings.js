@@ -1,0 +1,64 @@
+// A project's settings, and what was rejected.
+
+import { h } from "../core/dom.js";
+import { count } from "../core/format.js";
+import { card, empty, given, heading, needsRole } from "../parts/blocks.js";
+import { button, choiceField, field, form, inline } from "../parts/forms.js";
+import { table } from "../parts/lists.js";
+import { consensusSettings } from "./settings-consensus.js";
+import { identificationSettings } from "./settings-identification.js";
+
+const REJECTIONS_SHOWN = 20;
+
+export function settingsPage(visit) {
+  return {
+    load: () => visit.api.get("/rejected"),
+    view({ rejected }) {
+      const { consensus, identification } = visit.status;
+      const admin = visit.may("admin");
+      return [
+        heading("Settings", { about: "A change also applies to the votes and reviews that are already there." }),
+        !admin && needsRole("admin", "change these"),
+        h(
+          "fieldset.stack",
+          { disabled: !admin },
+          consensus && consensusSettings(visit, consensus.settings),
+          identification && identificationSettings(visit, identification.settings),
+          h(".columns", privacy(visit), deletion(visit)),
+        ),
+        rejections(rejected),
+      ];
+    },
+  };
+}
+
+function privacy(visit) {
+  const submit = ({ person, type }) =>
+    confirm(`This cannot be undone. ${type === "erase" ? "Erase" : "Anonymise"} ${person}?`) &&
+    visit.send({ type, person }, type === "erase" ? "They are erased." : "They are anonymised.");
+  const choices = [["anonymise", "Keep their work under a pseudonym"], ["erase", "Erase their work too"]];
+  return card(
+    "Forget a person",
+    { about: "It holds for what they send later, too." },
+    form(submit, field("Annotator or reviewer", "person", { required: true }), inline(choiceField("How", "type", "anonymise", choices), h("button.danger", "Forget"))),
+  );
+}
+
+function deletion(visit) {
+  const remove = async () => {
+    await visit.api.request("DELETE", "", { query: { wait: true } });
+    location.hash = "#/";
+  };
+  const ask = () => prompt(`This cannot be undone. Type ${visit.project} to delete it.`) === visit.project && visit.act(remove, "The project is deleted.");
+  return card("Delete the project", { about: "Its votes, reviews, results and settings go. Its tokens stay." }, h(".row", button("Delete…", ask, "danger")));
+}
+
+function rejections(rejected) {
+  const place = ({ topic, partition, offset, index }) => `${topic} ${partition}, record ${count(offset)}, event ${index}`;
+  const columns = [
+    { title: "Reason", cell: (each) => given(each.reason) },
+    { title: "Position", cell: (each) => h("span.muted", place(each)) },
+  ];
+  const none = empty("check", "Nothing was rejected", "An event that reaches the log and cannot be used is listed here, with the reason.");
+  return card("Latest rejected events", {}, rejected.length ? table(rejected.slice(0, REJECTIONS_SHOWN), place, columns) : none);
+}

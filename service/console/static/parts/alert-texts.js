@@ -1,0 +1,38 @@
+// Alerts in words, and as a list.
+
+import { h } from "../core/dom.js";
+import { counted, percent, words } from "../core/format.js";
+import { badge, given } from "./blocks.js";
+import { icon } from "./icons.js";
+
+const INCONSISTENCIES = {
+  negative_inside: "Two annotations of one individual were judged not to match.",
+  match_across: "A match joins two individuals that other reviews keep apart.",
+  same_image: "A match would make one individual of two animals in the same image.",
+};
+
+export function alertTitle(alert) {
+  if (alert.type === "inconsistency") return "Reviews contradict each other";
+  const name = alert.name ?? alert.label;
+  return name === null ? "New class without a name" : ["New class: ", given(name)];
+}
+
+export function alertSummary(alert) {
+  if (alert.type === "inconsistency") return INCONSISTENCIES[alert.kind];
+  const votes = alert.signature.slice(0, 3).map(({ label, probability }, index) => [index > 0 && ", ", given(label), ` ${percent(probability)}`]);
+  return votes.length ? ["The crowd calls it ", votes, "."] : `First seen in ${counted(alert.items.length, "item")}.`;
+}
+
+export const alertBadge = ({ status }) => badge(words(status), { open: "warning", named: "good", merged: "good" }[status]);
+
+export function alertList(visit, alerts) {
+  const entry = (alert) =>
+    h(
+      "li",
+      { key: alert.id, class: alert.status },
+      h("span.emblem", icon(alert.type === "inconsistency" ? "individuals" : "classes")),
+      h("div", h("a.row-link", { href: visit.to("alerts", alert.id) }, h("span", alertTitle(alert))), h("p.muted", alertSummary(alert))),
+      alertBadge(alert),
+    );
+  return h("ul.alert-list", alerts.map(entry));
+}
