@@ -37,6 +37,8 @@ async def run_demo(address: str, *, token: str | None = None, seconds: float | N
                 _listen(plants, crowd, listening),
                 _vote(plants, crowd, listening),
                 _report(plants, rays, crowd, display, seconds),
+                _survey(rays),
+                *(_review(rays, reviewer) for reviewer in reef.REVIEWERS),
             ]
             tasks = [asyncio.create_task(job) for job in jobs]
             try:
