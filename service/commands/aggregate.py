@@ -1,5 +1,6 @@
 """`crowdtally aggregate`: the consensus of a file of votes, without a service."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,7 +26,7 @@ from crowdtally.service.errors import InputError
 from crowdtally.service.files.layout import Layout
 
 if TYPE_CHECKING:
-    from crowdtally.model import Consensus
+    from crowdtally.model.engine import Engine
     from crowdtally.model.views import Result
     from crowdtally.service.files.votes import Votes
 
@@ -72,8 +73,8 @@ def aggregate(
     with collector_paused():
         votes = read_votes(file, gold, replace(layout, project=project))
         try:
-            consensus = _online(votes, one_pass, progress) if method is Method.ONLINE else None
-            results = consensus.results() if consensus else _batch(votes, method, seed)
+            engine = _online(votes, one_pass, progress) if method is Method.ONLINE else None
+            results = engine.results() if engine else _batch(votes, method, seed)
         except ValueError as error:  # past one of the model's limits
             raise InputError(f"{votes.notes[0].file}: {error}") from None
         if replaced := len(votes.items) - sum(map(attrgetter("votes"), results)):
@@ -83,34 +84,37 @@ def aggregate(
         if report:
             from crowdtally.service.files.report import render_report
 
-            views = (consensus.classes(), consensus.annotators()) if consensus else ((), ())
+            views = (engine.classes(), engine.annotators()) if engine else ((), ())
             with replacing(report) as sink:
                 sink.write(render_report(votes, results, _description(method, one_pass), *views).encode())
         destination.write(ITEM_COLUMNS, map(attrgetter(*ITEM_COLUMNS), results))
+        gc.freeze()  # The process is about to end, and a last collection would walk all that was loaded.
 
 
-def _online(votes: "Votes", one_pass: bool, progress: bool | None) -> "Consensus":
-    from crowdtally.model import Consensus
+def _online(votes: "Votes", one_pass: bool, progress: bool | None) -> "Engine":
+    from crowdtally.model.engine import Engine
 
-    consensus, done = Consensus(), 0
+    engine, done = Engine(item_events=False), 0
 
     def add_votes(end: int, advance: Callable[[int], None]) -> None:
         nonlocal done
         while done < end:
             step = slice(done, min(end, done + _VOTES_IN_A_STEP))
             times = votes.times and votes.times[step]
-            consensus.add_votes(votes.items[step], votes.annotators[step], votes.labels[step], times=times)
+            engine.add_votes(votes.items[step], votes.annotators[step], votes.labels[step], times)
             advance(step.stop - done)
             done = step.stop
 
     with progress_bar("Counting votes", len(votes.items), progress) as advance:
         for gold in votes.gold:
             add_votes(gold.after, advance)
-            consensus.add_gold(gold.items, gold.labels)
+            engine.add_gold(gold.items, gold.labels)
         add_votes(len(votes.items), advance)
         if not one_pass:
-            consensus.refit()
-    return consensus
+            engine.start_refit()
+        while engine.sweep:
+            engine.continue_sweep()
+    return engine
 
 
 def _batch(votes: "Votes", method: Method, seed: int) -> list["Result"]:

@@ -1,5 +1,8 @@
 """Tables that belong to no platform: long or wide votes, gold, reviews and annotations."""
 
+from collections import Counter
+from itertools import compress
+
 from crowdtally.service.errors import InputError
 from crowdtally.service.files.columns import GOLD_NAMES, USUAL_NAMES, Roles, plain
 from crowdtally.service.files.decisions import settle_reviews
@@ -10,13 +13,15 @@ from crowdtally.service.files.table import Table
 
 SOLE_REVIEWER = "reviewer"
 _NO_HEADER = "; a file without a header needs --no-header, and one with a column for each annotator, --wide"
-_NOT_ANNOTATORS = GOLD_NAMES.union(*USUAL_NAMES["time"], ("notes", "remarks", "comment", "comments"))
+_NOT_ANNOTATORS = GOLD_NAMES.union(
+    *USUAL_NAMES["time"], *USUAL_NAMES["item"], ("label", "notes", "remarks", "comment", "comments")
+)
 
 
 def read_table(table: Table, layout: Layout, notes: Notes) -> Contents:
     roles = Roles(table.names, layout, notes)
     kind = layout.kind or _find_kind(table, roles, layout)
-    contents = Contents(notes)
+    contents = Contents(notes, question=layout.question)
     if kind is Kind.VOTES and (layout.wide or _looks_wide(table, layout, notes)):
         return contents.add(_wide_votes(table, roles, layout, notes))
     if not layout.header:
@@ -70,6 +75,8 @@ def _optional(table: Table, roles: Roles, *names: str) -> dict[str, list[str]]:
 def _long_votes(table: Table, roles: Roles, notes: Notes) -> Records:
     if roles.has("a") and roles.has("b") and not roles.has("item"):
         raise InputError("it holds pairs, not votes on items; `crowdtally identify` reads reviews of pairs")
+    if len(table.names) == 2 and roles.has("item") and roles.has("gold") and not roles.has("annotator"):
+        raise InputError(f"its columns {listed(table.names)} have no annotator; if it is gold, it goes after --gold")
     fields = {name: table.columns[roles.require(name, _NO_HEADER)] for name in REQUIRED_FIELDS[Kind.VOTES]}
     fields |= _optional(table, roles, "time", "id")
     votes = Records(Kind.VOTES, fields, table.places)
@@ -131,13 +138,7 @@ def _looks_wide(table: Table, layout: Layout, notes: Notes) -> bool:
     if not layout.header or roles.has("annotator") or roles.has("label") or (item := roles.take("item")) is None:
         return False
     voters = [at for at in roles.free() if plain(table.names[at]) not in _NOT_ANNOTATORS]
-    answers = [{whole_number(cell.strip()).casefold() for cell in set(table.columns[at])} - MISSING for at in voters]
-    seen: set[str] = set()
-    shared: set[str] = set()
-    for values in answers:
-        shared |= seen & values
-        seen |= values
-    if not shared or any(values and shared.isdisjoint(values) for values in answers):
+    if len(voters) < 2 or _loners(table, voters):
         return False
     if len(set(table.columns[item])) < len(table.places):
         return False
@@ -147,6 +148,14 @@ def _looks_wide(table: Table, layout: Layout, notes: Notes) -> bool:
     return True
 
 
+def _loners(table: Table, voters: list[int]) -> list[str]:
+    """The names of the columns that have values, but none that another column has."""
+    answers = [{whole_number(cell.strip()).casefold() for cell in set(table.columns[at])} - MISSING for at in voters]
+    columns_with = Counter(value for values in answers for value in values)
+    alone = (values and all(columns_with[value] == 1 for value in values) for values in answers)
+    return [table.names[at] for at in compress(voters, alone)]
+
+
 def _wide_votes(table: Table, roles: Roles, layout: Layout, notes: Notes) -> Records:
     if roles.has("annotator") and roles.has("label"):
         raise InputError(f"its columns {listed(table.names)} are a vote a row; leave out --wide")
@@ -154,6 +163,8 @@ def _wide_votes(table: Table, roles: Roles, layout: Layout, notes: Notes) -> Rec
     voters = [at for at in roles.free() if plain(table.names[at]) not in _NOT_ANNOTATORS]
     if unread := [table.names[at] for at in roles.free() if plain(table.names[at]) in _NOT_ANNOTATORS]:
         notes.warn(f"did not take {listed(unread)} for annotators")
+    if len(voters) > 1 and (loners := _loners(table, voters)):
+        notes.warn(f"took {listed(loners)} for annotators, though no other column has any of their labels")
     names = [table.names[at] for at in voters]
     if len(set(names)) < len(names) or "" in names:
         raise InputError("each annotator's column needs a name of its own, but one is empty or repeated")

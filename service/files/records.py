@@ -111,6 +111,8 @@ def clean(records: Records, notes: Notes) -> None:
     """Trim the ids and labels, and leave out the rows that lack one. The work is in proportion to distinct values."""
     for name in REQUIRED_FIELDS[records.kind]:
         distinct = set(records[name])
+        if _all_ordinary(distinct):
+            continue
         for respell in (_trimmed, _without_point, _one_unicode_form):
             if changes := respell(distinct):
                 records.fields[name] = [changes.get(cell, cell) for cell in records[name]]
@@ -132,6 +134,16 @@ def whole_number(cell: str) -> str:
     if _WITH_EXPONENT.fullmatch(cell) and float(cell).is_integer():
         return str(int(float(cell)))
     return number[1] if (number := _WITH_POINT.fullmatch(cell)) else cell
+
+
+def _all_ordinary(distinct: set[str]) -> bool:
+    """A quick look that spares the usual ids, such as "item-17", all the other checks."""
+    text = "".join(distinct).encode()
+    return (
+        not text.translate(None, b"abcdefghijklmnopqrstuvwxyz0123456789_-/:")
+        and MISSING.isdisjoint(distinct)
+        and max(map(len, distinct), default=0) <= ID_LENGTH
+    )
 
 
 def _trimmed(distinct: Collection[str]) -> Mapping[str, str]:

@@ -94,8 +94,9 @@ def find_header(rows: Sequence[Sequence[str]], layout: Layout) -> tuple[int, int
     first_full = next(at for at, count in enumerate(filled) if count >= min(usual, max(2, usual - 1)))
     scores = [header_score(row[:500], layout) for row in rows]
     best = scores.index(max(scores))
-    # Ids and labels such as "a" or "id" can make a data row look a little like a header, but not repeatedly.
-    if scores[best] < 2 or (best > first_full and sum(score >= 2 for score in scores) > 3 > scores[best]):
+    # Labels such as "left" and "right" can make a data row look like a header, so a full row above it comes first.
+    doubtful = scores[best] < min(3, filled[best]) or (scores[first_full] and filled[first_full] >= filled[best])
+    if scores[best] < 2 or (best > first_full and doubtful):
         best = first_full
     return best, scores[best]
 

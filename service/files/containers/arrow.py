@@ -6,10 +6,10 @@ from crowdtally.service.files.table import cell_text
 
 
 def column_cells(column: Any) -> list[str]:
-    cells: list[str] = []
-    for chunk in column.chunks:
-        cells += _cells(chunk)
-    return cells
+    first, *others = [_cells(chunk) for chunk in column.chunks] or [[]]
+    for cells in others:
+        first += cells
+    return first
 
 
 def _cells(chunk: Any) -> list[str]:

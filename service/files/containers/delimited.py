@@ -18,8 +18,8 @@ _DELIMITERS = ",\t;|"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _SAMPLE_BYTES = 2**20
-_BLOCK_BYTES = 64 * 2**20
-LONG_ROWS = 150_000  # from here on, Arrow is worth the time of its import
+_BLOCK_BYTES = 4 * 2**20
+LONG_ROWS = 100_000  # from here on, Arrow is worth the time of its import
 
 
 def read_delimited(data: bytes, layout: Layout, notes: Notes) -> Table:
@@ -73,7 +73,8 @@ def _read_plain(data: bytes, delimiter: str, layout: Layout, notes: Notes) -> Ta
     """The fast way, for a header on top and rows of one width with no quotes."""
     if b'"' in data or not layout.header or delimiter == " ":
         return None
-    data = data.rstrip(b"\n") + b"\n"
+    if data.endswith(b"\n\n") or not data.endswith(b"\n"):
+        data = data.rstrip(b"\n") + b"\n"
     separators = data.translate(None, bytes(set(range(256)) - {ord(delimiter), ord("\n")}))
     width = separators.index(b"\n") + 1
     height = len(separators) // width
@@ -101,7 +102,7 @@ def _split_long(data: bytes, delimiter: str, width: int) -> list[list[str]]:
     import pyarrow
     import pyarrow.csv
 
-    names = numbered(width)
+    names, pool = numbered(width), pyarrow.system_memory_pool()  # Arrow's own pool keeps what it frees.
     coded = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
     try:
         table = pyarrow.csv.read_csv(
@@ -109,10 +110,11 @@ def _split_long(data: bytes, delimiter: str, width: int) -> list[list[str]]:
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=1, block_size=_BLOCK_BYTES, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, coded), check_utf8=False),
+            memory_pool=pool,
         )
     except pyarrow.ArrowInvalid:  # a row longer than a block
         return _split(data, delimiter, width)
-    return [column_cells(column) for column in table.columns]
+    return [column_cells(column) for column in table.combine_chunks(pool).columns]
 
 
 def _rows(data: bytes, delimiter: str, notes: Notes) -> tuple[list[list[str]], list[int]]:

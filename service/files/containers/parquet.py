@@ -23,6 +23,7 @@ def read_parquet(data: bytes, notes: Notes) -> Table:
         texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
         table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data), read_dictionary=texts).read(use_threads=False)
         table.validate(full=True)
+        limits.check_expansion(len(data), table.nbytes // 8)  # long lists, which the footer's counts don't show
         columns = [column_cells(column) for column in table.columns]
         names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     except InputError:
@@ -37,5 +38,6 @@ def _check_metadata(metadata: Any, size: int) -> None:
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
     limits.check_shape(sum(group.num_rows for group in groups), metadata.num_columns)
     # Repeated values take almost no room in Parquet, so count at least a byte for each.
+    # (A group's columns state their own counts, but Arrow aborts the process when asked for a damaged one.)
     values = sum(group.num_rows * group.num_columns for group in groups)
     limits.check_expansion(size, max(values, sum(group.total_byte_size for group in groups)))

@@ -35,6 +35,8 @@ def load(path: str | Path) -> bytes:
         if str(path) == STANDARD_INPUT:
             return _read(sys.stdin.buffer)
         check_size(Path(path).stat().st_size)
+        if Path(path).is_file():
+            return Path(path).read_bytes()
         with Path(path).open("rb") as file:
             return _read(file)
     except FileNotFoundError:

@@ -17,6 +17,11 @@ MAGIC = b"PK\x03\x04"
 
 _COLUMN_OF_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{1,9})[0-9]""")
 _ROW_OF_CELL = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]*+([0-9]{1,18})""")
+_UNPLACED_CELL = re.compile(rb"<(?:\w{1,9}:)?c(?=[\s/>])(?![^<>]*\sr\s*=)")
+_ROW_END = re.compile(rb"row\s*/?>")
+_SHARED_CELL = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w{1,9}:)?v>([0-9]{1,9})""")
+_STRING_END = re.compile(rb"</(?:\w{1,9}:)?si>")
+_SHORT_STRING_BYTES = 500
 _STRING_COUNT = re.compile(rb"""uniqueCount\s*=\s*["']([0-9]{1,18})""")
 
 
@@ -80,23 +85,37 @@ def _check_archive(data: bytes) -> None:
                     "it is a zip archive, but not an .xlsx workbook; unpack it, or save it as .xlsx or CSV"
                 )
             limits.check_expansion(len(data), sum(member.file_size for member in archive.infolist()))
-            for member in archive.infolist():
-                _check_part(archive.read(member))
+            parts = {member.filename.lower(): archive.read(member) for member in archive.infolist()}
+        _check_shared_strings(parts, len(data))
+        for xml in parts.values():
+            _check_sheet(xml)
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise InputError(f"the workbook is damaged or cut short: {shown(str(error))}") from None
 
 
-def _check_part(xml: bytes) -> None:
-    if strings := _STRING_COUNT.search(xml):
-        limits.check_shape(int(strings[1]), 1, limits.MAX_SHEET_CELLS)
-    # Rows that are only formatted, often down to the sheet's last, hold no value and are not loaded.
-    end = max(xml.rfind(b"v>"), xml.rfind(b"is>"))
-    if b"sheetData" in xml:
-        rows = max(map(int, set(_ROW_OF_CELL.findall(xml, 0, end))), default=0)
-        columns = max(map(_column_number, set(_COLUMN_OF_CELL.findall(xml, 0, end))), default=0)
-        limits.check_shape(rows, columns, limits.MAX_SHEET_CELLS)
+def _check_shared_strings(parts: dict[str, bytes], packed: int) -> None:
+    """A shared text is stored once, but loaded once for each cell that has it."""
+    strings = parts.get("xl/sharedstrings.xml", b"")
+    if declared := _STRING_COUNT.search(strings):
+        limits.check_shape(int(declared[1]), 1, limits.MAX_SHEET_CELLS)
+    lengths = dict(enumerate(map(len, _STRING_END.split(strings))))
+    if max(lengths.values()) > _SHORT_STRING_BYTES:
+        uses = (number for xml in parts.values() for number in _SHARED_CELL.findall(xml))
+        limits.check_expansion(packed, sum(lengths.get(int(number), 0) for number in uses))
+
+
+def _check_sheet(xml: bytes) -> None:
+    # Cells that are only formatted, often down to the sheet's last row, hold no value and are not loaded.
+    cells = xml[: xml.rfind(b"sheetData") + 1]
+    cells = cells[: max(cells.rfind(b"v>"), cells.rfind(b"is>")) + 1]
+    rows = max(map(int, set(_ROW_OF_CELL.findall(cells))), default=0)
+    columns = max(map(_column_number, set(_COLUMN_OF_CELL.findall(cells))), default=0)
+    if _UNPLACED_CELL.search(cells):  # It follows the cell before it.
+        widths = [len(_UNPLACED_CELL.findall(row)) for row in _ROW_END.split(cells)]
+        rows, columns = rows + len(widths), columns + max(widths)
+    limits.check_shape(rows, columns, limits.MAX_SHEET_CELLS)
 
 
 def _column_number(letters: bytes) -> int:

@@ -20,7 +20,7 @@ def recognises(values: Sequence[Any]) -> bool:
 
 def read(answers: Mapping[str, Mapping[str, Any]], worker_first: bool, notes: Notes) -> Contents:
     """The worker-first form has the same shape, so the caller says which this is."""
-    notes.unit = "entry"
+    notes.unit = "record"
     notes.warn(
         "read it as peerannot's {worker: {task: label}}"
         if worker_first

@@ -37,6 +37,8 @@ DOCUMENTS = {
     "Zooniverse stream": samples.kinesis_message("1", "8", "50", SURVEY),
     "peerannot": {"0": {"1": 2, "3": 4}, "1": {}},
     "records": [{"item": 1, "annotator": "a", "label": "x", "time": 1708705062}] * 2,
+    "by column": {"item": [1, 2], "annotator": ["a", "b"], "label": ["x", "y"]},
+    "split": {"columns": list(HEADER), "data": [[1, "a", "x"]]},
     "annotations": [{"annotation": "p", "embedding": [0.5, 1], "image": "p.jpg"}],
     "events": [
         {"type": "vote", "id": 1, "item": 1, "annotator": "a", "label": "x", "time": "2025-01-01T00:00:00Z"},

@@ -41,6 +41,23 @@ def test_a_workbook_with_a_cell_in_the_far_corner_is_refused():
     assert "17,179,869,184 cells" in refusal(edited_workbook(lambda xml: xml.replace(b"</sheetData>", far)))
 
 
+def test_a_workbook_whose_cells_have_no_addresses_is_measured_too():
+    wide = b"<row>" + b"<c><v>1</v></c>" * 10_000 + b"</row>" + b"<row><c><v>1</v></c></row>" * 10_000
+    assert "cells, and the limit" in refusal(
+        edited_workbook(lambda xml: xml.replace(b"</sheetData>", wide + b"</sheetData>"))
+    )
+
+
+def test_a_workbook_that_repeats_a_long_shared_text_is_refused():
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/workbook.xml", "")
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'x' * 30_000}</t></si></sst>")
+        cells = "".join(f'<row><c r="A{row}" t="s"><v>0</v></c></row>' for row in range(1, 10_000))
+        archive.writestr("xl/worksheets/sheet1.xml", f"<sheetData>{cells}</sheetData>")
+    assert "200 times its size" in refusal(data.getvalue())
+
+
 def test_a_far_cell_that_is_only_formatted_does_no_harm():
     far = b'<row r="1048576"><c r="XFD1048576" s="0"/></row></sheetData>'
     assert votes(edited_workbook(lambda xml: xml.replace(b"</sheetData>", far))) == VOTES

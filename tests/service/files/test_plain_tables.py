@@ -179,3 +179,20 @@ def test_reviews_are_put_into_the_events_words():
 )
 def test_reviews_that_could_be_misread_are_refused(text, message):
     assert message in refusal(text, kind=Kind.REVIEWS)
+
+
+def test_labels_that_are_also_column_names_do_not_make_a_header():
+    assert len(votes("item,ann,bo,cy\nx,left,right,same\ny,right,left,left\nz,same,same,same\n")) == 9
+    assert len(votes("Blatt,ann,bo\nx,a,b\ny,b,a\n", wide=True, columns={"item": "1"})) == 4
+
+
+def test_a_wide_tables_other_columns_are_left_out_or_pointed_out():
+    contents = read("item,url,ann,bo,site\nx,x.jpg,oak,oak,north\n", wide=True)
+    assert [annotator for _, annotator, _ in rows_of(contents)] == ["ann", "bo", "site"]
+    assert ["'url'" in contents.notes.warnings[0], "'site'" in contents.notes.warnings[1]] == [True, True]
+
+
+def test_an_option_that_has_no_effect_is_pointed_out():
+    assert read("item,annotator,label\ni,a,x", workflow="4").notes.warnings == [
+        "read it as a plain table, and ignored --workflow"
+    ]

@@ -1,6 +1,7 @@
 import json
 from datetime import UTC, datetime
 
+import pandas
 import pyarrow
 import pytest
 
@@ -18,6 +19,12 @@ RECORDS = [dict(zip(HEADER, vote, strict=True)) for vote in VOTES]
         lambda: json_lines(RECORDS).encode("utf-16"),
         lambda: json.dumps(RECORDS, indent=1),
         lambda: json.dumps([HEADER, *VOTES]),
+        lambda: json.dumps({"count": 4, "results": RECORDS}),
+        lambda: json.dumps({name: [record[name] for record in RECORDS] for name in HEADER}),
+        *(
+            lambda how=how: pandas.DataFrame(RECORDS).to_json(orient=how)
+            for how in ("columns", "split", "table", "index")
+        ),
         lambda: workbook(Votes=[HEADER, *VOTES]),
         lambda: workbook(
             Notes=[["From the spring survey"]], Votes=[["Trees"], [], *([None, *row] for row in [HEADER, *VOTES])]
