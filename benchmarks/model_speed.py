@@ -9,6 +9,7 @@ import resource
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -46,8 +47,8 @@ def accuracy(predictions, labels):
 
 def memory(field):
     """This process's resident memory in bytes: VmRSS is the present one, and VmHWM the peak."""
-    with open("/proc/self/status") as status:  # noqa: PTH123
-        return next(int(line.split()[1]) * 1024 for line in status if line.startswith(field))
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
 
 
 def timed(function, *arguments):
@@ -57,8 +58,9 @@ def timed(function, *arguments):
 
 def run_consensus(crowd):
     from crowdtally.model import Consensus
+    from crowdtally.model.engine import load_kernels
 
-    Consensus().add_votes(range(100), range(100), range(100))  # loads the kernels
+    load_kernels()
     consensus, before = Consensus(), memory("VmRSS")
     seconds = sum(timed(consensus.add_votes, *batch)[1] for batch in batches(**crowd))
     figures = {"seconds": seconds, "peak": memory("VmHWM"), "held": memory("VmRSS") - before}
@@ -67,11 +69,9 @@ def run_consensus(crowd):
 
 def run_engine(crowd):
     """With what a commit needs after each batch, and then a restore from those records."""
-    from crowdtally.model.engine import Engine
+    from crowdtally.model.engine import Engine, load_kernels
 
-    warm = Engine()
-    warm.add_votes(*[list(map(str, range(100)))] * 3)
-    Engine.restore(warm.changes().records.items())
+    load_kernels()
     engine, store, seconds = Engine(), {}, 0.0
     for batch in batches(**crowd):
         seconds += timed(engine.add_votes, *batch)[1]

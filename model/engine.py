@@ -115,17 +115,17 @@ class Engine:
     def add_gold(self, items: Sequence[str], labels: Sequence[str | None]) -> Caused:
         """A label of None removes an item's gold."""
         check_lengths(items=items, labels=labels)
-        self._vocabulary.check_room([label for label in labels if label is not None])
-        known = self._memory.item_names
-        kept, indices, gold = [], [], []
+        given = [label for label in labels if label is not None]
+        self._vocabulary.check_room(given)
+        kept, earlier = [], set()
         for position, (item, label) in enumerate(zip(items, labels, strict=True)):
-            if label is not None or item in known:
+            if label is not None or item in earlier or item in self._memory.item_names:
                 kept.append(position)
-                indices.append(known[item])
-                gold.append(NONE if label is None else self._memory.spellings[label])
-        self._vocabulary.number([])
-        self._memory.number_items([])
-        return _repositioned(driver.apply(self._memory, stream.GOLD, indices, labels=np.array(gold, np.int64)), kept)
+                earlier.add(item)
+        gold = np.full(len(items), NONE)
+        gold[[label is not None for label in labels]] = self._vocabulary.number(given)
+        indices = self._memory.number_items([items[position] for position in kept])
+        return _repositioned(driver.apply(self._memory, stream.GOLD, indices, labels=gold[kept]), kept)
 
     def add_probabilities(self, item: str, model_version: str, probabilities: Mapping[str, float]) -> Caused:
         """A classifier's vote, as the annotator ``model:VERSION``. It replaces that version's earlier one."""
@@ -363,3 +363,11 @@ class Engine:
     def annotators(self) -> list[AnnotatorView]:
         """Every annotator, in order of first appearance."""
         return [profiles.annotator_view(self._memory, index) for index in sorted(self._memory.annotator_names.values())]
+
+
+def load_kernels() -> None:
+    """Load every kernel now, so that no later call stalls. The first time on a machine, this compiles them."""
+    engine = Engine()
+    engine.add_votes(["item", "item"], ["one", "other"], ["label", "label"])
+    engine.start_refit()
+    Engine.restore((key, value) for key, value in engine.changes().records.items() if value is not None)

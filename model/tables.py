@@ -11,6 +11,8 @@ from crowdtally.model.kernels.tracking import collect
 
 Indices = NDArray[np.int64]
 
+_LARGE_BYTES = 1 << 27
+
 
 class Table:
     """Rows of one layout. Those past the ones in use are blank. Growth replaces ``rows``, so hold no view across it."""
@@ -31,8 +33,9 @@ class Table:
         if count <= held:
             return False
         count = -(-max(count, held * 9 // 8) // self.page_rows) * self.page_rows
-        if count > len(self._buffer):  # The spare half takes no memory until it is written to.
-            self._buffer = np.zeros((max(count, 2 * held), self.layout.dtype.itemsize), np.uint8)
+        if count > len(self._buffer):  # Spare rows take no memory until they are written to, and save copying.
+            growth = 4 if self.bytes.nbytes < _LARGE_BYTES else 2
+            self._buffer = np.zeros((max(count, growth * held), self.layout.dtype.itemsize), np.uint8)
             self._buffer[:held] = self.bytes
         self.bytes = self._buffer[:count]
         self.bytes[held:] = self.layout.blank.view(np.uint8)

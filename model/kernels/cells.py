@@ -41,7 +41,9 @@ def _home(cells: Rows, key: int) -> np.uint64:
 
 @inlined
 def expect_cell(cells: Rows, key: int) -> None:
-    prefetch(cells, _home(cells, key))
+    slot = _home(cells, key)
+    prefetch(cells, slot)
+    prefetch(cells, slot + np.uint64(3))  # as far as most probes go
 
 
 @inlined

@@ -46,14 +46,16 @@ def entry(function: Function) -> Function:
 
 
 def _define_prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start loading ``array[index]`` into the processor's cache. It never faults, whatever the index."""
+    """Start loading the record ``array[index]`` into the processor's cache. It never faults, whatever the index."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
         byte_pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
         function = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], signature)
-        builder.call(function, [builder.bitcast(address, byte_pointer), word(0), word(3), word(1)])
+        for offset in [*range(0, array.dtype.size, 64), array.dtype.size - 1]:
+            byte = builder.gep(builder.bitcast(address, byte_pointer), [word(offset)])
+            builder.call(function, [byte, word(0), word(3), word(1)])  # to read, into every level, as data
 
     return numba.void(array, index), generate
 

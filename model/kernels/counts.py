@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from crowdtally.model.kernels.cells import CROWD, claim_cell, label_key, row_key
-from crowdtally.model.kernels.compiler import inlined, kernel
+from crowdtally.model.kernels.compiler import inlined
 from crowdtally.model.kernels.layout import ACTIVE, KEPT, NONE, VOTED, Row, State
 from crowdtally.model.kernels.tracking import outdate_annotator, outdate_class, touch_vote
 
@@ -54,7 +54,7 @@ def count_vote(state: State, item: Row, vote: Row, sign: int) -> None:
     outdate_annotator(state, vote.annotator)
 
 
-@kernel
+@inlined
 def count_item(state: State, item: Row, sign: int) -> None:
     """Count an item and all its votes."""
     for slot in range(KEPT):

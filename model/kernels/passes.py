@@ -5,6 +5,7 @@ from crowdtally.model.kernels.compiler import entry, inlined
 from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, due_label, has_room, tally_vote
 from crowdtally.model.kernels.items import reconcile_votes, rescore, shows_old_classes
 from crowdtally.model.kernels.layout import DONE, ERASED, KEPT, NEEDS_ROOM, NONE, PAUSED, Row, State
+from crowdtally.model.kernels.lookahead import expect_revisit
 from crowdtally.model.kernels.retirement import judge
 from crowdtally.model.kernels.tracking import touch_item
 from crowdtally.model.kernels.votes import link_vote, remove_vote
@@ -101,6 +102,7 @@ def run_pass(state: State, mode: int, start: int, end: int) -> tuple[int, int]:
                 _recount(state, index)
         elif mode == REFIT or item.marked or shows_old_classes(state, item):
             totals.budget -= RESCORING_COST * (item.rows + 1)
+            expect_revisit(state, index)
             rescore(state, index, REFIT_TOLERANCE)
     return PAUSED if totals.pause else DONE, end
 
@@ -126,5 +128,6 @@ def count_all(state: State, start: int) -> tuple[int, int]:
     for index in range(start, state.totals[0].item_rows):
         if not has_room(state, index, True):
             return NEEDS_ROOM, index
+        expect_revisit(state, index)
         count_item(state, state.items[index], ADD)
     return DONE, state.totals[0].item_rows

@@ -1,8 +1,7 @@
 """The loop over a batch of inputs. It returns to its driver whenever it needs something, and resumes where it was."""
 
-from crowdtally.model.kernels.cells import expect_cell, row_key
 from crowdtally.model.kernels.classes import close_if_empty
-from crowdtally.model.kernels.compiler import entry, inlined, kernel, prefetch
+from crowdtally.model.kernels.compiler import entry, inlined, kernel
 from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, count_vote, due_label, has_room, relabel_vote
 from crowdtally.model.kernels.items import ALWAYS, rescore
 from crowdtally.model.kernels.layout import (
@@ -19,6 +18,7 @@ from crowdtally.model.kernels.layout import (
     Rows,
     State,
 )
+from crowdtally.model.kernels.lookahead import expect_revisit, expect_votes
 from crowdtally.model.kernels.retirement import judge, rule_of
 from crowdtally.model.kernels.tracking import touch_item, touch_vote
 from crowdtally.model.kernels.votes import (
@@ -35,7 +35,7 @@ VOTE, WITHDRAW, GUESS, GOLD, RESCORE, DELETE = range(6)
 
 VOTES_PER_REVISIT = 4
 REVISIT_TOLERANCE = 0.005
-GROWTH_TO_RESCORE = 16  # A busy item is rescored when this fraction of it, one in so many, has changed.
+GROWTH_TO_RESCORE = 8  # A busy item is rescored when this fraction of it, one in so many, has changed.
 
 
 @inlined
@@ -97,25 +97,6 @@ def _delete(state: State, index: int) -> None:
     touch_item(state, index)
 
 
-@inlined
-def _look_ahead(state: State, inputs: Rows, position: int) -> None:
-    """Start loading what the next few votes will read, each step once the one that it depends on has arrived."""
-    if position + 4 >= inputs.shape[1]:
-        return
-    prefetch(state.items, inputs[0, position + 4])
-    prefetch(state.items, inputs[0, position + 4] + 1)  # the end of the row
-    prefetch(state.annotators, inputs[1, position + 4])
-    prefetch(state.labels, inputs[2, position + 4])
-    item = state.items[inputs[0, position + 2]]
-    prefetch(state.votes, item.first_vote)
-    prefetch(state.votes, item.last_vote)
-    item, annotator = state.items[inputs[0, position + 1]], inputs[1, position + 1]
-    class_id = state.labels[inputs[2, position + 1]].first_class
-    prefetch(state.classes, class_id)
-    expect_cell(state.cells, row_key(annotator, class_id))
-    expect_cell(state.cells, row_key(annotator, item.classes[0]))
-
-
 @entry
 def run_stream(state: State, operation: int, inputs: Rows, start: int) -> tuple[int, int]:
     """Apply ``inputs``, whose rows are items, annotators, labels and times, from column ``start``.
@@ -136,6 +117,7 @@ def run_stream(state: State, operation: int, inputs: Rows, start: int) -> tuple[
             totals.revisit_cursor = index + 1
             if not state.items[index].deleted:
                 rescore(state, index, REVISIT_TOLERANCE)
+            expect_revisit(state, index)
             continue
         if operation <= GUESS and totals.clock >= totals.upkeep_at:
             return UPKEEP, position
@@ -144,7 +126,7 @@ def run_stream(state: State, operation: int, inputs: Rows, start: int) -> tuple[
 
         index, annotator, label = inputs[0, position], inputs[1, position], inputs[2, position]
         if operation == VOTE:
-            _look_ahead(state, inputs, position)
+            expect_votes(state, inputs, position)
         item = state.items[index]
         due = operation > GUESS or _is_due(state, item, annotator)
         if not has_room(state, index, due):
