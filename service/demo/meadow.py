@@ -93,8 +93,10 @@ class Meadow:
         events = []
         for _ in range(votes):
             if len(self._open) < _OPEN_ITEMS:
-                events.append(self._photograph())
-            item = self._rng.choice(list(self._open.values()))
+                item, image = self._photograph()
+                events.append({"type": "item", "item": item.name, "image": image, "metadata": {"source": "simulated"}})
+            else:
+                item = self._rng.choice(list(self._open.values()))
             annotator = item.waiting.pop()
             label = annotator.vote(item.species, item.blurred, self._rng)
             item.votes[label] += 1
@@ -125,7 +127,7 @@ class Meadow:
         right = sum(item.consensus == item.species.name for item in items)
         return Score(len(items), right / len(items), sum(item.majority_credit() for item in items) / len(items))
 
-    def _photograph(self) -> Event:
+    def _photograph(self) -> tuple[_Item, str]:
         rng = self._rng
         growing, weights = zip(*((each, weight) for each, first, weight in FLORA if first <= self.items), strict=True)
         (species,) = rng.choices(growing, weights)
@@ -137,5 +139,4 @@ class Meadow:
         self._in_order.append(item.name)
         if len(self._in_order) > _SCORED_ITEMS:
             del self._known[self._in_order.popleft()]
-        image = draw_flower(species, 3.5 if item.blurred else 0, rng)
-        return {"type": "item", "item": item.name, "image": image, "metadata": {"source": "simulated"}}
+        return item, draw_flower(species, 3.5 if item.blurred else 0, rng)

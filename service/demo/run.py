@@ -64,8 +64,8 @@ async def _survey(rays: Connection) -> None:
     """Bring more sightings whenever the reviewers are running out of pairs."""
     seen = (await rays.status("identification")).get("annotations", 0)
     while seen < _MOST_SIGHTINGS:
-        if (await rays.status("identification")).get("queue_depth", 0) <= PAIRS_FOR_A_PERSON + 5:
-            count = max(_FIRST_SIGHTINGS - seen, 4)
+        if (await rays.status("identification")).get("queue_depth", 0) <= 3 * PAIRS_FOR_A_PERSON:
+            count = max(_FIRST_SIGHTINGS - seen, 3)
             await rays.send([reef.sighting(seen + number + 1) for number in range(count)])
             seen += count
         await asyncio.sleep(3)

@@ -20,9 +20,11 @@ export function authorization(token = recall("token")) {
 async function call(method, path, { query, body, token, keepalive } = {}) {
   const headers = { ...authorization(token), ...(body && { "Content-Type": "application/json" }) };
   const options = { method, headers, keepalive, body: body && JSON.stringify(body) };
-  const answer = await fetch(path + queryText(query), { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
-    throw new ApiError(0, "the service does not answer");
-  });
+  const answer = await fetch(path + queryText(query), { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
+    () => {
+      throw new ApiError(0, "the service does not answer");
+    },
+  );
   if (answer.ok) return answer;
   const problem = await answer.json().catch(() => ({}));
   throw new ApiError(answer.status, problem.detail ?? `the service answered ${answer.status}`);
@@ -50,6 +52,12 @@ export class ProjectApi {
 
   get(path, query) {
     return this.request("GET", path, { query });
+  }
+
+  /** Annotations alone start an empty consensus, in case they are voted on. It is left out until they are. */
+  async status() {
+    const status = await this.get("/status");
+    return status.identification && !status.consensus?.items ? { ...status, consensus: null } : status;
   }
 
   /** One member of a list, such as member("items", id). */

@@ -13,6 +13,7 @@ import { Visit } from "./visit.js";
 
 const REFRESH_MS = 1000;
 const SESSION_MS = 5000;
+const POINTING_MS = 4000;
 const PATIENCE_MS = 250; // the last page stays this long, rather than flash an empty one
 
 const root = document.getElementById("app");
@@ -20,6 +21,7 @@ const app = { session: null, paused: false, held: false, draw, refresh, reopen }
 let visit, page, timer;
 let sessionRead = 0;
 let readings = 0;
+let pointerMoved = 0;
 
 function draw() {
   const signingIn = visit.error?.status === 401;
@@ -36,7 +38,7 @@ async function readSession() {
 
 async function readStatus(reading) {
   if (!reading.api) return;
-  const status = await reading.api.get("/status");
+  const status = await reading.api.status();
   const before = reading.status?.consensus?.open_alerts;
   if (status.consensus?.open_alerts > before && !["", "alerts"].includes(reading.section)) {
     tell("A new class has appeared.", { tone: "warning", link: { href: reading.to("alerts"), text: "See the alert" } });
@@ -47,7 +49,7 @@ async function readStatus(reading) {
 
 /** A list holds still under the pointer or the keyboard, or its rows could not be picked. */
 function listInUse() {
-  const pointed = matchMedia("(hover: hover)").matches && root.querySelector(".holds:hover");
+  const pointed = Date.now() - pointerMoved < POINTING_MS && root.querySelector(".holds:hover");
   return Boolean(pointed || root.querySelector(".holds :focus-visible"));
 }
 
@@ -118,6 +120,7 @@ function pressKey(event) {
 applyTheme();
 addEventListener("hashchange", followAddress);
 addEventListener("keydown", pressKey);
+addEventListener("pointermove", () => (pointerMoved = Date.now()));
 addEventListener("pagehide", () => page.leave?.());
 addEventListener("pageshow", (event) => event.persisted && reopen());
 reopen();

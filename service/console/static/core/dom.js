@@ -63,7 +63,8 @@ function setAttributes(element, before, after) {
     if (name.startsWith("on")) element[name] = value ?? null;
     else if (name === "style") {
       // The content security policy forbids the attribute, but allows the properties.
-      for (const each of Object.keys({ ...before.style, ...value })) element.style.setProperty(each, value?.[each] ?? "");
+      for (const each of Object.keys({ ...before.style, ...value }))
+        element.style.setProperty(each, value?.[each] ?? "");
     } else if (name.startsWith("aria-") && typeof value === "boolean") element.setAttribute(name, value);
     else if (value == null || value === false) element.removeAttribute(name);
     else element.setAttribute(name, value === true ? "" : value);

@@ -24,8 +24,17 @@ function content(app, visit, page) {
   if (error && !(passing && data !== undefined)) return failure(app, visit);
   if (data === undefined) return h("p.loading", "Loading…");
   return [
-    passing && h("p.banner.bad", { role: "alert" }, icon("warning"), sentence(error.message), " This is the last that it said. Trying again…"),
-    !error && status?.lag === null && h("p.banner.bad", icon("warning"), "The log does not answer, so no events can arrive. Check Kafka."),
+    passing &&
+      h(
+        "p.banner.bad",
+        { role: "alert" },
+        icon("warning"),
+        sentence(error.message),
+        " This is the last that it said. Trying again…",
+      ),
+    !error &&
+      status?.lag === null &&
+      h("p.banner.bad", icon("warning"), "The log does not answer, so no events can arrive. Check Kafka."),
     page.view(data),
   ];
 }
@@ -36,7 +45,11 @@ function failure(app, { error, project }) {
   const [title, advice, action] = {
     400: ["That cannot be shown", "Check the address.", back],
     403: ["Not allowed", "Sign out, and use a token that covers it.", back],
-    404: ["Not found", "It may have been merged or deleted.", known ? h("a.button", { href: address({ project }) }, "Overview") : back],
+    404: [
+      "Not found",
+      "It may have been merged or deleted.",
+      known ? h("a.button", { href: address({ project }) }, "Overview") : back,
+    ],
   }[error.status] ?? ["No answer", "Check that crowdtally is running. This page keeps trying."];
   return [heading(title), h(".card", empty("warning", sentence(error.message), advice, action))];
 }
@@ -76,11 +89,20 @@ function tools(app, { error, status }) {
   };
   return h(
     ".tools",
-    h("button.quiet.pulse", { class: tone, onclick: pause, title: app.paused ? "Resume live updates" : "Pause live updates" }, h("i"), h("span", state)),
+    h(
+      "button.quiet.pulse",
+      { class: tone, onclick: pause, title: app.paused ? "Resume live updates" : "Pause live updates" },
+      h("i"),
+      h("span", state),
+    ),
     h("a.button.quiet", { href: "docs", title: "HTTP API", "aria-label": "HTTP API" }, icon("code")),
     h("button.quiet", { onclick: switchTheme, title: "Light or dark", "aria-label": "Light or dark" }, icon("theme")),
     recall("token") !== null &&
-      h("button.quiet", { onclick: signOut, title: `Sign out (${app.session?.role})`, "aria-label": "Sign out" }, icon("leave")),
+      h(
+        "button.quiet",
+        { onclick: signOut, title: `Sign out (${app.session?.role})`, "aria-label": "Sign out" },
+        icon("leave"),
+      ),
   );
 }
 

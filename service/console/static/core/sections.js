@@ -28,7 +28,13 @@ export const SECTIONS = [
   { section: "classes", title: "Classes", half: "consensus", list: classesPage, member: classPage },
   { section: "annotators", title: "Annotators", half: "consensus", list: annotatorsPage, member: annotatorPage },
   { section: "review", title: "Review", half: "identification", list: reviewPage, badge: waitingPairs },
-  { section: "individuals", title: "Individuals", half: "identification", list: individualsPage, member: individualPage },
+  {
+    section: "individuals",
+    title: "Individuals",
+    half: "identification",
+    list: individualsPage,
+    member: individualPage,
+  },
   { section: "reviewers", title: "Reviewers", half: "identification", list: reviewersPage, member: reviewerPage },
   { section: "settings", title: "Settings", list: settingsPage },
 ];

@@ -51,7 +51,9 @@ export class Sitting {
     const answer = this.answers.pop();
     if (!answer) return;
     this.#show(answer.pair);
-    this.#send(answer.pair, { type: "withdraw_review" }, "Your answer was not taken back", () => this.answers.push(answer));
+    this.#send(answer.pair, { type: "withdraw_review" }, "Your answer was not taken back", () =>
+      this.answers.push(answer),
+    );
   }
 
   /** Give the unanswered pairs back, so that nobody waits for their leases to run out. */

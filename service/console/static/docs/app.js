@@ -24,20 +24,42 @@ function show(specification, project) {
   const tags = [...new Set(operations.map((operation) => operation.tags[0]))];
   const page = { schemas: new Schemas(specification.components.schemas), project, draw };
   const keepToken = ({ target }) => remember("token", target.value.trim() || null, { lasting: false });
-  const token = field("Token for trying the routes, if the service has tokens", "token", { type: "password", value: recall("token"), oninput: keepToken });
+  const token = field("Token for trying the routes, if the service has tokens", "token", {
+    type: "password",
+    value: recall("token"),
+    oninput: keepToken,
+  });
   const group = (tag) =>
-    h("section.stack", h("h2", words(tag)), h(".card.flush", operations.filter((each) => each.tags[0] === tag).map((each) => operationView(each, page))));
+    h(
+      "section.stack",
+      h("h2", words(tag)),
+      h(
+        ".card.flush",
+        operations.filter((each) => each.tags[0] === tag).map((each) => operationView(each, page)),
+      ),
+    );
 
   function draw() {
     const { summary, version } = specification.info;
-    const actions = [h("a.button", { href: "openapi.json" }, "openapi.json"), h("a.button.primary", { href: "./" }, "Console")];
+    const actions = [
+      h("a.button", { href: "openapi.json" }, "openapi.json"),
+      h("a.button.primary", { href: "./" }, "Console"),
+    ];
     render(
       root,
       h(
         "main",
         brand("./"),
         heading("HTTP API", { badges: badge(version), about: summary, actions }),
-        card("Basics", {}, h("ul.basics", BASICS.map((text) => h("li", prose(text)))), h(".narrow", token)),
+        card(
+          "Basics",
+          {},
+          h(
+            "ul.basics",
+            BASICS.map((text) => h("li", prose(text))),
+          ),
+          h(".narrow", token),
+        ),
         tags.map(group),
       ),
     );
@@ -48,5 +70,6 @@ function show(specification, project) {
 applyTheme();
 Promise.all([request("GET", "openapi.json"), request("GET", "v1/projects").catch(() => null)]).then(
   ([specification, session]) => show(specification, session?.projects[0] ?? "plants"),
-  (error) => render(root, h("main", empty("warning", sentence(error.message), "Check that crowdtally is running, and reload."))),
+  (error) =>
+    render(root, h("main", empty("warning", sentence(error.message), "Check that crowdtally is running, and reload."))),
 );

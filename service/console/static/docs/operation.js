@@ -19,13 +19,24 @@ export function operationView(operation, page) {
     opened.add(operationId);
     page.draw();
   };
-  const shortened = path.startsWith(`${PROJECT_ROOT}/`) ? [h("span.muted", "…"), path.slice(PROJECT_ROOT.length)] : path;
+  const shortened = path.startsWith(`${PROJECT_ROOT}/`)
+    ? [h("span.muted", "…"), path.slice(PROJECT_ROOT.length)]
+    : path;
   return h(
     "details.operation",
     { key: operationId, ontoggle },
     h("summary", badge(method, TONES[method]), h("code", shortened), h("span.muted", prose(first))),
     opened.has(operationId) &&
-      h(".columns", h(".stack", h("code", `${method} ${path}`), more.map((text) => h("p", prose(text))), reference(operation, page.schemas)), trial(operation, page)),
+      h(
+        ".columns",
+        h(
+          ".stack",
+          h("code", `${method} ${path}`),
+          more.map((text) => h("p", prose(text))),
+          reference(operation, page.schemas),
+        ),
+        trial(operation, page),
+      ),
   );
 }
 
@@ -39,7 +50,9 @@ function reference({ requestBody, responses }, schemas) {
     h(
       "div",
       h("h3", "Answer"),
-      successes.map(([status, { description, content }]) => h("p", badge(status, "good"), ` ${description} `, h("span.muted", Object.keys(content ?? {}).join(", ")))),
+      successes.map(([status, { description, content }]) =>
+        h("p", badge(status, "good"), ` ${description} `, h("span.muted", Object.keys(content ?? {}).join(", "))),
+      ),
       answer && schemas.table(answer),
     ),
   ];
@@ -49,7 +62,8 @@ function parameterField({ name, required, description, schema }, { schemas, proj
   const [first] = schemas.alternatives(schema);
   const choices = first.enum ?? (first.type === "boolean" ? ["true", "false"] : null);
   const hint = description && prose(description);
-  if (choices) return choiceField(name, name, "", [["", "(left out)"], ...choices.map((each) => [each, each])], { hint });
+  if (choices)
+    return choiceField(name, name, "", [["", "(left out)"], ...choices.map((each) => [each, each])], { hint });
   return field(name, name, { required, hint, placeholder: schema.default, value: name === "project" ? project : null });
 }
 
@@ -58,8 +72,19 @@ function bodyField(schema, schemas) {
   const example = (object) => JSON.stringify(object ? schemas.example(object) : {}, null, 2);
   const onchange = ({ target }) => (target.form.elements.body.value = example(objects[target.value]));
   return [
-    objects.length > 1 && choiceField("Example", null, 0, objects.map((object, index) => [index, tagOf(object)]), { onchange }),
-    h("label.field", h("span", "Body"), h("textarea.code", { name: "body", rows: 7, spellcheck: "false" }, example(objects[0]))),
+    objects.length > 1 &&
+      choiceField(
+        "Example",
+        null,
+        0,
+        objects.map((object, index) => [index, tagOf(object)]),
+        { onchange },
+      ),
+    h(
+      "label.field",
+      h("span", "Body"),
+      h("textarea.code", { name: "body", rows: 7, spellcheck: "false" }, example(objects[0])),
+    ),
   ];
 }
 
@@ -80,12 +105,18 @@ function trial(operation, page) {
     "form",
     { onsubmit },
     h("h3", "Try it on this service"),
-    fields((operation.parameters ?? []).filter((each) => each.in !== "header").map((each) => parameterField(each, page))),
+    fields(
+      (operation.parameters ?? []).filter((each) => each.in !== "header").map((each) => parameterField(each, page)),
+    ),
     body && bodyField(body, page.schemas),
     h("button.primary", "Send"),
     last && [
       h("pre", last.command),
-      h("p", { role: "status" }, badge(last.status || "No answer", last.status >= 200 && last.status < 300 ? "good" : "bad")),
+      h(
+        "p",
+        { role: "status" },
+        badge(last.status || "No answer", last.status >= 200 && last.status < 300 ? "good" : "bad"),
+      ),
       last.text && h("pre.answer", { tabindex: 0 }, last.text),
     ],
   );

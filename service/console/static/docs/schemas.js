@@ -24,7 +24,13 @@ export class Schemas {
   /** The objects that a schema is, or is an array of. */
   objects(schema) {
     const inside = (each) => (each.items ? this.objects(each.items) : each.properties ? [each] : []);
-    return [...new Set(this.alternatives(schema).map((each) => this.resolve(each)).flatMap(inside))];
+    return [
+      ...new Set(
+        this.alternatives(schema)
+          .map((each) => this.resolve(each))
+          .flatMap(inside),
+      ),
+    ];
   }
 
   typeName(schema) {
@@ -52,7 +58,13 @@ export class Schemas {
   table(schema, around = []) {
     const objects = this.objects(schema).filter((object) => !around.includes(object));
     if (objects.length === 1) return this.#fields(objects[0], around);
-    return objects.map((object) => h("details", h("summary", h("code", tagOf(object))), this.#fields(object, around)));
+    return objects.map((object) =>
+      h(
+        "details",
+        h("summary", h("code", tagOf(object)), " ", h("span.muted", prose(object.description))),
+        this.#fields(object, around),
+      ),
+    );
   }
 
   #fields(object, around) {
@@ -62,10 +74,11 @@ export class Schemas {
         "li",
         h("code.name", name),
         h("span.muted", this.typeName(schema), !required(name) && " · optional"),
-        this.objects(schema).length > 0 && h("details", h("summary.muted", "Its fields"), this.table(schema, [...around, object])),
+        this.objects(schema).length > 0 &&
+          h("details", h("summary.muted", "Its fields"), this.table(schema, [...around, object])),
       );
     const rows = Object.entries(object.properties).sort(([a], [b]) => required(b) - required(a));
-    return h(".schema", object.description && h("p.muted", prose(object.description)), h("ul", rows.map(row)));
+    return h(".schema", h("ul", rows.map(row)));
   }
 }
 

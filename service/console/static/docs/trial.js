@@ -18,7 +18,9 @@ const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 export function curlCommand(operation, values) {
   const token = authorization().Authorization && '-H "Authorization: Bearer $TOKEN"';
   const address = new URL(addressOf(operation, values), location.href).href;
-  return [`curl -X ${operation.method}`, token, quoted(address), values.body && `--data-raw ${quoted(values.body)}`].filter(Boolean).join(" ");
+  return [`curl -X ${operation.method}`, token, quoted(address), values.body && `--data-raw ${quoted(values.body)}`]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function tidy(text) {
@@ -34,18 +36,24 @@ export async function tryOut(operation, values, show) {
   const headers = { ...authorization(), ...(values.body && { "Content-Type": "application/json" }) };
   let [status, text] = [0, ""];
   try {
-    const options = { method: operation.method, headers, body: values.body || undefined, signal: AbortSignal.timeout(SHOWN_MS) };
+    const options = {
+      method: operation.method,
+      headers,
+      body: values.body || undefined,
+      signal: AbortSignal.timeout(SHOWN_MS),
+    };
     const answer = await fetch(addressOf(operation, values), options);
     status = answer.status;
     const reader = answer.body?.pipeThrough(new TextDecoderStream()).getReader();
-    for (let piece; (piece = await reader?.read()) && !piece.done; ) {
+    for (let piece; (piece = await reader?.read()) && !piece.done;) {
       text += piece.value;
       show({ status, text: text.slice(0, SHOWN_CHARACTERS) });
       if (text.length > 50 * SHOWN_CHARACTERS) await reader.cancel();
     }
     text = tidy(text);
   } catch (error) {
-    text += error.name === "TimeoutError" ? `\n(Stopped after ${SHOWN_MS / 1000} seconds.)` : "The service does not answer.";
+    text +=
+      error.name === "TimeoutError" ? `\n(Stopped after ${SHOWN_MS / 1000} seconds.)` : "The service does not answer.";
   }
   show({ status, text: text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}\n(Cut off here.)` : text });
 }

@@ -10,7 +10,7 @@ import { classAnswers, otherClasses } from "../parts/class-answers.js";
 import { individualGraph } from "../parts/individual-graph.js";
 import { itemGallery } from "../parts/item-marks.js";
 
-const EXAMPLES = 12;
+const EXAMPLES = 6;
 const NEAREST = 3;
 const COMPARED_LABELS = 7;
 
@@ -18,10 +18,16 @@ export function alertPage(visit) {
   const { api } = visit;
 
   async function readNovelClass(alert) {
-    const [current, { classes }] = await Promise.all([ifAny(api.member("classes", alert.class_id)), api.get("/classes", { limit: 200 })]);
+    const [current, { classes }] = await Promise.all([
+      ifAny(api.member("classes", alert.class_id)),
+      api.get("/classes", { limit: 200 }),
+    ]);
     const [examples, nearest] = await Promise.all([
       api.members("items", [...new Set([...alert.items, ...(current?.examples ?? [])])].slice(0, EXAMPLES)),
-      api.members("classes", (alert.nearest ?? []).slice(0, NEAREST).map((each) => each.class_id)),
+      api.members(
+        "classes",
+        (alert.nearest ?? []).slice(0, NEAREST).map((each) => each.class_id),
+      ),
     ]);
     return { alert, current, classes, examples, nearest };
   }
@@ -42,7 +48,11 @@ export function alertPage(visit) {
     view(data) {
       const { alert } = data;
       return [
-        heading(alertTitle(alert), { back: [visit.to("alerts"), "Alerts"], badges: alertBadge(alert), about: alertSummary(alert) }),
+        heading(alertTitle(alert), {
+          back: [visit.to("alerts"), "Alerts"],
+          badges: alertBadge(alert),
+          about: alertSummary(alert),
+        }),
         data.graphs ? inconsistency(visit, data) : novelClass(visit, data),
       ];
     },
@@ -50,15 +60,23 @@ export function alertPage(visit) {
 }
 
 function inconsistency(visit, { alert, graphs }) {
-  if (alert.status === "resolved") return h(".card", empty("check", "The reviews agree again", "Nothing more needs doing."));
+  if (alert.status === "resolved")
+    return h(".card", empty("check", "The reviews agree again", "Nothing more needs doing."));
   return [
-    h("p.banner.info", "The suspect pairs are at the head of the review queue. An admin’s authoritative review settles one at once."),
+    h(
+      "p.banner.info",
+      "The suspect pairs are at the head of the review queue. An admin’s authoritative review settles one at once.",
+    ),
     graphs.map((graph) => individualGraph(visit, graph, { suspects: alert.suspects, linked: true })),
   ];
 }
 
 function novelClass(visit, { alert, current, classes, examples, nearest }) {
-  const others = otherClasses(classes, alert.class_id, nearest.map((each) => each.class_id));
+  const others = otherClasses(
+    classes,
+    alert.class_id,
+    nearest.map((each) => each.class_id),
+  );
   const signature = current?.signature.length ? current.signature : alert.signature;
   const itsPage = current && [visit.to("classes", alert.class_id), "The class"];
   return [
@@ -68,8 +86,16 @@ function novelClass(visit, { alert, current, classes, examples, nearest }) {
       : h("p.banner.info", h("span", outcome(alert, classes))),
     h(
       ".columns.uneven",
-      card("Evidence", { about: "Why the model holds this to be new.", link: itsPage }, evidence(alert, current, nearest)),
-      card("Vote signature", { about: "How the crowd votes on its items, beside the nearest classes." }, comparison(signature, nearest)),
+      card(
+        "Evidence",
+        { about: "Why the model holds this to be new.", link: itsPage },
+        evidence(alert, current, nearest),
+      ),
+      card(
+        "Vote signature",
+        { about: "How the crowd votes on its items, beside the nearest classes." },
+        comparison(signature, nearest),
+      ),
     ),
   ];
 }
@@ -102,9 +128,14 @@ function evidence(alert, current, nearest) {
 
 function comparison(signature, nearest) {
   if (!nearest.length) return labelBars(signature, "warning");
-  const rows = [{ name: "This class", signature, own: true }, ...nearest.map((each) => ({ name: className(each), signature: each.signature }))];
+  const rows = [
+    { name: "This class", signature, own: true },
+    ...nearest.map((each) => ({ name: className(each), signature: each.signature })),
+  ];
   const leading = nearest.flatMap((each) => each.signature.slice(0, 1));
-  const labels = new Set([...signature.slice(0, COMPARED_LABELS - leading.length), ...leading].map((each) => each.label));
+  const labels = new Set(
+    [...signature.slice(0, COMPARED_LABELS - leading.length), ...leading].map((each) => each.label),
+  );
   const cell = (row, { name }) => {
     const found = row.signature.find((each) => each.label === name);
     return found && { share: found.probability, right: !row.own };

@@ -4,7 +4,11 @@ import { empty, heading } from "../parts/blocks.js";
 import { PAGE_SIZE, pager } from "../parts/lists.js";
 
 export function alertsPage(visit) {
-  const none = empty("check", "No alerts", "Nothing needs you now. One appears here when a new class turns up, or reviews contradict each other.");
+  const none = empty(
+    "check",
+    "No alerts",
+    "Nothing needs you now. One appears here when a new class turns up, or reviews contradict each other.",
+  );
   return {
     load: () => visit.api.get("/alerts", { after: visit.query.after, limit: PAGE_SIZE }),
     view: ({ alerts, next }) => [

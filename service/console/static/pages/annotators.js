@@ -8,21 +8,30 @@ import { nothingFound, PAGE_SIZE, pager, rowLink, searchBox, table, tabs, toolba
 const badges = (view) => [view.expert && badge("Expert", "gold"), view.banned && badge("Banned", "bad")];
 
 export function annotatorsPage(visit) {
-  const commonest = ({ confusions: [first] }) => first?.count >= 1 && h("span.muted", given(className(first)), " as ", given(first.voted));
+  const commonest = ({ confusions: [first] }) =>
+    first?.count >= 1 && h("span.muted", given(className(first)), " as ", given(first.voted));
   const columns = [
-    { title: "Annotator", cell: (view) => h(".row", rowLink(visit.to("annotators", view.annotator), view.annotator), badges(view)) },
+    {
+      title: "Annotator",
+      cell: (view) => h(".row", rowLink(visit.to("annotators", view.annotator), view.annotator), badges(view)),
+    },
     { title: "Skill, with its 90% interval", cell: (view) => interval(view.skill, view.interval) },
     { title: "Votes", kind: "number", cell: (view) => count(view.votes) },
     { title: "Commonest mistake", kind: "wide", cell: commonest },
   ];
-  const none = () => (visit.query.search ? nothingFound(visit, "annotator’s id") : empty("annotators", "No annotators yet", "Each appears with their first vote."));
+  const none = () =>
+    visit.query.search
+      ? nothingFound(visit, "annotator’s id")
+      : empty("annotators", "No annotators yet", "Each appears with their first vote.");
   return {
     load() {
       const { search, order = "skill", after } = visit.query;
       return visit.api.get("/annotators", { ...(search ? { search } : { order }), after, limit: PAGE_SIZE });
     },
     view: ({ annotators, next }) => [
-      heading("Annotators", { about: "Skill is the probability that a vote is right. It is learned from the votes themselves." }),
+      heading("Annotators", {
+        about: "Skill is the probability that a vote is right. It is learned from the votes themselves.",
+      }),
       toolbar(tabs(visit, "order", { "": "Least skilled first", id: "By id" }), searchBox(visit, "Find an annotator")),
       h(".card.flush", annotators.length ? table(annotators, (view) => view.annotator, columns) : none()),
       pager(visit, next),
@@ -42,20 +51,33 @@ export function annotatorPage(visit) {
       }),
       h(
         ".tiles",
-        tile("Skill", percent(view.skill), `90% interval: ${view.interval.map(percent).join(" to ")}`, track(view.skill)),
+        tile(
+          "Skill",
+          percent(view.skill),
+          `90% interval: ${view.interval.map(percent).join(" to ")}`,
+          track(view.skill),
+        ),
         tile("Votes", count(view.votes), `The crowd’s skill is ${percent(visit.status.consensus.skill)}`),
-        view.echo > 0.05 && tile("Echo", percent(view.echo), "How far they repeat another annotator", track(view.echo, "warning")),
+        view.echo > 0.05 &&
+          tile("Echo", percent(view.echo), "How far they repeat another annotator", track(view.echo, "warning")),
       ),
-      card("Confusions", { about: "What they vote on the items of each class. Only their commonest mistakes are shown." }, confusions(view)),
+      card(
+        "Confusions",
+        { about: "What they vote on the items of each class. Only their commonest mistakes are shown." },
+        confusions(view),
+      ),
     ],
   };
 }
 
 function actions(visit, { annotator, banned, expert }) {
   const others = visit.status.consensus.settings.experts.filter((each) => each !== annotator);
-  const setExperts = (experts) => visit.send({ type: "configure_consensus", settings: { experts } }, "The experts are changed.");
+  const setExperts = (experts) =>
+    visit.send({ type: "configure_consensus", settings: { experts } }, "The experts are changed.");
   return [
-    expert ? button("No longer an expert", () => setExperts(others)) : button("Make an expert", () => setExperts([...others, annotator])),
+    expert
+      ? button("No longer an expert", () => setExperts(others))
+      : button("Make an expert", () => setExperts([...others, annotator])),
     banned
       ? button("Lift the ban", () => visit.send({ type: "unban", annotator }, "Their votes count again."))
       : button("Ban", () => visit.send({ type: "ban", annotator }, "Their votes no longer count."), "danger"),
@@ -64,9 +86,15 @@ function actions(visit, { annotator, banned, expert }) {
 
 function confusions({ classes, confusions: mistakes }) {
   const byClass = new Map([...mistakes, ...classes].map((each) => [each.class_id, { ...each, name: className(each) }]));
-  if (!byClass.size) return empty("annotators", "Nothing to compare yet", "This fills in once others have voted on the same items.");
-  const rows = [...byClass.values()].sort((a, b) => (a.label === null) - (b.label === null) || a.name.localeCompare(b.name));
-  const labels = new Set([...rows.map((row) => row.label).filter(Boolean), ...mistakes.map((each) => each.voted).sort()]);
+  if (!byClass.size)
+    return empty("annotators", "Nothing to compare yet", "This fills in once others have voted on the same items.");
+  const rows = [...byClass.values()].sort(
+    (a, b) => (a.label === null) - (b.label === null) || a.name.localeCompare(b.name),
+  );
+  const labels = new Set([
+    ...rows.map((row) => row.label).filter(Boolean),
+    ...mistakes.map((each) => each.voted).sort(),
+  ]);
   const cell = (row, { name }) => {
     if (name === row.label) return row.skill !== undefined && { share: row.skill, right: true };
     const mistake = mistakes.find((each) => each.class_id === row.class_id && each.voted === name);

@@ -15,7 +15,11 @@ export function classesPage(visit) {
       .slice(0, 2)
       .map((each, index) => [index > 0 && ", ", given(each.label), ` ${percent(each.probability)}`]);
   const columns = [
-    { title: "Class", cell: (view) => h(".row", rowLink(visit.to("classes", view.class_id), className(view)), view.novel && badge("New", "warning")) },
+    {
+      title: "Class",
+      cell: (view) =>
+        h(".row", rowLink(visit.to("classes", view.class_id), className(view)), view.novel && badge("New", "warning")),
+    },
     { title: "Items", kind: "number", cell: (view) => count(view.items) },
     { title: "Share", cell: (view) => meter(view.share) },
     { title: "Often taken for", kind: "wide", cell: (view) => h("span.muted", confusions(view)) },
@@ -33,7 +37,9 @@ export function classesPage(visit) {
   }
 
   const none = () =>
-    visit.query.search ? nothingFound(visit, "class’s name") : empty("classes", "No classes yet", "A label opens a class once it has won some items. Send more votes.");
+    visit.query.search
+      ? nothingFound(visit, "class’s name")
+      : empty("classes", "No classes yet", "A label opens a class once it has won some items. Send more votes.");
   return {
     load() {
       const { search: text, after } = visit.query;
@@ -53,7 +59,10 @@ export function classPage(visit) {
   const afterMerge = (into) => (location.hash = visit.to("classes", into));
   return {
     async load() {
-      const [view, { classes }] = await Promise.all([visit.api.member("classes", visit.id), visit.api.get("/classes", { limit: 200 })]);
+      const [view, { classes }] = await Promise.all([
+        visit.api.member("classes", visit.id),
+        visit.api.get("/classes", { limit: 200 }),
+      ]);
       if (!examples?.length) examples = await visit.api.members("items", view.examples.slice(0, 12));
       return { view, others: otherClasses(classes, view.class_id) };
     },

@@ -12,7 +12,11 @@ export function individualPage(visit) {
     view(graph) {
       const view = graph.individual;
       const exemplars = graph.annotations.filter(({ annotation }) => view.exemplars.includes(annotation));
-      const entry = ({ annotation, image, species, viewpoint }) => ({ id: annotation, image, note: [species, viewpoint].filter(Boolean).join(", ") });
+      const entry = ({ annotation, image, species, viewpoint }) => ({
+        id: annotation,
+        image,
+        note: [species, viewpoint].filter(Boolean).join(", "),
+      });
       const absorbed = view.individual !== visit.id && [" Individual ", given(visit.id), " was merged into it."];
       return [
         heading(given(individualName(view)), {
@@ -21,7 +25,11 @@ export function individualPage(visit) {
           about: [`${counted(view.members.length, "annotation")}.`, absorbed],
           actions: visit.may("admin") && naming(visit, view),
         }),
-        card("Exemplars", { about: "The annotations that stand for it when new ones are matched." }, gallery(exemplars.map(entry), "landscape")),
+        card(
+          "Exemplars",
+          { about: "The annotations that stand for it when new ones are matched." },
+          gallery(exemplars.map(entry), "landscape"),
+        ),
         individualGraph(visit, graph),
       ];
     },
@@ -29,6 +37,7 @@ export function individualPage(visit) {
 }
 
 function naming(visit, { individual, name }) {
-  const submit = ({ called }) => visit.send({ type: "name_individual", individual, name: called.trim() || null }, "The name is saved.");
+  const submit = ({ called }) =>
+    visit.send({ type: "name_individual", individual, name: called.trim() || null }, "The name is saved.");
   return form(submit, inline(field("Name", "called", { value: name }), h("button", "Save")));
 }

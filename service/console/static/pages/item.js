@@ -9,7 +9,11 @@ import { itemBadges } from "../parts/item-marks.js";
 import { rowLink, table } from "../parts/lists.js";
 import { picture } from "../parts/pictures.js";
 
-const RETIRED_BECAUSE = { confidence: "It is confident enough", max_votes: "It had the most votes allowed", expert: "An expert voted" };
+const RETIRED_BECAUSE = {
+  confidence: "It is confident enough",
+  max_votes: "It had the most votes allowed",
+  expert: "An expert voted",
+};
 
 export function itemPage(visit) {
   let labels;
@@ -19,12 +23,20 @@ export function itemPage(visit) {
       return visit.api.member("items", visit.id);
     },
     view(item) {
-      const about = item.label === null ? "No votes yet." : [given(item.label), `, with ${percent(item.confidence)} confidence from ${counted(item.votes, "vote")}.`];
+      const about =
+        item.label === null
+          ? "No votes yet."
+          : [given(item.label), `, with ${percent(item.confidence)} confidence from ${counted(item.votes, "vote")}.`];
       return [
         heading(given(item.item), { back: [visit.to("items"), "Items"], badges: itemBadges(item), about }),
         h(
           ".columns.uneven",
-          h(".stack", item.image && picture(item.image, "The item", "large"), card("Gold label", {}, gold(visit, item, labels)), details(item)),
+          h(
+            ".stack",
+            item.image && picture(item.image, "The item", "large"),
+            card("Gold label", {}, gold(visit, item, labels)),
+            details(item),
+          ),
           h(".stack", item.label !== null && posterior(visit, item), votes(visit, item)),
         ),
       ];
@@ -38,20 +50,36 @@ function gold(visit, { item, label, gold: isGold }, labels) {
   const remove = () => visit.send({ type: "gold", item, label: null }, "The gold label is removed.");
   return form(
     set,
-    inline(field("True label", "label", { required: true, list: "labels", value: isGold ? label : null }), h("button.primary", "Set gold")),
-    h("datalist", { id: "labels" }, [...new Set(labels)].map((value) => h("option", { value }))),
+    inline(
+      field("True label", "label", { required: true, list: "labels", value: isGold ? label : null }),
+      h("button.primary", "Set gold"),
+    ),
+    h(
+      "datalist",
+      { id: "labels" },
+      [...new Set(labels)].map((value) => h("option", { value })),
+    ),
     isGold && button("Remove gold", remove),
   );
 }
 
 function details({ retired_reason, metadata }) {
-  const shown = Object.entries(metadata ?? {}).map(([name, value]) => [given(name), given(typeof value === "string" ? value : JSON.stringify(value))]);
+  const shown = Object.entries(metadata ?? {}).map(([name, value]) => [
+    given(name),
+    given(typeof value === "string" ? value : JSON.stringify(value)),
+  ]);
   if (retired_reason) shown.unshift(["Retired because", RETIRED_BECAUSE[retired_reason] ?? retired_reason]);
   return shown.length > 0 && card("Details", {}, facts(...shown));
 }
 
 function posterior(visit, item) {
-  const classes = item.classes.map((each) => ({ key: each.class_id, name: className(each), share: each.probability, tone: "info", href: visit.to("classes", each.class_id) }));
+  const classes = item.classes.map((each) => ({
+    key: each.class_id,
+    name: className(each),
+    share: each.probability,
+    tone: "info",
+    href: visit.to("classes", each.class_id),
+  }));
   return card(
     "Posterior",
     {},
@@ -63,7 +91,8 @@ function posterior(visit, item) {
 }
 
 function votes(visit, { contributions, votes: total }) {
-  if (!contributions.length) return card("Votes", {}, empty("annotators", "No votes yet", "They appear here as they arrive."));
+  if (!contributions.length)
+    return card("Votes", {}, empty("annotators", "No votes yet", "They appear here as they arrive."));
   const largest = Math.max(1, ...contributions.map(({ weight }) => Math.abs(weight)));
   const some = contributions.length < total ? ` ${count(contributions.length)} of ${count(total)} are shown.` : "";
   return card(
@@ -75,7 +104,10 @@ function votes(visit, { contributions, votes: total }) {
       [
         { title: "Annotator", cell: (vote) => rowLink(visit.to("annotators", vote.annotator), vote.annotator) },
         { title: "Voted", cell: (vote) => given(vote.label) },
-        { title: "Weight", cell: (vote) => (vote.weight === null ? h("span.muted", "Not scored") : balance(vote.weight, largest)) },
+        {
+          title: "Weight",
+          cell: (vote) => (vote.weight === null ? h("span.muted", "Not scored") : balance(vote.weight, largest)),
+        },
       ],
     ),
   );

@@ -3,7 +3,17 @@ import { count, percent } from "../core/format.js";
 import { empty, given, heading } from "../parts/blocks.js";
 import { meter } from "../parts/charts.js";
 import { confidenceTone, itemBadges } from "../parts/item-marks.js";
-import { exportButton, nothingFound, PAGE_SIZE, pager, rowLink, searchBox, table, tabs, toolbar } from "../parts/lists.js";
+import {
+  exportButton,
+  nothingFound,
+  PAGE_SIZE,
+  pager,
+  rowLink,
+  searchBox,
+  table,
+  tabs,
+  toolbar,
+} from "../parts/lists.js";
 import { picture } from "../parts/pictures.js";
 
 const STATES = { "": "All", open: "Open", escalated: "Escalated", retired: "Retired", gold: "Gold" };
@@ -21,21 +31,33 @@ export function itemsPage(visit) {
     return other?.probability >= 0.01 && h("span.muted", given(other.label), ` ${percent(other.probability)}`);
   };
   const columns = [
-    { title: "Item", cell: (item) => rowLink(visit.to("items", item.item), item.item, item.image ? picture(item.image, "", "small") : null) },
+    {
+      title: "Item",
+      cell: (item) =>
+        rowLink(visit.to("items", item.item), item.item, item.image ? picture(item.image, "", "small") : null),
+    },
     { title: "Label", cell: (item) => (item.label === null ? h("span.muted", "No votes") : given(item.label)) },
     { title: "Confidence", cell: (item) => meter(item.confidence, confidenceTone(item)) },
     { title: "Runner-up", kind: "wide", cell: runnerUp },
     { title: "Votes", kind: "number wide", cell: (item) => count(item.votes) },
     { title: "State", kind: "wide", cell: (item) => h(".row", itemBadges(item)) },
   ];
-  const none = ({ search, state = "" }) => (search ? nothingFound(visit, "item’s id") : empty("items", `No ${state} items`, ADVICE[state]));
+  const none = ({ search, state = "" }) =>
+    search ? nothingFound(visit, "item’s id") : empty("items", `No ${state} items`, ADVICE[state]);
   return {
     load() {
       const { search, state, after } = visit.query;
-      return visit.api.get("/items", { ...(search ? { search } : { state, order: "confidence" }), after, limit: PAGE_SIZE });
+      return visit.api.get("/items", {
+        ...(search ? { search } : { state, order: "confidence" }),
+        after,
+        limit: PAGE_SIZE,
+      });
     },
     view: ({ items, next }) => [
-      heading("Items", { about: visit.query.search ? "By id." : "The most uncertain first.", actions: exportButton(visit, "items.csv") }),
+      heading("Items", {
+        about: visit.query.search ? "By id." : "The most uncertain first, within each state.",
+        actions: exportButton(visit, "items.csv"),
+      }),
       toolbar(tabs(visit, "state", STATES), searchBox(visit, "Find an item")),
       h(".card.flush", items.length ? table(items, (item) => item.item, columns) : none(visit.query)),
       pager(visit, next),

@@ -20,7 +20,8 @@ export function overviewPage(visit) {
         openAlerts(status) > 0 && api.get("/alerts", { limit: 4 }),
         status.consensus && api.get("/classes", { limit: CHARTED_CLASSES }),
         status.consensus && api.get("/classes/history"),
-        status.consensus && api.get("/items", { state: status.consensus.escalated ? "escalated" : "open", limit: PICTURES }),
+        status.consensus &&
+          api.get("/items", { state: status.consensus.escalated ? "escalated" : "open", limit: PICTURES }),
         status.identification && api.get("/individuals", { limit: PICTURES }),
       ]);
       return Object.assign({ status, alerts: [] }, ...parts);
@@ -28,14 +29,30 @@ export function overviewPage(visit) {
     view(data) {
       const { consensus, identification, lag } = data.status;
       const alerts = data.alerts.filter((alert) => alert.status === "open");
-      const badges = lag === null ? badge("Lag unknown", "bad") : badge(`Lag: ${counted(lag, "record")}`, lag > 100 ? "warning" : "");
+      const badges =
+        lag === null
+          ? badge("Lag unknown", "bad")
+          : badge(`Lag: ${counted(lag, "record")}`, lag > 100 ? "warning" : "");
       const reviewing = identification && !identification.done && visit.may("contribute");
       return [
-        heading("Overview", { badges, actions: reviewing && h("a.button.primary", { href: visit.to("review") }, "Review pairs") }),
-        alerts.length > 0 && h("section.card.flush.attention", { "aria-label": "Open alerts" }, alertList(visit, alerts)),
+        heading("Overview", {
+          badges,
+          actions: reviewing && h("a.button.primary", { href: visit.to("review") }, "Review pairs"),
+        }),
+        alerts.length > 0 &&
+          h("section.card.flush.attention", { "aria-label": "Open alerts" }, alertList(visit, alerts)),
         consensus && consensusHalf(visit, consensus, data),
         identification && identificationHalf(visit, identification, data),
-        !consensus && !identification && h(".card", empty("overview", "Nothing is applied yet", "Events are waiting in the log. Check that a worker is running.")),
+        !consensus &&
+          !identification &&
+          h(
+            ".card",
+            empty(
+              "overview",
+              "Nothing is applied yet",
+              "Events are waiting in the log. Check that a worker is running.",
+            ),
+          ),
       ];
     },
   };
@@ -55,16 +72,39 @@ function consensusHalf(visit, status, { classes, history, items }) {
     ? ["Waiting for an expert", `The crowd could not settle ${counted(escalated, "item")}.`, { state: "escalated" }]
     : ["Most uncertain items", "Where another vote or a gold label helps most.", {}];
   return [
-    sweep && h("p.banner.info", `${words(sweep.kind)} under way: ${count(sweep.done)} of ${counted(sweep.total, "item")}`, track(sweep.done / sweep.total)),
+    sweep &&
+      h(
+        "p.banner.info",
+        `${words(sweep.kind)} under way: ${count(sweep.done)} of ${counted(sweep.total, "item")}`,
+        track(sweep.done / sweep.total),
+      ),
     h(
       ".tiles",
       arrivals("Votes", status.votes, "votes"),
       tile("Items", count(status.items), `${count(status.retired)} retired (${percent(retired)})`, track(retired)),
-      tile("Classes", count(status.classes), `from ${counted(status.labels, "label")}, ${counted(status.open_alerts, "open alert")}`),
-      tile("Annotators", count(status.annotators), `${percent(status.skill)} of votes right, estimated`, track(status.skill)),
+      tile(
+        "Classes",
+        count(status.classes),
+        `from ${counted(status.labels, "label")}, ${counted(status.open_alerts, "open alert")}`,
+      ),
+      tile(
+        "Annotators",
+        count(status.annotators),
+        `${percent(status.skill)} of votes right, estimated`,
+        track(status.skill),
+      ),
     ),
-    card("Classes over time", { about: "Items in each of the largest classes.", link: [visit.to("classes"), "All classes"] }, classChart(visit, classes, history)),
-    items.length > 0 && card(doubtful[0], { about: doubtful[1], link: [visit.to("items", null, doubtful[2]), "See all"] }, itemGallery(visit, items)),
+    card(
+      "Classes over time",
+      { about: "Items in each of the largest classes.", link: [visit.to("classes"), "All classes"] },
+      classChart(visit, classes, history),
+    ),
+    items.length > 0 &&
+      card(
+        doubtful[0],
+        { about: doubtful[1], link: [visit.to("items", null, doubtful[2]), "See all"] },
+        itemGallery(visit, items),
+      ),
   ];
 }
 
@@ -77,9 +117,18 @@ function identificationHalf(visit, status, { individuals }) {
       arrivals("Reviews", status.reviews, "reviews"),
       tile("Annotations", count(status.annotations), counted(status.automatic_decisions, "automatic decision")),
       tile("Individuals", count(status.individuals), `${count(status.confirmed)} confirmed`, track(confirmed)),
-      tile("Progress", status.done ? "Done" : percent(status.progress), status.done ? "Nothing is outstanding" : outstanding, track(status.progress)),
+      tile(
+        "Progress",
+        status.done ? "Done" : percent(status.progress),
+        status.done ? "Nothing is outstanding" : outstanding,
+        track(status.progress),
+      ),
     ),
     individuals.length > 0 &&
-      card("Most often seen", { link: [visit.to("individuals"), "All individuals"] }, individualGallery(visit, individuals)),
+      card(
+        "Most often seen",
+        { link: [visit.to("individuals"), "All individuals"] },
+        individualGallery(visit, individuals),
+      ),
   ];
 }

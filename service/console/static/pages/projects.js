@@ -20,7 +20,7 @@ export function projectsPage(visit) {
 
   async function readProject(project) {
     const api = new ProjectApi(project);
-    const status = await ifAny(api.get("/status"));
+    const status = await ifAny(api.status());
     if (status && !covers.has(project)) await readCover(api, status);
     return status;
   }
@@ -29,14 +29,20 @@ export function projectsPage(visit) {
     async load() {
       const { search = "", after = "" } = visit.query;
       const names = visit.app.session.projects.filter((name) => name.startsWith(search) && name >= after);
-      return { statuses: (await Promise.all(names.slice(0, SHOWN).map(readProject))).filter(Boolean), next: names[SHOWN] };
+      return {
+        statuses: (await Promise.all(names.slice(0, SHOWN).map(readProject))).filter(Boolean),
+        next: names[SHOWN],
+      };
     },
     view({ statuses, next }) {
       const total = visit.app.session?.projects.length ?? 0;
       return [
         heading("Projects", { about: "Live consensus from votes, and individuals from pairwise reviews." }),
         (total > SHOWN || Boolean(visit.query.search)) && toolbar(searchBox(visit, "Find a project")),
-        h(".projects", statuses.map((status) => projectCard(status, covers.get(status.project) ?? []))),
+        h(
+          ".projects",
+          statuses.map((status) => projectCard(status, covers.get(status.project) ?? [])),
+        ),
         !statuses.length && h(".card", visit.query.search ? nothingFound(visit, "project") : firstSteps()),
         pager(visit, next),
       ];
@@ -51,7 +57,11 @@ function projectCard(status, images) {
   return h(
     "section.card.project",
     { key: project },
-    images.length > 0 && h(".cover", images.map((image) => h("span", picture(image, "")))),
+    images.length > 0 &&
+      h(
+        ".cover",
+        images.map((image) => h("span", picture(image, ""))),
+      ),
     h(
       ".row",
       h("h2", rowLink(address({ project }), project)),
@@ -59,7 +69,10 @@ function projectCard(status, images) {
       waiting > 0 && badge(`${counted(waiting, "pair")} to review`, "info"),
     ),
     consensus && facts(...["Votes", "Items", "Classes"].map((name) => [name, count(consensus[name.toLowerCase()])])),
-    identification && facts(...["Reviews", "Annotations", "Individuals"].map((name) => [name, count(identification[name.toLowerCase()])])),
+    identification &&
+      facts(
+        ...["Reviews", "Annotations", "Individuals"].map((name) => [name, count(identification[name.toLowerCase()])]),
+      ),
   );
 }
 
@@ -67,5 +80,10 @@ function firstSteps() {
   const root = new URL(".", location.href).href;
   const vote = '{"type": "vote", "item": "photo-1", "annotator": "a1", "label": "oak"}';
   const commands = `curl ${root}v1/projects/plants/events \\\n  -d '${vote}'\n\ncrowdtally import votes.csv --project plants --url ${root}`;
-  return empty("projects", "No projects yet", "A project’s first event creates it. Send a vote, or import a file:", h("pre", commands));
+  return empty(
+    "projects",
+    "No projects yet",
+    "A project’s first event creates it. Send a vote, or import a file:",
+    h("pre", commands),
+  );
 }

@@ -21,7 +21,10 @@ const REASONS = {
   completion: "Nothing yet tells these two individuals apart.",
   chosen: "You chose this pair.",
 };
-const CONFIDENCES = [["", "Not stated"], ...["guessing", "unsure", "sure", "certain"].map((each) => [each, words(each)])];
+const CONFIDENCES = [
+  ["", "Not stated"],
+  ...["guessing", "unsure", "sure", "certain"].map((each) => [each, words(each)]),
+];
 
 export function reviewPage(visit) {
   const { api, app } = visit;
@@ -32,7 +35,11 @@ export function reviewPage(visit) {
     const options = document.querySelector(".review-options");
     if (!options) return;
     const { confidence, photobomb, authoritative } = options.elements;
-    const details = { confidence: confidence.value || null, photobomb: photobomb.checked, authoritative: authoritative?.checked ?? false };
+    const details = {
+      confidence: confidence.value || null,
+      photobomb: photobomb.checked,
+      authoritative: authoritative?.checked ?? false,
+    };
     options.reset();
     sitting.answer(decision, details);
   }
@@ -46,7 +53,13 @@ export function reviewPage(visit) {
 
   async function readChosenPair({ a, b }) {
     if (!a || !b) return null;
-    return { a, b, reason: "chosen", probability: null, annotations: await Promise.all([a, b].map((id) => api.member("annotations", id))) };
+    return {
+      a,
+      b,
+      reason: "chosen",
+      probability: null,
+      annotations: await Promise.all([a, b].map((id) => api.member("annotations", id))),
+    };
   }
 
   return {
@@ -65,7 +78,11 @@ export function reviewPage(visit) {
     },
     view() {
       if (!visit.may("contribute")) {
-        return [heading("Review"), chosen && pictures(visit, chosen), h(".card", needsRole("contribute", "review pairs"))];
+        return [
+          heading("Review"),
+          chosen && pictures(visit, chosen),
+          h(".card", needsRole("contribute", "review pairs")),
+        ];
       }
       if (!sitting) return [heading("Review"), askName(changeReviewer)];
       const [pair] = sitting.pairs;
@@ -82,19 +99,39 @@ export function reviewPage(visit) {
 
 function askName(begin) {
   const name = field("Your name", "reviewer", { required: true, autofocus: true, pattern: ".*\\S.*" });
-  const about = "Your reviews are kept under this name, and weigh by how reliable they prove. Use the same one each time.";
-  return h(".narrow", card("Who is reviewing?", { about }, form(({ reviewer }) => begin(reviewer.trim()), inline(name, h("button.primary", "Start")))));
+  const about =
+    "Your reviews are kept under this name, and weigh by how reliable they prove. Use the same one each time.";
+  return h(
+    ".narrow",
+    card(
+      "Who is reviewing?",
+      { about },
+      form(({ reviewer }) => begin(reviewer.trim()), inline(name, h("button.primary", "Start"))),
+    ),
+  );
 }
 
 function progress(status, { answers }) {
   if (!status) return null;
   const state = status.done ? "Done" : `${percent(status.progress)} done`;
-  return h(".progress", h("p", h("strong", state), h("span.muted", `${count(status.queue_depth)} waiting · ${count(answers.length)} by you`)), track(status.progress));
+  return h(
+    ".progress",
+    h(
+      "p",
+      h("strong", state),
+      h("span.muted", `${count(status.queue_depth)} waiting · ${count(answers.length)} by you`),
+    ),
+    track(status.progress),
+  );
 }
 
 function why({ reason, probability, optional }) {
   const matcher = probability !== null && ` The matcher gives a match ${percent(probability)}.`;
-  return h("p.why", badge(optional ? "Second opinion" : "Why this pair", reason === "inconsistency" ? "warning" : "info"), h("span", REASONS[reason], matcher));
+  return h(
+    "p.why",
+    badge(optional ? "Second opinion" : "Why this pair", reason === "inconsistency" ? "warning" : "info"),
+    h("span", REASONS[reason], matcher),
+  );
 }
 
 function pictures(visit, { a, b, annotations }) {
@@ -103,7 +140,12 @@ function pictures(visit, { a, b, annotations }) {
       "figure",
       { onpointermove: aim, onclick: (event) => event.currentTarget.classList.toggle("zoomed") },
       picture(image, `Annotation ${annotation}`, "large"),
-      h("figcaption", h("strong", given(annotation)), h("span.muted", given([species, viewpoint].filter(Boolean).join(", "))), h("a", { href: visit.to("individuals", individual) }, "Its individual")),
+      h(
+        "figcaption",
+        h("strong", given(annotation)),
+        h("span.muted", given([species, viewpoint].filter(Boolean).join(", "))),
+        h("a", { href: visit.to("individuals", individual) }, "Its individual"),
+      ),
     );
   return h(".pair", { key: pairKey(a, b) }, annotations.map(side));
 }
@@ -116,16 +158,32 @@ function aim({ currentTarget, clientX, clientY }) {
 
 function controls(sitting, decide) {
   const last = sitting.answers.at(-1);
-  const control = (title, key, iconName, attributes) => h("button", { "aria-keyshortcuts": key, ...attributes }, icon(iconName), title, h("kbd", { "aria-hidden": true }, key.toUpperCase()));
+  const control = (title, key, iconName, attributes) =>
+    h(
+      "button",
+      { "aria-keyshortcuts": key, ...attributes },
+      icon(iconName),
+      title,
+      h("kbd", { "aria-hidden": true }, key.toUpperCase()),
+    );
   const decision = ([name, { title, key, tone, icon: iconName }]) =>
-    control(title, key, iconName, { class: `decision ${tone}`, "aria-disabled": !sitting.pairs.length, onclick: () => decide(name) });
+    control(title, key, iconName, {
+      class: `decision ${tone}`,
+      "aria-disabled": !sitting.pairs.length,
+      onclick: () => decide(name),
+    });
   return h(
     ".decisions",
     Object.entries(DECISIONS).map(decision),
     h(
       ".undo",
       control("Undo", "u", "undo", { "aria-disabled": !last, onclick: () => sitting.undo() }),
-      h("span.muted", { role: "status" }, last && `${counted(sitting.answers.length, "answer")}. The last: ${DECISIONS[last.decision].title.toLowerCase()}.`),
+      h(
+        "span.muted",
+        { role: "status" },
+        last &&
+          `${counted(sitting.answers.length, "answer")}. The last: ${DECISIONS[last.decision].title.toLowerCase()}.`,
+      ),
     ),
   );
 }
@@ -133,7 +191,10 @@ function controls(sitting, decide) {
 function options(visit) {
   return h(
     "form.review-options",
-    { onsubmit: (event) => event.preventDefault(), onchange: ({ target }) => target.matches("select:hover") && target.blur() },
+    {
+      onsubmit: (event) => event.preventDefault(),
+      onchange: ({ target }) => target.matches("select:hover") && target.blur(),
+    },
     choiceField("Confidence", "confidence", "", CONFIDENCES),
     checkField("Photobomb: what matches is another animal in the picture", "photobomb", false),
     visit.may("admin") && checkField("Authoritative: overrule all other reviews", "authoritative", false),
@@ -143,7 +204,12 @@ function options(visit) {
 function nothingNow(visit, sitting) {
   const status = visit.status.identification;
   if (sitting.busy) return empty("review", "Finding the next pair…");
-  if (!status?.annotations) return empty("review", "Nothing to review yet", "Send “annotation” events with embeddings, or your own matcher’s candidates.");
+  if (!status?.annotations)
+    return empty(
+      "review",
+      "Nothing to review yet",
+      "Send “annotation” events with embeddings, or your own matcher’s candidates.",
+    );
   if (status.done) {
     const result = `${counted(status.annotations, "annotation")} show ${counted(status.individuals, "individual")}.`;
     return empty("check", "All done", result, h("a.button", { href: visit.to("individuals") }, "See the individuals"));

@@ -12,7 +12,10 @@ export function reviewersPage(visit) {
     { title: "Reviews", kind: "number", cell: (view) => count(view.reviews) },
   ];
   const begin = h("a.button", { href: visit.to("review") }, "Review pairs");
-  const none = () => (visit.query.search ? nothingFound(visit, "reviewer’s id") : empty("reviewers", "No reviewers yet", "Each appears with their first review.", begin));
+  const none = () =>
+    visit.query.search
+      ? nothingFound(visit, "reviewer’s id")
+      : empty("reviewers", "No reviewers yet", "Each appears with their first review.", begin);
   return {
     load() {
       const { search, order = "reliability", after } = visit.query;
@@ -34,20 +37,35 @@ export function reviewerPage(visit) {
       heading(given(view.reviewer), { back: [visit.to("reviewers"), "Reviewers"] }),
       h(
         ".tiles",
-        tile("Reliability", percent(view.reliability), `95% interval: ${view.interval.map(percent).join(" to ")}`, track(view.reliability)),
+        tile(
+          "Reliability",
+          percent(view.reliability),
+          `95% interval: ${view.interval.map(percent).join(" to ")}`,
+          track(view.reliability),
+        ),
         tile("Reviews", count(view.reviews)),
       ),
-      view.confusion && card("Confusions", { about: "What they answered, by what all the evidence now says of the pair." }, confusions(view.confusion)),
+      view.confusion &&
+        card(
+          "Confusions",
+          { about: "What they answered, by what all the evidence now says of the pair." },
+          confusions(view.confusion),
+        ),
     ],
   };
 }
 
 function confusions(confusion) {
-  const named = (decision) => ({ decision, name: DECISIONS[decision].title });
+  const decisions = ["match", "no_match"].map((decision) => ({ decision, name: DECISIONS[decision].title }));
   const cell = (row, column) => {
     const answers = confusion[row.decision] ?? {};
     const total = Object.values(answers).reduce((sum, each) => sum + each, 0);
-    return answers[column.decision] > 0 && { share: answers[column.decision] / total, right: row.decision === column.decision };
+    return (
+      answers[column.decision] > 0 && {
+        share: answers[column.decision] / total,
+        right: row.decision === column.decision,
+      }
+    );
   };
-  return heatMap({ corner: "Answered →", rows: ["match", "no_match"].map(named), columns: Object.keys(DECISIONS).map(named), cell });
+  return heatMap({ corner: "Answered →", rows: decisions, columns: decisions, cell });
 }

@@ -1,6 +1,16 @@
 import { h } from "../core/dom.js";
 import { card, given } from "../parts/blocks.js";
-import { button, checkField, choiceField, field, fields, form, inline, linesField, numberField } from "../parts/forms.js";
+import {
+  button,
+  checkField,
+  choiceField,
+  field,
+  fields,
+  form,
+  inline,
+  linesField,
+  numberField,
+} from "../parts/forms.js";
 
 export function consensusSettings(visit, settings) {
   const save = (changes) => visit.send({ type: "configure_consensus", settings: changes }, "The settings are saved.");
@@ -10,9 +20,23 @@ export function consensusSettings(visit, settings) {
 function ruleFields(rule) {
   return [
     fields(
-      numberField("Confidence", "confidence", rule.confidence, { min: 0.001, max: 1, step: "any", placeholder: "None", hint: "Retire at this probability, such as 0.95." }),
-      numberField("Least votes", "min_votes", rule.min_votes, { min: 1, required: true, hint: "Never retire with fewer." }),
-      numberField("Most votes", "max_votes", rule.max_votes, { min: 1, placeholder: "None", hint: "Stop asking after this many." }),
+      numberField("Confidence", "confidence", rule.confidence, {
+        min: 0.001,
+        max: 1,
+        step: "any",
+        placeholder: "None",
+        hint: "Retire at this probability, such as 0.95.",
+      }),
+      numberField("Least votes", "min_votes", rule.min_votes, {
+        min: 1,
+        required: true,
+        hint: "Never retire with fewer.",
+      }),
+      numberField("Most votes", "max_votes", rule.max_votes, {
+        min: 1,
+        placeholder: "None",
+        hint: "Stop asking after this many.",
+      }),
     ),
     checkField("Escalate to an expert what is unsettled at the most votes", "escalate", rule.escalate),
   ];
@@ -25,9 +49,22 @@ function retirement({ retirement: rule, label_retirement: byLabel }, save) {
       "details",
       { key: label },
       h("summary", "The rule for ", given(label)),
-      form((changed) => saveFor(label, changed), ruleFields(own), h(".row", h("button", "Save"), button("Remove", () => saveFor(label, undefined)))),
+      form(
+        (changed) => saveFor(label, changed),
+        ruleFields(own),
+        h(
+          ".row",
+          h("button", "Save"),
+          button("Remove", () => saveFor(label, undefined)),
+        ),
+      ),
     );
-  const adding = form(({ label, ...own }) => saveFor(label, own), field("Label", "label", { required: true }), ruleFields({ min_votes: 1 }), h("button", "Add the rule"));
+  const adding = form(
+    ({ label, ...own }) => saveFor(label, own),
+    field("Label", "label", { required: true }),
+    ruleFields({ min_votes: 1 }),
+    h("button", "Add the rule"),
+  );
   return card(
     "Retirement",
     { about: "When an item needs no more votes." },
@@ -44,9 +81,17 @@ function counting(settings, save) {
     form(
       save,
       fields(
-        choiceField("Of repeated votes, count", "repeat_votes", settings.repeat_votes, [["last", "The last"], ["first", "The first"]]),
+        choiceField("Of repeated votes, count", "repeat_votes", settings.repeat_votes, [
+          ["last", "The last"],
+          ["first", "The first"],
+        ]),
         numberField("Items before alerts begin", "warm_up_items", settings.warm_up_items, { min: 0, required: true }),
-        "horizon" in settings && numberField("Forgetting horizon", "horizon", settings.horizon, { min: 1, placeholder: "None", hint: "In votes, for skill that drifts." }),
+        "horizon" in settings &&
+          numberField("Forgetting horizon", "horizon", settings.horizon, {
+            min: 1,
+            placeholder: "None",
+            hint: "In votes, for skill that drifts.",
+          }),
       ),
       linesField("Expected labels", "labels", settings.labels, "One on each line. These raise no alert."),
       linesField("Experts", "experts", settings.experts, "One on each line. Their vote settles an escalated item."),
@@ -57,15 +102,26 @@ function counting(settings, save) {
 }
 
 function alias(visit) {
-  const submit = ({ label, to }) => visit.send({ type: "alias", label, to: to.trim() || null }, to.trim() ? "The alias is set." : "The alias is removed.");
+  const submit = ({ label, to }) =>
+    visit.send(
+      { type: "alias", label, to: to.trim() || null },
+      to.trim() ? "The alias is set." : "The alias is removed.",
+    );
   return card(
     "Alias",
     { about: "Count every vote for one label as another. Leave the second empty to remove an alias." },
-    form(submit, inline(field("Votes for", "label", { required: true }), field("Count as", "to"), h("button", "Apply"))),
+    form(
+      submit,
+      inline(field("Votes for", "label", { required: true }), field("Count as", "to"), h("button", "Apply")),
+    ),
   );
 }
 
 function refit(visit) {
   const start = () => visit.send({ type: "refit" }, "The refit has begun.");
-  return card("Refit", { about: "Score every item again with all that is known now. Votes go on meanwhile." }, h(".row", button("Refit now", start)));
+  return card(
+    "Refit",
+    { about: "Score every item again with all that is known now. Votes go on meanwhile." },
+    h(".row", button("Refit now", start)),
+  );
 }

@@ -4,8 +4,16 @@ import { button, checkField, fields, form, numberField } from "../parts/forms.js
 
 const PROBABILITY = { min: 0.5, max: 1, step: "any" };
 const NUMBERS = [
-  ["positive_redundancy", "Redundancy of matches", { min: 1, max: 5, hint: "Independent matches that confirm an individual." }],
-  ["negative_redundancy", "Redundancy of non-matches", { min: 1, max: 5, hint: "Reviews that keep two individuals apart." }],
+  [
+    "positive_redundancy",
+    "Redundancy of matches",
+    { min: 1, max: 5, hint: "Independent matches that confirm an individual." },
+  ],
+  [
+    "negative_redundancy",
+    "Redundancy of non-matches",
+    { min: 1, max: 5, hint: "Reviews that keep two individuals apart." },
+  ],
   ["neighbours", "Neighbours", { min: 1, max: 50, hint: "Candidates sought for each annotation." }],
   ["exemplars", "Exemplars", { min: 1, max: 50, hint: "Kept for each individual." }],
   ["match_threshold", "Automatic match at", { ...PROBABILITY, hint: "The matcher’s probability." }],
@@ -19,19 +27,24 @@ const SWITCHES = [
 ];
 
 export function identificationSettings(visit, settings) {
-  const save = (changes) => visit.send({ type: "configure_identification", settings: changes }, "The settings are saved.");
+  const save = (changes) =>
+    visit.send({ type: "configure_identification", settings: changes }, "The settings are saved.");
   return card(
     "Identification",
     { about: "How much evidence an individual needs, and which pairs are asked." },
     form(
       save,
-      fields(NUMBERS.map(([name, title, limits]) => numberField(title, name, settings[name], { required: true, ...limits }))),
+      fields(
+        NUMBERS.map(([name, title, limits]) => numberField(title, name, settings[name], { required: true, ...limits })),
+      ),
       SWITCHES.map(([name, title]) => checkField(title, name, settings[name])),
       h(
         ".row",
         h("button.primary", "Save"),
         button("Search for candidates now", () => visit.send({ type: "rematch" }, "The search has begun.")),
-        button("Refit reliabilities", () => visit.send({ type: "refit_identification" }, "The reliabilities are learned afresh.")),
+        button("Refit reliabilities", () =>
+          visit.send({ type: "refit_identification" }, "The reliabilities are learned afresh."),
+        ),
       ),
     ),
   );

@@ -36,11 +36,18 @@ function privacy(visit) {
   const submit = ({ person, type }) =>
     confirm(`This cannot be undone. ${type === "erase" ? "Erase" : "Anonymise"} ${person}?`) &&
     visit.send({ type, person }, type === "erase" ? "They are erased." : "They are anonymised.");
-  const choices = [["anonymise", "Keep their work under a pseudonym"], ["erase", "Erase their work too"]];
+  const choices = [
+    ["anonymise", "Keep their work under a pseudonym"],
+    ["erase", "Erase their work too"],
+  ];
   return card(
     "Forget a person",
     { about: "It holds for what they send later, too." },
-    form(submit, field("Annotator or reviewer", "person", { required: true }), inline(choiceField("How", "type", "anonymise", choices), h("button.danger", "Forget"))),
+    form(
+      submit,
+      field("Annotator or reviewer", "person", { required: true }),
+      inline(choiceField("How", "type", "anonymise", choices), h("button.danger", "Forget")),
+    ),
   );
 }
 
@@ -49,16 +56,31 @@ function deletion(visit) {
     await visit.api.request("DELETE", "", { query: { wait: true } });
     location.hash = "#/";
   };
-  const ask = () => prompt(`This cannot be undone. Type ${visit.project} to delete it.`) === visit.project && visit.act(remove, "The project is deleted.");
-  return card("Delete the project", { about: "Its votes, reviews, results and settings go. Its tokens stay." }, h(".row", button("Delete…", ask, "danger")));
+  const ask = () =>
+    prompt(`This cannot be undone. Type ${visit.project} to delete it.`) === visit.project &&
+    visit.act(remove, "The project is deleted.");
+  return card(
+    "Delete the project",
+    { about: "Its votes, reviews, results and settings go. Its tokens stay." },
+    h(".row", button("Delete…", ask, "danger")),
+  );
 }
 
 function rejections(rejected) {
-  const place = ({ topic, partition, offset, index }) => `${topic} ${partition}, record ${count(offset)}, event ${index}`;
+  const place = ({ topic, partition, offset, index }) =>
+    `${topic} ${partition}, record ${count(offset)}, event ${index}`;
   const columns = [
     { title: "Reason", cell: (each) => given(each.reason) },
     { title: "Position", cell: (each) => h("span.muted", place(each)) },
   ];
-  const none = empty("check", "Nothing was rejected", "An event that reaches the log and cannot be used is listed here, with the reason.");
-  return card("Latest rejected events", {}, rejected.length ? table(rejected.slice(0, REJECTIONS_SHOWN), place, columns) : none);
+  const none = empty(
+    "check",
+    "Nothing was rejected",
+    "An event that reaches the log and cannot be used is listed here, with the reason.",
+  );
+  return card(
+    "Latest rejected events",
+    {},
+    rejected.length ? table(rejected.slice(0, REJECTIONS_SHOWN), place, columns) : none,
+  );
 }

@@ -34,7 +34,12 @@ export function signIn(app) {
       h("h1", "Sign in"),
       form(
         submit,
-        field("Token", "secret", { type: "password", required: true, autofocus: true, autocomplete: "current-password" }),
+        field("Token", "secret", {
+          type: "password",
+          required: true,
+          autofocus: true,
+          autocomplete: "current-password",
+        }),
         refusal && h("p.banner.bad", { role: "alert" }, refusal),
         checkField("Stay signed in on this device", "lasting", false),
         h("button.primary", "Sign in"),

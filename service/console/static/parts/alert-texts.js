@@ -19,11 +19,14 @@ export function alertTitle(alert) {
 
 export function alertSummary(alert) {
   if (alert.type === "inconsistency") return INCONSISTENCIES[alert.kind];
-  const votes = alert.signature.slice(0, 3).map(({ label, probability }, index) => [index > 0 && ", ", given(label), ` ${percent(probability)}`]);
+  const votes = alert.signature
+    .slice(0, 3)
+    .map(({ label, probability }, index) => [index > 0 && ", ", given(label), ` ${percent(probability)}`]);
   return votes.length ? ["The crowd calls it ", votes, "."] : `First seen in ${counted(alert.items.length, "item")}.`;
 }
 
-export const alertBadge = ({ status }) => badge(words(status), { open: "warning", named: "good", merged: "good" }[status]);
+export const alertBadge = ({ status }) =>
+  badge(words(status), { open: "warning", named: "good", merged: "good" }[status]);
 
 export function alertList(visit, alerts) {
   const entry = (alert) =>
@@ -31,7 +34,11 @@ export function alertList(visit, alerts) {
       "li",
       { key: alert.id, class: alert.status },
       h("span.emblem", icon(alert.type === "inconsistency" ? "individuals" : "classes")),
-      h("div", h("a.row-link", { href: visit.to("alerts", alert.id) }, h("span", alertTitle(alert))), h("p.muted", alertSummary(alert))),
+      h(
+        "div",
+        h("a.row-link", { href: visit.to("alerts", alert.id) }, h("span", alertTitle(alert))),
+        h("p.muted", alertSummary(alert)),
+      ),
       alertBadge(alert),
     );
   return h("ul.alert-list", alerts.map(entry));

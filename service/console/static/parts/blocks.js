@@ -6,7 +6,8 @@ import { icon } from "./icons.js";
 /** Users' text, kept from changing the direction of what is around it. */
 export const given = (text) => h("bdi", String(text));
 
-export const brand = (href) => h("a.brand", { href }, h("img", { src: "console/icon.svg", alt: "" }), h("span", "crowdtally"));
+export const brand = (href) =>
+  h("a.brand", { href }, h("img", { src: "console/icon.svg", alt: "" }), h("span", "crowdtally"));
 
 /** `tone` is good, warning, bad, info or gold. */
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
@@ -22,7 +23,11 @@ export function heading(title, { back, badges, about, actions } = {}) {
 }
 
 export function card(title, { about, link } = {}, ...content) {
-  const top = h("header", h("div", h("h2", title), about && h("p.muted", about)), link && h("a", { href: link[0] }, link[1]));
+  const top = h(
+    "header",
+    h("div", h("h2", title), about && h("p.muted", about)),
+    link && h("a", { href: link[0] }, link[1]),
+  );
   return h("section.card", top, content);
 }
 
@@ -37,7 +42,10 @@ export function empty(iconName, title, advice, action) {
 
 /** Pairs of a name and a value. Those that are false are left out. */
 export function facts(...pairs) {
-  return h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export const needsRole = (role, deed) => h("p.muted", `To ${deed}, sign in with a token that has the role ${role}.`);

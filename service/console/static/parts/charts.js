@@ -6,7 +6,8 @@ import { given } from "./blocks.js";
 
 const COLOURS = 10;
 const along = (share) => `${(Math.min(1, Math.max(0, share)) * 100).toFixed(2)}%`;
-const plot = (...shapes) => h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true }, shapes);
+const plot = (...shapes) =>
+  h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true }, shapes);
 const points = (pairs) => pairs.map(([x, y]) => `${(x * 100).toFixed(2)},${(100 - y * 100).toFixed(2)}`).join(" ");
 
 export const seriesColour = (number) => `var(--series-${number % COLOURS})`;
@@ -22,7 +23,8 @@ export function bars(rows) {
   return h("ul.bars", rows.map(bar));
 }
 
-export const labelBars = (shares, tone) => bars(shares.map(({ label, probability }) => ({ name: label, share: probability, tone })));
+export const labelBars = (shares, tone) =>
+  bars(shares.map(({ label, probability }) => ({ name: label, share: probability, tone })));
 
 /** An estimate from 0 to 1, inside its interval. */
 export function interval(value, [low, high]) {
@@ -39,13 +41,20 @@ export function interval(value, [low, high]) {
 export function balance(weight, largest) {
   const length = Math.abs(weight) / largest / 2;
   const bar = h("i", { style: { left: along(weight < 0 ? 0.5 - length : 0.5), width: along(length) } });
-  return h("span.meter", h("span.track.balance", { class: weight < 0 ? "bad" : "" }, bar), h("span.figure", signed(weight)));
+  return h(
+    "span.meter",
+    h("span.track.balance", { class: weight < 0 ? "bad" : "" }, bar),
+    h("span.figure", signed(weight)),
+  );
 }
 
 export function sparkline(values) {
   const top = Math.max(...values, 1e-9) * 1.15;
   const line = values.length < 2 ? [] : values.map((value, index) => [index / (values.length - 1), value / top]);
-  return h("span.sparkline", plot(h("polygon", { points: points([[0, 0], ...line, [1, 0]]) }), h("polyline", { points: points(line) })));
+  return h(
+    "span.sparkline",
+    plot(h("polygon", { points: points([[0, 0], ...line, [1, 0]]) }), h("polyline", { points: points(line) })),
+  );
 }
 
 /** The least round number that divides into four round steps and reaches `value`. */
@@ -61,14 +70,30 @@ export function lineChart(series, unit) {
   const line = ({ key, colour, points: own }) =>
     h("polyline", { key, style: { stroke: colour }, points: points(own.map(([x, y]) => [x / right, y / top])) });
   const entry = ({ key, name, colour, href, mark, points: own }) =>
-    h("li", { key }, h("i", { style: { background: colour } }), h("a", { href }, given(name)), mark, h("span.figure", count(own.at(-1)[1])));
+    h(
+      "li",
+      { key },
+      h("i", { style: { background: colour } }),
+      h("a", { href }, given(name)),
+      mark,
+      h("span.figure", count(own.at(-1)[1])),
+    );
   return h(
     ".line-chart",
     h(
       ".axes",
       { "aria-hidden": true },
-      h(".y", [4, 3, 2, 1, 0].map((step) => h("span", compact((top * step) / 4)))),
-      h(".area", plot([0, 25, 50, 75, 100].map((y) => h("line", { x2: 100, y1: y, y2: y })), series.map(line))),
+      h(
+        ".y",
+        [4, 3, 2, 1, 0].map((step) => h("span", compact((top * step) / 4))),
+      ),
+      h(
+        ".area",
+        plot(
+          [0, 25, 50, 75, 100].map((y) => h("line", { x2: 100, y1: y, y2: y })),
+          series.map(line),
+        ),
+      ),
       h(".x", h("span", "0"), h("span", compact(Math.round(right / 2))), h("span", `${compact(right)} ${unit}`)),
     ),
     h("ul.legend", series.map(entry)),
@@ -82,7 +107,20 @@ export function heatMap({ corner, rows, columns, cell }) {
     const classes = `${found.right ? "right" : "wrong"} ${found.share > 0.6 ? "deep" : ""}`;
     return h("td", { class: classes, style: { "--share": along(0.08 + 0.92 * found.share) } }, percent(found.share));
   };
-  const line = (row) => h("tr", h("th", { scope: "row" }, given(row.name)), columns.map((column) => square(cell(row, column))));
-  const head = h("tr", h("th.muted", corner), columns.map((column) => h("th", { scope: "col" }, given(column.name))));
-  return h(".scrolls", { tabindex: 0, role: "group", "aria-label": "Heat map" }, h("table.heat", h("thead", head), h("tbody", rows.map(line))));
+  const line = (row) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, given(row.name)),
+      columns.map((column) => square(cell(row, column))),
+    );
+  const head = h(
+    "tr",
+    h("th.muted", corner),
+    columns.map((column) => h("th", { scope: "col" }, given(column.name))),
+  );
+  return h(
+    ".scrolls",
+    { tabindex: 0, role: "group", "aria-label": "Heat map" },
+    h("table.heat", h("thead", head), h("tbody", rows.map(line))),
+  );
 }

@@ -26,9 +26,11 @@ export function field(title, name, { hint, ...attributes } = {}) {
   return labelled(title, h("input", { name, autocomplete: "off", maxlength: 1024, ...attributes }), hint);
 }
 
-export const numberField = (title, name, value, attributes) => field(title, name, { type: "number", value, ...attributes });
+export const numberField = (title, name, value, attributes) =>
+  field(title, name, { type: "number", value, ...attributes });
 
-export const linesField = (title, name, lines, hint) => labelled(title, h("textarea", { name, rows: 3 }, lines.join("\n")), hint);
+export const linesField = (title, name, lines, hint) =>
+  labelled(title, h("textarea", { name, rows: 3 }, lines.join("\n")), hint);
 
 /** `choices` are pairs of a value and its title. */
 export function choiceField(title, name, chosen, choices, { hint, ...attributes } = {}) {

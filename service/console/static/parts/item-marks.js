@@ -10,12 +10,18 @@ function stateBadge(item) {
   return item.retired ? badge("Retired", "good") : badge("Open");
 }
 
-export const itemBadges = (item) => [stateBadge(item), item.tied && badge("Tied", "info"), item.novel && badge("New class", "warning")];
+export const itemBadges = (item) => [
+  stateBadge(item),
+  item.tied && badge("Tied", "info"),
+  item.novel && badge("New class", "warning"),
+];
 
 export const confidenceTone = ({ confidence }) => (confidence < 0.7 ? "warning" : "");
 
 export function itemGallery(visit, items) {
   if (!items.length) return empty("items", "No examples", "Its items have moved to other classes, or were deleted.");
   const note = (item) => (item.label === null ? "No votes" : `${item.label}, ${percent(item.confidence)}`);
-  return gallery(items.map((item) => ({ id: item.item, image: item.image, href: visit.to("items", item.item), note: note(item) })));
+  return gallery(
+    items.map((item) => ({ id: item.item, image: item.image, href: visit.to("items", item.item), note: note(item) })),
+  );
 }

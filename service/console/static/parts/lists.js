@@ -12,7 +12,12 @@ let typing;
 /** Each column has a `title`, a `cell(row)` and maybe a `kind`: "number", or "wide" to leave it out on a phone. */
 export function table(rows, keyOf, columns) {
   const head = columns.map(({ title, kind }) => h("th", { scope: "col", class: kind }, title));
-  const line = (row) => h("tr", { key: keyOf(row) }, columns.map(({ cell, kind }) => h("td", { class: kind }, cell(row))));
+  const line = (row) =>
+    h(
+      "tr",
+      { key: keyOf(row) },
+      columns.map(({ cell, kind }) => h("td", { class: kind }, cell(row))),
+    );
   return h(".scrolls", h("table.list", h("thead", h("tr", head)), h("tbody.holds", rows.map(line))));
 }
 
@@ -22,7 +27,8 @@ export const rowLink = (href, text, before) => h("a.row-link", { href }, before,
 /** Links that set one name of the query. `choices` maps its values to their titles, with "" as the default. */
 export function tabs(visit, name, choices) {
   const current = visit.query.search ? null : (visit.query[name] ?? "");
-  const tab = ([value, title]) => h("a", { href: visit.with({ [name]: value }), "aria-current": value === current }, title);
+  const tab = ([value, title]) =>
+    h("a", { href: visit.with({ [name]: value }), "aria-current": value === current }, title);
   return h(".tabs", Object.entries(choices).map(tab));
 }
 
@@ -34,23 +40,42 @@ export function searchBox(visit, prompt) {
     const search = target.value;
     typing = setTimeout(() => target.isConnected && visit.replaceQuery({ search }), TYPING_MS);
   };
-  const input = h("input", { type: "search", value: visit.query.search, placeholder: prompt, "aria-label": prompt, maxlength: 1024, oninput });
+  const input = h("input", {
+    type: "search",
+    value: visit.query.search,
+    placeholder: prompt,
+    "aria-label": prompt,
+    maxlength: 1024,
+    oninput,
+  });
   return h(".search", icon("search"), input, h("kbd", "/"));
 }
 
 export const toolbar = (...controls) => h(".toolbar", controls);
 
 export const nothingFound = (visit, what) =>
-  empty("search", [`No ${what} begins with “`, given(visit.query.search), "”"], "The search goes by how it begins. Try fewer letters.");
+  empty(
+    "search",
+    [`No ${what} begins with “`, given(visit.query.search), "”"],
+    "The search goes by how it begins. Try fewer letters.",
+  );
 
 export function pager(visit, next) {
   const { after } = visit.query;
   if (!after && !next) return null;
   cursorBefore.set(next, after);
   const step = (possible, cursor, ...content) =>
-    h("a.button", { href: possible ? visit.with({ ...visit.query, after: cursor }) : null, "aria-disabled": !possible }, content);
+    h(
+      "a.button",
+      { href: possible ? visit.with({ ...visit.query, after: cursor }) : null, "aria-disabled": !possible },
+      content,
+    );
   const back = !after || cursorBefore.has(after) ? "Previous" : "First";
-  return h(".pager", step(after, cursorBefore.get(after), icon("back"), back), step(next, next, "Next", icon("forward")));
+  return h(
+    ".pager",
+    step(after, cursorBefore.get(after), icon("back"), back),
+    step(next, next, "Next", icon("forward")),
+  );
 }
 
 export function exportButton(visit, file) {

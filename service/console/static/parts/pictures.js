@@ -19,7 +19,7 @@ export function picture(text, description, size = "") {
   return h(
     "span.picture",
     { key: src ?? "none", class: size, "data-absent": !src },
-    src && h("img", { src, alt: description, onerror, loading: size === "small" ? "lazy" : null }),
+    src && h("img", { src, alt: description, onerror }),
     h("span.absence", icon("items"), size !== "small" && absence),
   );
 }
@@ -32,6 +32,10 @@ export function preload(text) {
 /** Each entry has an `id`, an `image`, and maybe an `href`, a `title` and a `note`. */
 export function gallery(entries, shape = "") {
   const entry = ({ id, image, href, title, note }) =>
-    h("li", { key: id }, h(href ? "a" : "div", { href }, picture(image, ""), h("strong", given(title ?? id)), h("span.muted", note)));
+    h(
+      "li",
+      { key: id },
+      h(href ? "a" : "div", { href }, picture(image, ""), h("strong", given(title ?? id)), h("span.muted", note)),
+    );
   return h("ul.gallery.holds", { class: shape }, entries.map(entry));
 }
