@@ -81,7 +81,7 @@ def keep_reviewing(url: str, reviewer: str, truth: Truth, error: float, stop: th
                     a, b = leased.json()["a"], leased.json()["b"]
                     decision = judge(a, b, truth, error, rng)
                     review = {"type": "review", "a": a, "b": b, "reviewer": reviewer, "decision": decision}
-                    http.post("/events", json=review, params={"wait": True}).raise_for_status()
+                    http.post("/events", json=review).raise_for_status()
                     continue
             time.sleep(0.1)
 

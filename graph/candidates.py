@@ -10,7 +10,6 @@ from crowdtally.graph.grouping import Grouping
 from crowdtally.graph.ledger import Ledger
 from crowdtally.graph.partition import Partition
 
-_ALWAYS_ASKED_FROM = 0.5
 # An automatic non-match only spares a question. It is no evidence, or one matcher's errors would pile up on a border.
 _DISMISSED = {NO_MATCH: Standing(NO_MATCH), INCOMPARABLE: Standing(INCOMPARABLE)}
 
@@ -62,13 +61,13 @@ class Candidates:
                 self._journal.pairs.add(pair)
         self._decide([pair for pair in waiting if pair.predicted in self.earned and pair.predicted not in before])
 
-    def expire(self, generations: range) -> None:
-        """Drop the unlikely candidates of some generations. Those that say something about a decision are kept."""
+    def expire(self, generations: range, *, below: float) -> None:
+        """Drop some generations' candidates below a probability. Those that say something about a decision are kept."""
         partition = self._partition
         self._offered = {pair for pair in self._offered if pair.generation != KEPT}
         for pair in [pair for pair in self._offered if pair.generation in generations]:
             border = partition.border_of(pair.a, pair.b)
-            useful = border is None or border.decided or (pair.probability or 0) >= _ALWAYS_ASKED_FROM
+            useful = border is None or border.decided or (pair.probability or 0) >= below
             if useful and pair.standing.state == OPEN:
                 pair.generation = KEPT
                 self._journal.pairs.add(pair)

@@ -18,6 +18,7 @@ from crowdtally.graph.settings import Settings
 from crowdtally.graph.views import Changes
 
 _REFIT_PASSES = 8
+_LIKELY, _POSSIBLE = 0.5, 0.02
 # Early weights are guesses, so a young graph revisits several older pairs for each review, and a large one fewer.
 _YOUNG_EDGES, _YOUNG_REVISITS, _REVIEWS_A_REVISIT = 10_000, 4, 2
 _SEARCH_SETTINGS = ("neighbours", "filter_viewpoints", "filter_species", "exhaustive")
@@ -168,7 +169,7 @@ class Graph:
         elif rounds.pending is not None and generation == rounds.pending.generation:
             self._parts.candidates.add(candidates, generation)
             if last:
-                self._parts.candidates.expire(range(UNSOLICITED + 1, generation))
+                self._parts.candidates.expire(range(UNSOLICITED + 1, generation), below=_LIKELY)
                 rounds.pending = None
         return self._finish()
 
@@ -267,7 +268,7 @@ class Graph:
         border = ours.borders.get(theirs.label)
         first_look = ours is not theirs and (border is None or not border.decided)
         was_disputed = border is not None and border.disputed()
-        was_inconsistent = ours.inconsistent() or theirs.inconsistent()
+        was_inconsistent = bool(ours.negative_edges or theirs.negative_edges)
 
         pair = parts.ledger.record(first, second, review)
         if pair is None:
@@ -277,7 +278,7 @@ class Graph:
         parts.schedule.count_review(turned_down=first_look and review.decision != "match")
 
         individual, border = partition.individual_of(first), partition.border_of(first, second)
-        if border is None and not (was_inconsistent or was_disputed) and individual.inconsistent():
+        if border is None and not (was_inconsistent or was_disputed) and individual.negative_edges:
             ids = ids_of([individual])
             parts.events.append(Inconsistency(ids[0], "negative_inside", ids, a, b))
         elif border is not None and not (was_inconsistent if ours is theirs else was_disputed) and border.disputed():
@@ -298,10 +299,11 @@ class Graph:
         while outcome := parts.schedule.advance(settings, self._partition.expected_matches / ONE_MATCH):
             if isinstance(outcome, RematchRequested):
                 parts.events.append(outcome)
+            elif outcome == "negative_reviews" and not settings.exhaustive:
+                parts.candidates.expire(range(UNSOLICITED, self._state.rounds.generation + 1), below=_LIKELY)
             elif not settings.exhaustive:
-                # A platform's own candidates are given up only when reviewers have kept turning them down.
-                first = UNSOLICITED if outcome == "negative_reviews" else UNSOLICITED + 1
-                parts.candidates.expire(range(first, self._state.rounds.generation + 1))
+                # Only reviewers can overrule a platform's own candidates, or any that stand a fair chance.
+                parts.candidates.expire(range(UNSOLICITED + 1, self._state.rounds.generation + 1), below=_POSSIBLE)
         events = parts.events.copy()
         parts.events.clear()
         return events

@@ -8,7 +8,9 @@ bridge. For higher k, minimum cuts find the rest.
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
+from crowdtally.graph.evidence import NAT, probability_of
 from crowdtally.graph.facts import INCOMPARABLE, Key, Pair, key_of
 from crowdtally.graph.groups import Individual
 from crowdtally.graph.partition import Partition
@@ -16,10 +18,21 @@ from crowdtally.graph.recovery import Region, is_closed
 from crowdtally.graph.skeleton import Skeleton
 
 _MOST_PAIRS_TRIED = 2000
+# The chance that a merge is wrong, by the evidence for it. The least outweighs any number of sound cuts, which count 1.
+_CERTAIN, _RISK_STEP = 10**12, NAT // 4
+_RISKS = [round(_CERTAIN * probability_of(-evidence)) for evidence in range(0, 6 * NAT, _RISK_STEP)]
 
 
-def examine(partition: Partition, individual: Individual) -> tuple[bool, Key | None]:
-    """Return whether an individual is as redundant as the settings ask, and if not, the pair to ask, if any is left."""
+class Finding(NamedTuple):
+    redundant: bool
+    """Whether the individual is as redundant as the settings ask."""
+    pair: Key | None
+    """If not, the pair to ask, where one is left."""
+    risk: float = 0.0
+    """The expected number of wrong merges that this pair would test."""
+
+
+def examine(partition: Partition, individual: Individual) -> Finding:
     settings, demands = partition.settings, partition.demands
     skeleton = partition.skeleton(individual)
     count, wanted, to_confirm = len(skeleton.nodes), settings.positive_redundancy, demands.to_confirm
@@ -32,8 +45,11 @@ def examine(partition: Partition, individual: Individual) -> tuple[bool, Key | N
         and (support < wanted or evidence < to_confirm[(size if 2 * size < count else count - size).bit_length()])
     ]
     hopeful = [place for place in weak if skeleton.voices[place] < demands.most_voices]
-    if hopeful and is_fresh(partition, *(ends := _ends_of_weakest_path(skeleton, hopeful))):
-        return False, ends
+    risk = 0.0
+    if hopeful:
+        ends, risk = _weakest_path(skeleton, hopeful)
+        if is_fresh(partition, *ends):
+            return Finding(False, ends, risk)
     second_opinions: list[Pair] = []
     redundant = not weak
     for side, other_side in _weak_cuts(partition, individual, skeleton, hopeful):
@@ -41,12 +57,12 @@ def examine(partition: Partition, individual: Individual) -> tuple[bool, Key | N
         edges = _edges_between(partition, side, other_side)
         if sum(pair.standing.voices for pair in edges) < demands.most_voices:
             if fresh := fresh_pair(partition, side, other_side):
-                return False, fresh
+                return Finding(False, fresh, risk)
             second_opinions += edges
     if redundant and settings.diameter is not None:
         shortcut = _shortcut(partition, skeleton.nodes, settings.diameter)
-        return shortcut is None, shortcut
-    return redundant, second_opinion(partition, second_opinions)
+        return Finding(shortcut is None, shortcut)
+    return Finding(redundant, second_opinion(partition, second_opinions), risk)
 
 
 def is_fresh(partition: Partition, a: int, b: int) -> bool:
@@ -76,11 +92,13 @@ def second_opinion(partition: Partition, pairs: Sequence[Pair]) -> Key | None:
     return min(choices)[2:] if choices else None
 
 
-def _ends_of_weakest_path(skeleton: Skeleton, weak: list[int]) -> Key:
+def _weakest_path(skeleton: Skeleton, weak: list[int]) -> tuple[Key, float]:
+    """Return the ends of the path whose weak cuts are together likeliest to be mistakes, and that likelihood."""
     count, parents = len(skeleton.nodes), skeleton.parents
     lengths = [1] * count
     for place in weak:
-        lengths[place] = count
+        step = (skeleton.evidence[place] + skeleton.priors[place]) // _RISK_STEP
+        lengths[place] = _RISKS[0 if step < 0 else step if step < len(_RISKS) else -1]
     # The longest way down from each place, and where it ends.
     depths, ends = [0] * count, list(range(count))
     longest, path = 0, (0, 0)
@@ -91,7 +109,7 @@ def _ends_of_weakest_path(skeleton: Skeleton, weak: list[int]) -> Key:
             longest, path = depth + depths[parent], (ends[place], ends[parent])
         if depth > depths[parent]:
             depths[parent], ends[parent] = depth, ends[place]
-    return key_of(skeleton.nodes[path[0]], skeleton.nodes[path[1]])
+    return key_of(skeleton.nodes[path[0]], skeleton.nodes[path[1]]), longest / _CERTAIN
 
 
 def _weak_cuts(

@@ -16,7 +16,7 @@ AUTHORITY = 10**12 * NAT
 
 AUTOMATIC_MATCH = Standing(MATCH, 3 * NAT, 1)
 
-_DOUBT_BELOW = 3 * NAT // 2
+_LEAST_IF_CONTESTED = NAT
 # A matcher's errors on one individual are not independent, so its word is bounded, and is never summed over pairs.
 _STRONGEST_PRIOR = 2 * NAT
 _AUTHORITATIVE_SUPPORT = 10**6
@@ -51,7 +51,7 @@ def weigh(reviews: Sequence[Review], prior: int) -> Standing:
     """Sum a pair's current reviews. The prior counts only where they disagree.
 
     >>> weigh([Review("ann", "match", 300), Review("bob", "no_match", -100)], prior=-50)
-    Standing(state=1, evidence=150, support=0, voices=2, doubtful=False, authoritative=False)
+    Standing(state=1, evidence=150, support=0, voices=2, authoritative=False)
     """
     if not reviews:
         return UNREVIEWED
@@ -60,7 +60,7 @@ def weigh(reviews: Sequence[Review], prior: int) -> Standing:
         if review.authoritative:
             sign = {"match": 1, "no_match": -1, "incomparable": 0}[review.decision]
             state = {1: MATCH, -1: NO_MATCH, 0: INCOMPARABLE}[sign]
-            return Standing(state, sign * AUTHORITY, sign * _AUTHORITATIVE_SUPPORT, len(reviews), False, True)
+            return Standing(state, sign * AUTHORITY, sign * _AUTHORITATIVE_SUPPORT, len(reviews), True)
         evidence += review.weight
         if review.decision == "match":
             matches += 1
@@ -70,15 +70,14 @@ def weigh(reviews: Sequence[Review], prior: int) -> Standing:
             support -= review.weight <= -LEAST
     if 2 * (matches + refusals) < len(reviews):
         return Standing(INCOMPARABLE, 0, 0, len(reviews))
-    doubtful = False
+    least = LEAST
     if matches and refusals:
-        doubtful = abs(evidence) < _DOUBT_BELOW or abs(evidence + prior) < LEAST
-        evidence += prior
-    if evidence >= LEAST:
-        return Standing(MATCH, evidence, max(support, 0), len(reviews), doubtful)
-    if evidence <= -LEAST:
-        return Standing(NO_MATCH, evidence, min(support, 0), len(reviews), doubtful)
-    return Standing(DOUBT, 0, 0, len(reviews), doubtful)
+        evidence, least = evidence + prior, _LEAST_IF_CONTESTED
+    if evidence >= least:
+        return Standing(MATCH, evidence, max(support, 0), len(reviews))
+    if evidence <= -least:
+        return Standing(NO_MATCH, evidence, min(support, 0), len(reviews))
+    return Standing(DOUBT, 0, 0, len(reviews))
 
 
 class Demands:

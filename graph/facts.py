@@ -71,7 +71,6 @@ class Standing(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """The reviewers for a match, less those against. It never opposes the evidence."""
     voices: int = 0
     """The reviewers who have answered."""
-    doubtful: bool = False
     authoritative: bool = False
 
 
@@ -91,8 +90,8 @@ class Pair(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=Fal
     """Its place in the order in which pairs became edges, by a review or an automatic match. -1 for a candidate."""
     reviews: tuple[Review, ...] = ()
     """Each reviewer's current review, in order of arrival."""
-    redundant: bool = False
-    """Whether it was inside an individual when it was first reviewed."""
+    first_look: bool = False
+    """Whether it became an edge between two individuals about which nothing had been decided."""
     audited: int = 0
     """1 if reviewers bore the prediction out, -1 if they did not."""
     replaced: tuple[Review, ...] = ()
@@ -106,6 +105,8 @@ class Former(msgspec.Struct, array_like=True, eq=False, gc=False):
     size: int
     name: str | None
     at_rest: bool
+    round: int
+    """The round of the search in which it was absorbed."""
 
 
 class WaitingReview(msgspec.Struct, array_like=True, eq=False, gc=False):

@@ -18,7 +18,7 @@ from crowdtally.graph.rounds import Rounds
 
 _NEGATIVES_TRIED = 3
 _MOST_HELP_FROM_PRIOR = NAT
-_GAIN_TO_REGROUP = 2 * NAT
+_CLEAR_GAIN = 2 * NAT
 
 
 class Grouping:
@@ -63,7 +63,7 @@ class Grouping:
                 continue
             individual = partition.individual_of(a)
             if partition.labels[b] == individual.label:
-                if individual.troubled or individual.shared_images:
+                if individual.negative_edges or individual.shared_images:
                     self._try_split(individual, a, b)
             elif (border := partition.border_of(a, b)) and border.matches:
                 if self.merits_merge(border):
@@ -98,13 +98,13 @@ class Grouping:
                 annotations[b].id,
             )
         )
-        if kept.troubled or kept.shared_images:
+        if kept.negative_edges or kept.shared_images:
             self._note_inside(kept)
         for label in absorbed.borders:
             self._note_border(kept.borders[label])
 
     def _try_split(self, individual: Individual, a: int, b: int) -> None:
-        """Try the minimum cuts between the ends of this and the strongest negative edges, and every cut of the tree."""
+        """Try every cut of the tree, then the minimum cuts between the ends of this or the strongest negative edges."""
         region = Region(self._partition, individual)
         ends = list(region.twins)
         if region.inside:
@@ -113,12 +113,12 @@ class Grouping:
             ends += [(a, b)] if negative else [key for _, key in region.inside[:_NEGATIVES_TRIED]]
             ends += [key for evidence, key in region.inside if evidence < -SAME_IMAGE and key not in ends]
         lowest, side = -LEAST, None
-        for first, second in ends:
-            lowest, side = region.weakest_cut(first, second, below=lowest) or (lowest, side)
         if region.inside:
             skeleton = self._partition.skeleton(individual)
-            if (weakest := min(skeleton.evidence)) < lowest:
-                side = set(skeleton.side(skeleton.evidence.index(weakest)))
+            if place := skeleton.likeliest_mistake():
+                lowest, side = skeleton.evidence[place] - _CLEAR_GAIN, set(skeleton.side(place))
+        for first, second in ends:
+            lowest, side = region.weakest_cut(first, second, below=lowest) or (lowest, side)
         if side is not None:
             self._cut(region.matches_across(side))
 
@@ -129,7 +129,7 @@ class Grouping:
         """
         partition = self._partition
         region = Region(partition, partition.individual_of(a), partition.individual_of(b), border=border)
-        gain = _GAIN_TO_REGROUP + partition.demands.to_merge[partition.size_class(a, b)]
+        gain = _CLEAR_GAIN + partition.demands.to_merge[partition.size_class(a, b)]
         first, second = region.opposing()[0][1]
         better = region.weakest_cut(
             first, second, below=min(-LEAST, border.evidence - SAME_IMAGE * border.twins - gain)
@@ -149,9 +149,9 @@ class Grouping:
             return
         larger, smaller, moved = parts
         old = larger.identity
-        new, annotations = self._identities.split(larger, smaller, moved, self.doomed)
+        new, annotations, undoing = self._identities.split(larger, smaller, moved, self.doomed)
         if annotations:
-            self._rounds.merges -= 1
+            self._rounds.merges -= undoing is not None and undoing.round == self._rounds.number
             ids = [annotation.id for annotation in annotations]
             self._events.append(IndividualSplit(id_text(old.id), id_text(new.id), ids))
         self.reconsider(larger)

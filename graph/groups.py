@@ -77,8 +77,8 @@ class Individual(msgspec.Struct, eq=False, gc=False):
     label: int
     identity: Identity
     borders: dict[int, Border] = {}
-    troubled: set[Pair] | None = None
-    """The pairs inside it that are negative or in doubt."""
+    negative_edges: set[Pair] | None = None
+    """Those inside it, which make it inconsistent."""
     shared_images: dict[str, int] | None = None
     """How many members it has in each image that holds several annotations."""
     skeleton: Skeleton | None = None
@@ -95,11 +95,4 @@ class Individual(msgspec.Struct, eq=False, gc=False):
 
     def negatives(self) -> list[tuple[int, Key]]:
         """Return the evidence and the ends of each negative edge inside, the strongest first."""
-        if not self.troubled:
-            return []
-        return sorted(
-            (pair.standing.evidence, (pair.a, pair.b)) for pair in self.troubled if pair.standing.evidence < 0
-        )
-
-    def inconsistent(self) -> bool:
-        return self.troubled is not None and any(pair.standing.evidence < 0 for pair in self.troubled)
+        return sorted((pair.standing.evidence, (pair.a, pair.b)) for pair in self.negative_edges or ())

@@ -72,8 +72,8 @@ class Identities:
             losers = sorted(set(self._partition.members(larger)).difference(moved))
             self._assign(larger, winner)
         del self.live[loser.id]
-        at_rest = loser.since < self._schedule.rounds.rested
-        self.formers[loser.id] = Former(loser.id, losers[0], len(losers), loser.name, at_rest)
+        rounds = self._schedule.rounds
+        self.formers[loser.id] = Former(loser.id, losers[0], len(losers), loser.name, loser.since < rounds.rested, rounds.number)
         for annotation in self._annotations(losers):
             annotation.individual = winner.id
             if loser.id not in annotation.former:
@@ -89,8 +89,11 @@ class Identities:
 
     def split(
         self, larger: Individual, smaller: Individual, moved: list[int], doomed: int | None
-    ) -> tuple[Identity, list[Annotation]]:
-        """Settle the identities of two parts. Return the new one, and its annotations but for a `doomed` one."""
+    ) -> tuple[Identity, list[Annotation], Former | None]:
+        """Settle the identities of two parts.
+
+        Return the new identity, its annotations but for a `doomed` one, and the individual that it revives, if any.
+        """
         identity = larger.identity
         leaver, leavers = smaller, self._annotations(moved)
         if self._smaller_keeps(larger, leavers, doomed):
@@ -108,7 +111,7 @@ class Identities:
             annotation.individual = taken.id
             annotation.former = tuple(identifier for identifier in annotation.former if identifier != taken.id)
             self._journal.annotations.add(annotation.number)
-        return taken, lasting
+        return taken, lasting, former
 
     def remove(self, annotation: Annotation, heir: Individual) -> None:
         """Remove an annotation that is in no pair, with its id. Ids that resolved through it pass to an heir."""

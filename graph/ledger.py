@@ -61,7 +61,8 @@ class Ledger:
         if pair.probability is not None:
             self._journal.deleted_candidates.add((pair.a, pair.b))
         pair.serial, pair.generation = self.counters.edges, KEPT
-        pair.redundant = self._partition.labels[pair.a] == self._partition.labels[pair.b]
+        border = self._partition.border_of(pair.a, pair.b)
+        pair.first_look = border is not None and not border.decided
         self.counters.edges += 1
         self.edges[pair.serial] = pair
         self._journal.partners.update((pair.a, pair.b))
@@ -160,7 +161,7 @@ class Ledger:
     def _reweigh(self, pair: Pair) -> None:
         for review in pair.reviews:
             review.weight = self._crowd.weight_of(review)
-        self._grouping.restand(pair, weigh(pair.reviews, self._prior(pair) if len(pair.reviews) > 1 else 0))
+        self._grouping.restand(pair, weigh(pair.reviews, self._crowd.base_rate() if len(pair.reviews) > 1 and pair.probability is None else 0))
         self._journal.pairs.add(pair)
 
     def _prior(self, pair: Pair) -> int:
@@ -198,7 +199,7 @@ class Ledger:
         self._grouping.restand(pair, UNREVIEWED)
         self.audit.mark(pair, 0)
         del self.edges[pair.serial]
-        pair.serial, pair.redundant = -1, False
+        pair.serial, pair.first_look = -1, False
         annotations = self._partition.annotations
         self._journal.regraded.discard(pair)
         self._journal.deleted_edges[pair.a, pair.b] = key_of(annotations[pair.a].id, annotations[pair.b].id)

@@ -192,12 +192,12 @@ class Partition:
         skeleton = individual.skeleton
         if skeleton is not None and skeleton.survives(pair, before):
             skeleton.adjust(pair, before)
-            gained = after.evidence >= before.evidence and after.support >= before.support and not after.doubtful
+            gained = after.evidence >= before.evidence and after.support >= before.support
             individual.still_confirmed &= gained and self.settings.diameter is None
         else:
             individual.skeleton, individual.still_confirmed = None, False
-        if individual.troubled is not None:
-            individual.troubled.discard(pair)
+        if individual.negative_edges is not None:
+            individual.negative_edges.discard(pair)
         self._place_inside(pair, individual)
 
     # Joining and parting
@@ -210,7 +210,7 @@ class Partition:
         del kept.borders[absorbed.label], absorbed.borders[kept.label]
         self._drop(border)
         self._discard(absorbed)
-        for pair in (*border.pairs, *(absorbed.troubled or ())):
+        for pair in (*border.pairs, *(absorbed.negative_edges or ())):
             self._place_inside(pair, kept)
         for label, moved in absorbed.borders.items():
             neighbour = self.individuals[label]
@@ -276,17 +276,17 @@ class Partition:
         self._extend(border, (pair,))
 
     def _place_inside(self, pair: Pair, individual: Individual) -> None:
-        if pair.standing.evidence < 0 or pair.standing.doubtful:
-            if individual.troubled is None:
-                individual.troubled = set()
-            individual.troubled.add(pair)
+        if pair.standing.evidence < 0:
+            if individual.negative_edges is None:
+                individual.negative_edges = set()
+            individual.negative_edges.add(pair)
         individual.exemplars = None
         self.stale_individuals.add(individual)
 
     def _displace(self, pairs: Collection[Pair], first: Individual, second: Individual) -> None:
         if first is second:
-            if first.troubled:
-                first.troubled.difference_update(pairs)
+            if first.negative_edges:
+                first.negative_edges.difference_update(pairs)
             self.reshape(first)
             return
         border = first.borders[second.label]

@@ -9,7 +9,7 @@ from typing import Final
 from crowdtally.graph.discovery import examine, fresh_pair, is_fresh, second_opinion
 from crowdtally.graph.events import InconsistencyKind
 from crowdtally.graph.evidence import best_probability, log_odds, prior_of, probability_of
-from crowdtally.graph.facts import OPEN, Key, Pair, key_of
+from crowdtally.graph.facts import DOUBT, OPEN, Key, Pair, key_of
 from crowdtally.graph.groups import Border, Entry, Individual, id_text
 from crowdtally.graph.partition import Partition, count_twins
 from crowdtally.graph.recovery import Region, is_closed
@@ -26,8 +26,9 @@ SPARE: Final = 3
 """Someone has answered twice, so nobody else was there. Always optional."""
 
 # A candidate's priority is its probability, so these say where the other questions come among the candidates.
-_INCONSISTENCY, _DOUBT, _CONFIRM_MERGE, _CONFIRM_MATCH = 2.0, 1.5, 1.25, 0.3
-_MOST_DOUBTS = 4
+_INCONSISTENCY, _DOUBT, _CONFIRM_MERGE, _LEAST_TO_CONFIRM = 2.0, 1.5, 1.25, 0.05
+# A wrong merge is harder to find once more has been built on it, so a risk comes before an equal chance of a match.
+_RISK_WEIGHT = 5
 
 
 def judge_individual(partition: Partition, individual: Individual) -> None:
@@ -37,19 +38,16 @@ def judge_individual(partition: Partition, individual: Individual) -> None:
         individual.confirmed = True
         return
     individual.confirmed = False
-    if individual.troubled:
-        suspects = []
-        if individual.inconsistent():
-            suspects = Region(partition, individual).suspects()
-            individual.inconsistency = _describe(partition, "negative_inside", [individual], suspects)
-        individual.entries = _conflicts(partition, suspects, individual.troubled)
+    if individual.negative_edges:
+        region = Region(partition, individual)
+        individual.inconsistency, individual.entries = _recover(partition, region, "negative_inside")
         if any(entry.lane != SPARE for entry in individual.entries):
             return
-    redundant, key = examine(partition, individual)
-    individual.confirmed = redundant and individual.inconsistency is None
-    individual.still_confirmed = redundant and not individual.troubled
+    redundant, key, risk = examine(partition, individual)
+    individual.confirmed = individual.still_confirmed = redundant and not individual.negative_edges
     if key is not None:
-        individual.entries += (_entry(partition, key, "confirm_match", _CONFIRM_MATCH),)
+        priority = min(1.0, max(_LEAST_TO_CONFIRM, _RISK_WEIGHT * risk))
+        individual.entries += (_entry(partition, key, "confirm_match", priority),)
 
 
 def judge_border(partition: Partition, border: Border) -> None:
@@ -63,31 +61,43 @@ def judge_border(partition: Partition, border: Border) -> None:
         return
 
     sides = partition.individual_of(pairs[0].a), partition.individual_of(pairs[0].b)
-    suspects = []
     if border.disputed():
-        suspects = Region(partition, *sides, border=border).suspects()
-        border.inconsistency = _describe(partition, kind_of(border), sides, suspects)
+        region = Region(partition, *sides, border=border)
+        border.inconsistency, border.entries = _recover(partition, region, kind_of(border))
         border.unsettled = True
-    if suspects or any(pair.standing.doubtful for pair in pairs):
-        border.entries = _conflicts(partition, suspects, pairs)
         if any(entry.lane != SPARE for entry in border.entries):
-            border.unsettled = True
             return
 
-    probability = best_probability(pairs)
-    against = -border.evidence - prior_of(probability)
+    probability, (evidence, voices) = best_probability(pairs), _fair_evidence(border)
     enough = demands.to_separate[partition.size_class(pairs[0].a, pairs[0].b)]
-    if border.twins or (-border.support >= partition.settings.negative_redundancy and against >= enough):
-        return
-    if border.voices >= demands.most_voices:
+    redundant = -border.support >= partition.settings.negative_redundancy
+    if border.twins or (redundant and -evidence - prior_of(probability) >= enough) or voices >= demands.most_voices:
         return
     border.unsettled = True
-    follow_up = _follow_up(partition, border, *sides)
-    if follow_up is not None and border.evidence > 0:
-        border.entries += (_entry(partition, follow_up, "confirm_merge", _CONFIRM_MERGE),)
-    elif follow_up is not None:
-        chance = probability_of(border.evidence + (0 if probability is None else log_odds(probability)))
-        border.entries += (_entry(partition, follow_up, "confirm_no_match", chance),)
+    chance = probability_of(evidence + (0 if probability is None else log_odds(probability)))
+    doubts = [pair for pair in pairs if pair.standing.state == DOUBT and pair.standing.voices > 1]
+    if key := second_opinion(partition, doubts):
+        border.entries += (_entry(partition, key, "doubt", _DOUBT, CONTESTED),)
+        if border.entries[-1].lane != SPARE:
+            return
+    if (key := _follow_up(partition, border, *sides)) and evidence > 0:
+        border.entries += (_entry(partition, key, "confirm_merge", _CONFIRM_MERGE),)
+    elif key:
+        border.entries += (_entry(partition, key, "confirm_no_match", chance),)
+
+
+def _fair_evidence(border: Border) -> tuple[int, int]:
+    """Return a border's evidence and voices, counting only the strongest of its negative first looks.
+
+    One mistaken "no match" starts two halves of an individual, and whatever is later mistakenly refused by one half
+    joins the other. So mistakes gather on that border, and pass for redundancy. Follow-ups are not selected that way.
+    """
+    refusals = sorted(
+        (pair.standing.evidence, pair.standing.voices)
+        for pair in border.pairs
+        if pair.first_look and pair.standing.evidence <= 0
+    )[1:]
+    return border.evidence - sum(evidence for evidence, _ in refusals), border.voices - sum(n for _, n in refusals)
 
 
 def completions(partition: Partition) -> Iterator[Entry]:
@@ -125,20 +135,21 @@ def _follow_up(partition: Partition, border: Border, first: Individual, second: 
     return fresh_pair(partition, longer, shorter) or second_opinion(partition, border.pairs)
 
 
-def _conflicts(partition: Partition, suspects: list[Pair], pairs: Iterable[Pair]) -> tuple[Entry, ...]:
-    patience = partition.settings.patience
+def _recover(partition: Partition, region: Region, kind: InconsistencyKind) -> tuple[InconsistencyView, tuple[Entry, ...]]:
+    suspects, ids, annotations = region.suspects(), ids_of(region.individuals), partition.annotations
     entries = [
-        _entry(partition, (pair.a, pair.b), "inconsistency", _INCONSISTENCY + (pair.probability or 0), CONTESTED)
+        _entry(partition, (pair.a, pair.b), "inconsistency", _INCONSISTENCY + _surprise(pair), CONTESTED)
         for pair in suspects
-        if not is_closed(pair, patience)
+        if not is_closed(pair, partition.settings.patience)
     ]
-    doubts = sorted(
-        (bool(pair.replaced), pair.a, pair.b)
-        for pair in pairs
-        if pair.standing.doubtful and pair not in suspects and not is_closed(pair, patience)
-    )
-    entries += [_entry(partition, (a, b), "doubt", _DOUBT, CONTESTED) for _, a, b in doubts[:_MOST_DOUBTS]]
-    return tuple(entries)
+    named = [key_of(annotations[pair.a].id, annotations[pair.b].id) for pair in suspects]
+    return InconsistencyView("-".join(ids), kind, ids, named), tuple(entries)
+
+
+def _surprise(pair: Pair) -> float:
+    """Return the chance that an edge is a mistake, going by its own reviews and the matcher."""
+    agreement = pair.standing.evidence + prior_of(pair.probability)
+    return probability_of(-agreement if pair.standing.evidence > 0 else agreement)
 
 
 def _entry(partition: Partition, key: Key, reason: Reason, priority: float, lane: int = SECOND_OPINION) -> Entry:
@@ -149,9 +160,3 @@ def _entry(partition: Partition, key: Key, reason: Reason, priority: float, lane
     )
 
 
-def _describe(
-    partition: Partition, kind: InconsistencyKind, individuals: Iterable[Individual], suspects: list[Pair]
-) -> InconsistencyView:
-    ids, annotations = ids_of(individuals), partition.annotations
-    named = [key_of(annotations[pair.a].id, annotations[pair.b].id) for pair in suspects]
-    return InconsistencyView("-".join(ids), kind, ids, named)

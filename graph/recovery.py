@@ -21,6 +21,7 @@ class Region:
 
     def __init__(self, partition: Partition, *individuals: Individual, border: Border | None = None) -> None:
         self._partition = partition
+        self.individuals = individuals
         self._labels = [individual.label for individual in individuals]
         self._across: dict[int, list[int]] = {}
         self.twins = partition.twins(*individuals) if any(side.shared_images for side in individuals) else []

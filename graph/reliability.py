@@ -18,6 +18,9 @@ _WHOLE = 32
 _PRESUMED_ACCURACY = 0.95
 _BEST_PRESUMED, _BEST_RATE, _WORST_RATE = 0.97, 0.995, 0.02
 _CROWD_STRENGTH, _SKILL_STRENGTH, _RATE_STRENGTH = 20 * _WHOLE, 6 * _WHOLE, 10 * _WHOLE
+# The queue asks the likeliest matches first, so for long the only non-matches on record are ones that were mistaken
+# for matches. Each rate therefore borrows a share of all the answers.
+_SHARED = 0.05
 _SCALES = {None: 1.0, "guessing": 0.25, "unsure": 0.6, "sure": 1.0, "certain": 1.25}
 
 
@@ -113,14 +116,16 @@ class Crowd:
         """Grade a review against all the other evidence on its pair, and say whether its grade changed.
 
         This is the expectation step of Dawid and Skene, but a review counts only as far as the other evidence is
-        decisive. Otherwise every unchecked answer would vouch for itself.
+        decisive, or every unchecked answer would vouch for itself. And one that nothing opposes is wholly right, or
+        a run of true matches would pile up fractions of false alarms, until a match counted for nothing.
         """
         if review.decision == "incomparable":
             return False
         worth = _WHOLE * (2 * probability_of(others) - 1) ** 2
         if review.confidence is not None:
             worth *= min(1.0, _SCALES[review.confidence])
-        as_match = round(worth * probability_of(others + review.weight))
+        agrees = (others > 0) == (review.decision == "match")
+        as_match = round(worth * (others > 0 if agrees else probability_of(others + review.weight)))
         return self._regrade(review, as_match, round(worth) - as_match)
 
     def learn(self, reviewer: Reviewer) -> None:
@@ -130,15 +135,17 @@ class Crowd:
         accuracy = (crowd.hits + crowd.rejections + _CROWD_STRENGTH * _PRESUMED_ACCURACY) / (
             crowd_matches + crowd_others + _CROWD_STRENGTH
         )
-        crowd_sensitivity = (crowd.hits + _CROWD_STRENGTH * accuracy) / (crowd_matches + _CROWD_STRENGTH)
-        crowd_specificity = (crowd.rejections + _CROWD_STRENGTH * accuracy) / (crowd_others + _CROWD_STRENGTH)
+        strength = _CROWD_STRENGTH + _SHARED * (crowd_matches + crowd_others)
+        crowd_sensitivity = (crowd.hits + strength * accuracy) / (crowd_matches + strength)
+        crowd_specificity = (crowd.rejections + strength * accuracy) / (crowd_others + strength)
 
         matches, others = reviewer.hits + reviewer.misses, reviewer.rejections + reviewer.false_alarms
         skill = (reviewer.hits + reviewer.rejections + _SKILL_STRENGTH * min(accuracy, _BEST_PRESUMED)) / (
             matches + others + _SKILL_STRENGTH
         )
-        sensitivity = _rate(reviewer.hits, matches, skill + crowd_sensitivity - accuracy)
-        specificity = _rate(reviewer.rejections, others, skill + crowd_specificity - accuracy)
+        strength = _RATE_STRENGTH + _SHARED * (matches + others)
+        sensitivity = _rate(reviewer.hits, matches, skill + crowd_sensitivity - accuracy, strength)
+        specificity = _rate(reviewer.rejections, others, skill + crowd_specificity - accuracy, strength)
         reviewer.match_weight = max(0, round(NAT * log(sensitivity / (1 - specificity))))
         reviewer.no_match_weight = min(0, round(NAT * log((1 - sensitivity) / specificity)))
         self._journal.reviewers.add(reviewer.name)
@@ -154,6 +161,6 @@ class Crowd:
         return True
 
 
-def _rate(right: int, answers: int, expected: float) -> float:
-    rate = (right + _RATE_STRENGTH * min(expected, _BEST_RATE)) / (answers + _RATE_STRENGTH)
+def _rate(right: int, answers: int, expected: float, strength: float) -> float:
+    rate = (right + strength * min(expected, _BEST_RATE)) / (answers + strength)
     return _BEST_RATE if rate > _BEST_RATE else _WORST_RATE if rate < _WORST_RATE else rate

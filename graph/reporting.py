@@ -188,7 +188,7 @@ class Reader:
 
     def _pair_view(self, pair: Pair) -> PairView:
         a, b, standing = self._partition.annotations[pair.a].id, self._partition.annotations[pair.b].id, pair.standing
-        in_doubt = standing.doubtful or standing.state == DOUBT
+        in_doubt = standing.state == DOUBT
         reviews = [_review_view(review, True) for review in pair.replaced]
         reviews += [_review_view(review, False) for review in pair.reviews]
         return PairView(

@@ -20,6 +20,7 @@ _NEGATIVES_WORTH_A_MERGE = 100
 class Rounds(msgspec.Struct):
     """The stored part of the schedule."""
 
+    number: int = 0
     generation: int = 0
     pending: RematchRequested | None = None
     wanted: RematchReason | None = None
@@ -31,7 +32,7 @@ class Rounds(msgspec.Struct):
     reviews: int = 0
     negatives: int = 0
     merges: int = 0
-    """Merges less splits in this round, so that a merge that is undone is no progress."""
+    """The merges in this round that have not been undone."""
     barren: int = 0
     requests: dict[str, int] = {}
 
@@ -89,6 +90,7 @@ class Schedule:
         fruitful = rounds.merges > 0 and rounds.merges * _NEGATIVES_WORTH_A_MERGE >= rounds.negatives
         rounds.barren = 0 if fruitful else rounds.barren + 1
         rounds.merges = rounds.negatives = 0
+        rounds.number += 1
         if rounds.barren >= _BARREN_ROUNDS:
             return self._rest(reason)
         return self._request(reason, settings) if self.sought else None

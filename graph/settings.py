@@ -37,7 +37,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     rematch_reviews: Annotated[int, Meta(ge=1, le=10**9)] | None = None
     rematch_negatives: Annotated[int, Meta(ge=1, le=10**9)] | None = None
-    rematch_probability: Annotated[float, Meta(ge=0, le=10**9)] = 0.05
+    rematch_probability: Annotated[float, Meta(ge=0, le=10**9)] = 0.5
 
     exemplars: Annotated[int, Meta(ge=1, le=50)] = 5
 

@@ -7,6 +7,7 @@ therefore a tree edge, and the cut at that edge has the two true individuals on 
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
+from crowdtally.graph.evidence import LEAST, prior_of
 from crowdtally.graph.facts import MATCH, Pair, Standing
 
 
@@ -19,7 +20,10 @@ class Skeleton:
 
     def __init__(self, members: Iterable[int], edges: Iterable[Pair]) -> None:
         edges = sorted(edges, key=attrgetter("serial"))
-        self.nodes, self.parents, self._tree = _span(sorted(members), edges)
+        self.nodes, self.parents, links = _span(sorted(members), edges)
+        self._tree = set(links)
+        self.priors = [0, *(prior_of(pair.probability) for pair in links)]
+        """What the matcher made of each tree edge."""
         self.places = {node: place for place, node in enumerate(self.nodes)}
         self._newest = max((pair.serial for pair in self._tree), default=-1)
         count = len(self.nodes)
@@ -32,6 +36,13 @@ class Skeleton:
 
     def other_side(self, place: int) -> list[int]:
         return self.nodes[:place] + self.nodes[place + self.sizes[place] :]
+
+    def likeliest_mistake(self) -> int | None:
+        """Return the place of the cut with most against it, the matcher's word included, if reviews oppose any."""
+        if min(self.evidence) >= -LEAST:
+            return None
+        opposed = [place for place, evidence in enumerate(self.evidence) if evidence < -LEAST]
+        return min(opposed, key=lambda place: self.evidence[place] + self.priors[place])
 
     def survives(self, pair: Pair, before: Standing) -> bool:
         """Say whether the tree is certainly the same after a change in the standing of a pair."""
@@ -81,33 +92,31 @@ class Skeleton:
             voices[parent] += voices[place]
 
 
-def _span(members: list[int], edges: Sequence[Pair]) -> tuple[list[int], list[int], set[Pair]]:
-    """Run Kruskal's algorithm, and return the nodes in preorder, each one's parent's place, and the tree edges."""
+def _span(members: list[int], edges: Sequence[Pair]) -> tuple[list[int], list[int], list[Pair]]:
+    """Run Kruskal's algorithm. Return the nodes in preorder, each one's parent's place, and the edge up from each."""
     index = {member: position for position, member in enumerate(members)}
     leaders = list(range(len(members)))
-    around: list[list[int]] = [[] for _ in members]
-    tree = set()
+    around: list[list[tuple[int, Pair]]] = [[] for _ in members]
     for pair in edges:
         if pair.standing.state == MATCH:
             a, b = index[pair.a], index[pair.b]
             leader_a, leader_b = _find(leaders, a), _find(leaders, b)
             if leader_a != leader_b:
                 leaders[leader_b] = leader_a
-                around[a].append(b)
-                around[b].append(a)
-                tree.add(pair)
-    nodes: list[int] = []
-    parents = []
-    stack = [(0, -1, 0)]
+                around[a].append((b, pair))
+                around[b].append((a, pair))
+    nodes, parents, links = [members[0]], [0], []
+    stack = [(other, 0, pair) for other, pair in around[0]]
     while stack:
-        position, came_from, parent = stack.pop()
+        position, parent, link = stack.pop()
         place = len(nodes)
         nodes.append(members[position])
         parents.append(parent)
-        for other in around[position]:
-            if other != came_from:
-                stack.append((other, position, place))
-    return nodes, parents, tree
+        links.append(link)
+        for other, pair in around[position]:
+            if pair is not link:
+                stack.append((other, place, pair))
+    return nodes, parents, links
 
 
 def _find(pointers: list[int], start: int) -> int:

@@ -19,13 +19,13 @@ class ReviewedPair(msgspec.Struct, frozen=True, gc=False):
     """A pair that people have reviewed, by position in the snapshot's annotations.
 
     `outcome` is what the whole graph makes of it, which corrects most mistaken reviews; None while it is in doubt.
-    A `redundant` pair was asked to check an individual, and not because it looked alike.
+    A `first_look` was the first decision between two individuals. Other pairs were chosen to check a decision.
     """
 
     a: int
     b: int
     outcome: Decision | None
-    redundant: bool
+    first_look: bool
     photobomb: bool
 
 
@@ -76,7 +76,7 @@ def take_snapshot(
             elif first == second or standing.evidence < 0:
                 outcome = "match" if first == second else "no_match"
             photobomb = any(review.photobomb for review in pair.reviews)
-            reviewed.append(ReviewedPair(positions[pair.a], positions[pair.b], outcome, pair.redundant, photobomb))
+            reviewed.append(ReviewedPair(positions[pair.a], positions[pair.b], outcome, pair.first_look, photobomb))
     settings = state.settings
     return Snapshot(
         [annotation.id for annotation in embedded],

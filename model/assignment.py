@@ -4,7 +4,6 @@ The gain is the mutual information between the item's true label T and the vote 
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,9 +13,8 @@ from crowdtally.model.views import AnnotatorView, ClassView, ItemView, Summary
 
 Table = NDArray[np.float64]
 
-# In votes: how slowly an annotator's own errors on a label outweigh the crowd's, and the crowd's outweigh chance.
-CROWD_ERROR_STRENGTH = 10.0
-EVEN_ERROR_STRENGTH = 10.0
+CROWD_ERROR_STRENGTH = 10.0  # in votes: of the crowd's errors on a label on one annotator's
+CLASS_STRENGTH = 10.0  # in items: of the crowd's skill and of even errors on a class's signature
 NEWCOMER_GOLD, LEAST_GOLD, GOLD_HALF_LIFE = 0.3, 0.05, 20
 _TINY = 1e-6
 
@@ -123,15 +121,14 @@ class Voter:
         """How often they name this label rightly, and how their errors on it divide, starting from even ones."""
         right = self._skill
         if (view := self._largest.get(label)) and view.signature:
-            crowd = Counter({share.label: share.probability for share in view.signature})
+            crowd = {share.label: share.probability for share in view.signature}
             # The class's ease moves their odds as it moves the crowd's, once it has enough items to be believed.
-            ease = (crowd[label] * view.items + self._crowd_skill * EVEN_ERROR_STRENGTH) / (
-                view.items + EVEN_ERROR_STRENGTH
-            )
+            agreed = crowd.get(label, 0) * view.items + self._crowd_skill * CLASS_STRENGTH
+            ease = agreed / (view.items + CLASS_STRENGTH)
             odds = _odds(right) * _odds(ease) / _odds(self._crowd_skill)
             right = odds / (1 + odds)
             counts = {voted: share * view.items for voted, share in crowd.items()}
-            errors = _shrunk(counts, label, errors, EVEN_ERROR_STRENGTH, places)
+            errors = _shrunk(counts, label, errors, CLASS_STRENGTH, places)
         if label in self._errors:
             errors = _shrunk(self._errors[label], label, errors, CROWD_ERROR_STRENGTH, places)
         return self._skills.get(label, right), errors

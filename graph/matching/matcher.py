@@ -102,17 +102,16 @@ def _search(index: EmbeddingIndex, queries: Rows, k: int, exclusions: Exclusions
 
 
 def _verify(features: verifier.Features, snapshot: Snapshot, reviewed: Rows, a: Rows, b: Rows) -> Floats:
-    """Train on the reviewed pairs, and score (a, b). Redundant pairs, chosen for being far apart, are left out."""
+    """Score (a, b), after training on the reviewed pairs that were chosen as they were: the first looks."""
     outcomes = np.array(
         [
-            -1 if pair.outcome is None or pair.redundant or pair.photobomb else verifier.OUTCOMES.index(pair.outcome)
+            -1 if pair.outcome is None or not pair.first_look or pair.photobomb else verifier.OUTCOMES.index(pair.outcome)
             for pair in snapshot.reviewed
         ],
         dtype=np.int64,
     )
     usable = (outcomes >= 0) & (reviewed >= 0).all(axis=1)
-    weights = verifier.fit(features.of(reviewed[usable, 0], reviewed[usable, 1]), outcomes[usable])
-    return verifier.predict(features.of(a, b), weights)
+    return verifier.verify(features.of(a, b), features.of(reviewed[usable, 0], reviewed[usable, 1]), outcomes[usable])
 
 
 def _checked(scores: ArrayLike, count: int) -> Floats:

@@ -18,6 +18,8 @@ _BLOCK = 4096
 _MOST_EXAMPLES = 50_000
 _PRIOR_STRENGTH = 0.5
 _NEWTON_STEPS = 30
+_RECENCY = 2
+_CAUTION, _STAND_INS = 10, 1000
 
 
 class Features:
@@ -74,26 +76,41 @@ def _closeness(cosines: Vectors) -> Floats:
     return closeness
 
 
-def fit(features: Floats, outcomes: Rows) -> Floats:
-    """Return the (features, outcomes) weights of greatest posterior density, by damped Newton steps."""
-    features, outcomes = features[-_MOST_EXAMPLES:], outcomes[-_MOST_EXAMPLES:]
-    prior = np.zeros((features.shape[1], len(OUTCOMES)))
+def verify(candidates: Floats, examples: Floats, outcomes: Rows) -> Floats:
+    """Return (candidates, outcomes) probabilities, after learning from examples that are in order of review."""
+    examples, outcomes = examples[-_MOST_EXAMPLES:], outcomes[-_MOST_EXAMPLES:]
+    prior = np.zeros((candidates.shape[1], len(OUTCOMES)))
     prior[1, 0], prior[0, 2] = 0.5, -3.0
-    targets = np.eye(len(OUTCOMES))[outcomes]
+    # The easy matches go first, so a pair that is left is less likely one than an early pair that looked the same.
+    recency = (np.arange(1, len(outcomes) + 1) / max(1, len(outcomes))) ** _RECENCY
+    # For the same reason the first examples are all matches, and say nothing of where matches end. Until
+    # non-matches have been seen, some of the candidates stand in for them, with the prior's own vague answers.
+    unexplored = candidates[:: 1 + len(candidates) // _STAND_INS]
+    caution = _CAUTION * _CAUTION / (_CAUTION + np.count_nonzero(outcomes)) / len(unexplored)
+    counts = np.concatenate([np.eye(len(OUTCOMES))[outcomes] * recency[:, None], caution * predict(unexplored, prior)])
+    return predict(candidates, fit(np.concatenate([examples, unexplored]), counts, prior))
+
+
+def fit(features: Floats, counts: Floats, prior: Floats) -> Floats:
+    """Return the (features, outcomes) weights of greatest posterior density, by damped Newton steps.
+
+    `counts` is (examples, outcomes): how much each example counts as each outcome.
+    """
+    totals = counts.sum(axis=1, keepdims=True)
 
     def loss(weights: Floats) -> float:
-        likelihoods = (predict(features, weights) * targets).sum(axis=1)
-        return float(-np.log(likelihoods + 1e-300).sum() + _PRIOR_STRENGTH / 2 * ((weights - prior) ** 2).sum())
+        surprise = -(counts * np.log(predict(features, weights) + 1e-300)).sum()
+        return float(surprise + _PRIOR_STRENGTH / 2 * ((weights - prior) ** 2).sum())
 
     weights = prior
     for _ in range(_NEWTON_STEPS):
         probabilities = predict(features, weights)
-        gradient = features.T @ (probabilities - targets) + _PRIOR_STRENGTH * (weights - prior)
+        gradient = features.T @ (totals * probabilities - counts) + _PRIOR_STRENGTH * (weights - prior)
         spread = (features[:, :, None] * probabilities[:, None, :]).reshape(len(features), prior.size)
-        hessian = _PRIOR_STRENGTH * np.eye(prior.size) - spread.T @ spread
+        hessian = _PRIOR_STRENGTH * np.eye(prior.size) - (totals * spread).T @ spread
         for outcome in range(len(OUTCOMES)):
             own = slice(outcome, None, len(OUTCOMES))
-            hessian[own, own] += features.T @ spread[:, own]
+            hessian[own, own] += (totals * features).T @ spread[:, own]
         step = np.linalg.solve(hessian, gradient.ravel()).reshape(prior.shape)
         before = loss(weights)
         while np.abs(step).max() > 1e-4 and loss(weights - step) > before:

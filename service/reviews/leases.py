@@ -23,6 +23,7 @@ PRESENCE_SECONDS = 30
 
 # The store cannot list leases, so whoever is present holds one of a fixed row of seats.
 _SEATS = [f"seat:{number}" for number in range(32)]
+_FRONT = 48
 _ATTEMPTS = 32
 _subject = attrgetter("a", "b", "individuals", "answered_by")
 _read_queue = msgspec.json.Decoder(list[Question]).decode
@@ -60,9 +61,12 @@ class Desk:
         """The reviewer's own leases, as of the last `take`, whose reviews have not been applied."""
 
     def take(self) -> Question | None:
-        """Lease the best pair that is free."""
+        """Lease the best pair that is free. It is nearly always at the front, which is much cheaper to survey."""
+        return self._take(_FRONT) or self._take(None)
+
+    def _take(self, depth: int | None) -> Question | None:
         head = self._head()
-        queue = _read_queue(head)
+        queue = _read_queue(head)[:depth]
         leases, seated = self._survey(queue)
         self._take_seat(seated)
         self.unanswered = [lease for lease in leases if lease.reviewer == self._reviewer]
@@ -72,7 +76,7 @@ class Desk:
         present = {*filter(None, seated), *(lease.reviewer for lease in leases)}
         for _ in range(_ATTEMPTS):
             question = choose(queue, self._reviewer, held=held, present=present)
-            if question is None:
+            if question is None or (depth and self._reviewer in question.answered_by):
                 break
             (reviews,) = self._review_digests([question])
             lease = Lease(self._reviewer, question.a, question.b, question.individuals, reviews)
@@ -81,7 +85,7 @@ class Desk:
                 continue
             # The keys may have come free through an answer that is newer than the queue in hand.
             if (latest := self._head()) != head:
-                head, queue = latest, _read_queue(latest)
+                head, queue = latest, _read_queue(latest)[:depth]
                 if _subject(question) not in map(_subject, queue):
                     self._release(lease)
                     continue

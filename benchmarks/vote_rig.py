@@ -1,0 +1,94 @@
+"""What the benchmarks of the vote service share: real Kafka and Redis, a worker, and a simulated crowd."""
+
+import asyncio
+import json
+import secrets
+import signal
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from aiokafka import AIOKafkaProducer
+from redis import Redis as Client
+
+from deploy.servers import Kafka, Redis
+from deploy.service import Service
+
+VOTES_AN_ITEM, LABELS, ANNOTATORS = 5, 10, 2000
+
+
+def simulated_votes(count, open_items, *, first_item=0, seed=0):
+    """Yield votes as JSON. About `open_items` items are being voted on at any time."""
+    rng = np.random.default_rng(seed)
+    skill = np.random.default_rng(0).uniform(0.5, 0.95, ANNOTATORS)
+    place = np.arange(count)
+    item = place // VOTES_AN_ITEM
+    annotator = (item * 7919 + place % VOTES_AN_ITEM * 397) % ANNOTATORS
+    truth = rng.integers(LABELS, size=count // VOTES_AN_ITEM + 1)[item]
+    label = np.where(rng.random(count) < skill[annotator], truth, rng.integers(LABELS, size=count))
+    order = np.argsort(item + rng.random(count) * open_items)
+    template = b'{"type":"vote","item":"item-%d","annotator":"person-%d","label":"species-%d"}'
+    for row in zip((item[order] + first_item).tolist(), annotator[order].tolist(), label[order].tolist(), strict=True):
+        yield template % row
+
+
+def arrays(events, size):
+    events = list(events)
+    return [b"[%b]" % b",".join(events[at : at + size]) for at in range(0, len(events), size)]
+
+
+@contextmanager
+def servers():
+    with tempfile.TemporaryDirectory() as folder, Kafka(Path(folder, "k")) as kafka, Redis(Path(folder, "r")) as redis:
+        yield kafka, redis
+
+
+class Rig:
+    """One worker on one partition, with its kernels loaded."""
+
+    def __init__(self, kafka, redis, **settings):
+        self.prefix, self.kafka, self.redis = secrets.token_hex(4), kafka.address, Client.from_url(redis.url)
+        self.topic, self.end = f"{self.prefix}.votes", 0
+        where = {"kafka": kafka.address, "redis": redis.url, "prefix": self.prefix, "partitions": 1}
+        self.worker = Service("worker", **{"session_timeout": 300, **where, **settings})
+
+    def __enter__(self):
+        self.worker.start()
+        self.apply(arrays(simulated_votes(20_000, 100), 100), "warm-up")
+        return self
+
+    def __exit__(self, *error):
+        self.worker.__exit__(*error)
+        self.redis.flushall()
+
+    def key(self, project, table):
+        return f"{self.prefix}:{{0}}:project:{project}:{table}"
+
+    def status(self, project):
+        return json.loads(self.redis.hget(self.key(project, "status"), "consensus"))
+
+    def produce(self, records, project="plants"):
+        async def send():
+            async with AIOKafkaProducer(bootstrap_servers=self.kafka, max_batch_size=200_000, linger_ms=5) as producer:
+                for record in records:
+                    last = await producer.send(self.topic, record, project.encode())
+                return (await last).offset + 1
+
+        self.end = asyncio.run(send())
+
+    def wait(self):
+        while int(self.redis.hget(f"{self.prefix}:{{0}}:partition:votes", "position") or 0) < self.end:
+            if self.worker.process.poll() is not None:
+                raise RuntimeError("the worker stopped")
+            time.sleep(0.002)
+
+    def apply(self, records, project="plants"):
+        """Return the seconds that the worker takes over these records, all of which are in Kafka when it starts."""
+        self.worker.process.send_signal(signal.SIGSTOP)
+        self.produce(records, project)
+        started = time.perf_counter()
+        self.worker.process.send_signal(signal.SIGCONT)
+        self.wait()
+        return time.perf_counter() - started

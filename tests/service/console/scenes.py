@@ -1,0 +1,77 @@
+"""Projects to look at, and ways of looking."""
+
+from playwright.sync_api import expect
+
+from tests.service.projects import simulated_votes, vote
+
+PICTURE = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='8' height='8'><title>{}</title></svg>"
+
+
+def known_crowd(project):
+    project.send(*simulated_votes(items=150))
+
+
+def new_species(project, label="orchid"):
+    """Send the votes that raise an alert, and return it."""
+    items = [f"{label}{number}" for number in range(12)]
+    project.send(*({"type": "item", "item": item, "image": PICTURE.format(item)} for item in items))
+    project.send(*(vote(item, f"a{who}", label) for item in items for who in range(8)))
+    (alert,) = (alert for alert in project.get("/alerts")["alerts"] if alert["label"] == label)
+    return alert
+
+
+def annotations(project, *names):
+    project.send(*({"type": "annotation", "annotation": name, "image": PICTURE.format(name)} for name in names))
+
+
+def pairs_to_review(project, count):
+    """Queue (a0, b0), (a1, b1) and so on."""
+    pairs = [(f"a{number}", f"b{number}") for number in range(count)]
+    annotations(project, *(name for pair in pairs for name in pair))
+    project.send({"type": "candidates", "candidates": [{"a": a, "b": b, "match": 0.7} for a, b in pairs]})
+
+
+def review(a, b, decision, reviewer="r1"):
+    return {"type": "review", "a": a, "b": b, "decision": decision, "reviewer": reviewer}
+
+
+def contradiction(project):
+    annotations(project, "x", "y", "z")
+    project.send(review("x", "y", "match"), review("y", "z", "match"), review("x", "z", "no_match"))
+
+
+def decisions(project, a, b):
+    """What each reviewer now says of a pair."""
+    answer = project.request("GET", f"/pairs/{a}/{b}")
+    reviews = answer.json()["reviews"] if answer.is_success else []
+    return {each["reviewer"]: each["decision"] for each in reviews if not each["replaced"]}
+
+
+def title(page):
+    return page.get_by_role("heading", level=1)
+
+
+def notice(page):
+    return page.locator(".notice").last
+
+
+def begin_reviewing(page, name="ada"):
+    expect(page.get_by_label("Your name")).to_be_focused()
+    page.keyboard.type(name)
+    page.keyboard.press("Enter")
+
+
+def shown_pair(page):
+    names = page.locator(".pair figcaption strong")
+    expect(names).to_have_count(2)
+    return tuple(names.all_text_contents())
+
+
+def tab_to(page, target):
+    """Reach an element with the Tab key alone."""
+    expect(target).to_be_visible()
+    for _ in range(60):
+        if target.evaluate("element => element === document.activeElement"):
+            return
+        page.keyboard.press("Tab")
+    raise AssertionError(f"Tab never reaches {target}")

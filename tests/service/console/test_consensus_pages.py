@@ -1,0 +1,135 @@
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.service.console.scenes import known_crowd, new_species, notice, tab_to, title
+from tests.service.projects import vote
+
+
+@pytest.fixture(autouse=True)
+def crowd(project):
+    known_crowd(project)
+
+
+def test_an_alert_appears_by_itself_and_is_named_with_the_keyboard_alone(project, visit):
+    page = visit()
+    expect(page.locator(".tile", has_text="Votes").first).to_contain_text("750")
+    expect(page.locator(".legend")).to_contain_text("label0")
+    alert = new_species(project)
+
+    tab_to(page, page.get_by_role("link", name="New class: orchid"))
+    page.keyboard.press("Enter")
+    expect(title(page)).to_have_text("New class: orchid")
+    expect(title(page)).to_be_focused()
+    expect(page.locator(".gallery img").first).to_have_js_property("naturalWidth", 8)
+    expect(page.locator(".card", has_text="Vote signature")).to_contain_text("orchid")
+
+    tab_to(page, page.get_by_label("Its name"))
+    page.keyboard.type("Bee orchid")
+    with page.expect_response("**/alerts/*"):  # a live update must not disturb the typing
+        pass
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("It was named Bee orchid.")).to_be_visible()
+    assert project.get(f"/classes/{alert['class_id']}")["label"] == "Bee orchid"
+
+
+def test_an_alert_is_merged_or_dismissed(project, visit):
+    merged = new_species(project)
+    page = visit(f"/alerts/{merged['id']}")
+    page.get_by_label("The same as").select_option(label="label1")
+    page.get_by_role("button", name="Merge").click()
+    expect(page.get_by_text("It was merged into label1.")).to_be_visible()
+    project.settled()
+    assert project.get("/items/orchid0")["label"] == "label1"
+
+    dismissed = new_species(project, "fern")
+    visit(f"/alerts/{dismissed['id']}")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.get_by_text("It was dismissed")).to_be_visible()
+    assert project.get(f"/alerts/{dismissed['id']}")["status"] == "dismissed"
+
+
+def test_items_are_paged_most_uncertain_first_and_searched(project, visit):
+    expected = [item["item"] for item in project.get("/items", order="confidence")["items"]]
+    page = visit("/items")
+    names = page.locator("tbody .row-link")
+    expect(names).to_have_text(expected[:30])
+    page.get_by_role("link", name="Next").click()
+    expect(names).to_have_text(expected[30:60])
+    page.get_by_role("link", name="Previous").click()
+    expect(names).to_have_text(expected[:30])
+
+    page.keyboard.press("/")
+    page.keyboard.type("i14")
+    expect(names).to_have_text(["i14", *(f"i14{digit}" for digit in range(10))])
+    page.keyboard.type("x")
+    expect(page.get_by_text("No item’s id begins with “i14x”")).to_be_visible()
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export CSV").click()
+    assert Path(download.value.path()).read_bytes().decode() == project.get("/items.csv")
+
+
+def test_an_item_shows_its_votes_and_takes_gold(project, visit):
+    voters = {each["annotator"] for each in project.get("/items/i3")["contributions"]}
+    page = visit("/items/i3")
+    expect(page.locator("tbody .row-link")).to_have_count(5)
+    assert set(page.locator("tbody .row-link").all_text_contents()) == voters
+
+    page.get_by_label("True label").fill("label2")
+    page.get_by_role("button", name="Set gold").click()
+    expect(page.locator(".heading .badge").first).to_have_text("Gold")
+    assert project.get("/items/i3")["label"] == "label2"
+    page.get_by_role("button", name="Remove gold").click()
+    expect(notice(page)).to_contain_text("removed")
+    assert not project.get("/items/i3")["gold"]
+
+
+def test_an_annotator_has_a_heat_map_and_can_be_banned(project, visit):
+    worst = project.get("/annotators", order="skill")["annotators"][0]
+    page = visit("/annotators")
+    page.locator("tbody .row-link").first.click()
+    expect(title(page)).to_have_text(worst["annotator"])
+    expect(page.locator(".heat td.wrong")).to_have_count(len(worst["confusions"]))
+    page.get_by_role("button", name="Ban", exact=True).click()
+    expect(page.get_by_role("button", name="Lift the ban")).to_be_visible()
+    assert project.get(f"/annotators/{worst['annotator']}")["banned"]
+
+
+def test_settings_are_saved_and_a_refusal_says_why(project, visit):
+    page = visit("/settings")
+    page.get_by_label("Least votes").first.fill("6")
+    page.get_by_label("Most votes").first.fill("5")
+    page.get_by_role("button", name="Save the rule").click()
+    expect(notice(page)).to_contain_text("is below min_votes")
+    page.get_by_label("Least votes").first.fill("2")
+    page.get_by_role("button", name="Save the rule").click()
+    expect(notice(page)).to_contain_text("saved")
+    assert project.settled()["consensus"]["retired"] == 150
+
+    page.get_by_label("Expected labels").fill("moss\n\nlichen")
+    page.get_by_role("button", name="Save", exact=True).press("Enter")
+    expect(page.get_by_label("Expected labels")).to_have_value("moss\nlichen")
+    page.get_by_label("Votes for").fill("aster")
+    page.get_by_label("Count as").fill("label0")
+    page.get_by_role("button", name="Apply").click()
+    expect(notice(page)).to_contain_text("alias")
+    project.send(vote("renamed", "a1", "aster"))
+    assert project.get("/items/renamed")["label"] == "label0"
+
+
+def test_a_page_outlasts_an_outage_and_says_what_is_missing(project, visit):
+    page = visit("/classes")
+    expect(page.locator("tbody")).to_contain_text("label0")
+    page.route("**/v1/**", lambda route: route.abort())
+    expect(page.get_by_role("alert")).to_contain_text("The service does not answer")
+    expect(page.locator("tbody")).to_contain_text("label0")
+    page.unroute("**/v1/**")
+    expect(page.get_by_role("button", name="Live")).to_be_visible()
+
+    visit("/items/nothing")
+    expect(page.get_by_text("The project has no such item.")).to_be_visible()
+    visit("/items?state=retired")
+    expect(page.get_by_text(re.compile("rule.*Settings"))).to_be_visible()

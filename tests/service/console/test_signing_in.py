@@ -1,0 +1,75 @@
+import pytest
+from playwright.sync_api import expect
+
+from crowdtally.service.log.layout import Layout
+from crowdtally.service.store.sqlite import SqliteStore
+from crowdtally.service.tokens import Grant, create_token, revoke_token, token_id
+from deploy.service import Service
+from tests.service.console.scenes import begin_reviewing, decisions, pairs_to_review, shown_pair, title
+from tests.service.projects import Project, eventually, vote
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with Service(data=tmp_path_factory.mktemp("tokens") / "data") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def store(service):
+    store = SqliteStore(service.settings["data"] / "store.sqlite", Layout("crowdtally", 1))
+    yield store
+    store.close()
+
+
+def sign_in(page, token):
+    expect(page.get_by_label("Token")).to_be_focused()
+    page.get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
+
+
+def test_a_service_without_projects_says_how_to_begin(page, service):
+    page.goto(service.url)
+    expect(page.get_by_text("No projects yet")).to_be_visible()
+    expect(page.locator("pre")).to_contain_text(f"curl {service.url}/v1/projects/plants/events")
+
+
+def test_each_role_gets_what_it_may_do_until_its_token_is_revoked(page, service, store):
+    project = Project(service.http, "plants")
+    service.http.headers["Authorization"] = f"Bearer {create_token(store, Grant('*', 'admin'))}"
+    project.send(vote("i1", "a1", "oak"))
+    pairs_to_review(project, 1)
+    Project(service.http, "private").send(vote("i1", "a1", "elm"))
+    tokens = {role: create_token(store, Grant("plants", role)) for role in ("read", "contribute", "admin")}
+    addresses = []
+    page.on("request", lambda request: addresses.append(request.url))
+
+    page.goto(f"{service.url}/#/plants/items/i1")
+    sign_in(page, "ct_wrong")
+    expect(page.get_by_role("alert")).to_have_text("The token is unknown or revoked.")
+    sign_in(page, f" {tokens['read']} ")
+    expect(title(page)).to_have_text("i1")
+    expect(page.get_by_text("sign in with a token that has the role admin")).to_be_visible()
+    expect(page.get_by_label("Project").locator("option")).to_have_text(["plants"])
+    page.goto(f"{service.url}/#/private")
+    expect(page.get_by_text("The token is for another project.")).to_be_visible()
+    page.goto(f"{service.url}/#/plants/review")
+    expect(page.get_by_text("has the role contribute")).to_be_visible()
+
+    page.get_by_role("button", name="Sign out").click()
+    sign_in(page, tokens["contribute"])
+    begin_reviewing(page)
+    pair = shown_pair(page)
+    expect(page.get_by_label("Authoritative")).to_have_count(0)
+    page.keyboard.press("n")
+    assert eventually(lambda: decisions(project, *pair)) == {"ada": "no_match"}
+    page.get_by_role("link", name="Settings").click()
+    expect(page.get_by_role("button", name="Refit now")).to_be_disabled()
+
+    revoke_token(store, token_id(tokens["contribute"]))
+    expect(page.get_by_role("alert")).to_have_text("Your token is no longer accepted.")
+    sign_in(page, tokens["admin"])
+    page.get_by_role("button", name="Refit now").click()
+    expect(page.get_by_text("The refit has begun.")).to_be_visible()
+    assert page.evaluate("localStorage.getItem('crowdtally.token')") is None
+    assert not [address for address in addresses if "ct_" in address]
