@@ -73,7 +73,9 @@ class Identities:
             self._assign(larger, winner)
         del self.live[loser.id]
         rounds = self._schedule.rounds
-        self.formers[loser.id] = Former(loser.id, losers[0], len(losers), loser.name, loser.since < rounds.rested, rounds.number)
+        self.formers[loser.id] = Former(
+            loser.id, losers[0], len(losers), loser.name, loser.since < rounds.rested, rounds.number
+        )
         for annotation in self._annotations(losers):
             annotation.individual = winner.id
             if loser.id not in annotation.former:

@@ -161,7 +161,10 @@ class Ledger:
     def _reweigh(self, pair: Pair) -> None:
         for review in pair.reviews:
             review.weight = self._crowd.weight_of(review)
-        self._grouping.restand(pair, weigh(pair.reviews, self._crowd.base_rate() if len(pair.reviews) > 1 and pair.probability is None else 0))
+        self._grouping.restand(
+            pair,
+            weigh(pair.reviews, self._crowd.base_rate() if len(pair.reviews) > 1 and pair.probability is None else 0),
+        )
         self._journal.pairs.add(pair)
 
     def _prior(self, pair: Pair) -> int:

@@ -135,7 +135,9 @@ def _follow_up(partition: Partition, border: Border, first: Individual, second: 
     return fresh_pair(partition, longer, shorter) or second_opinion(partition, border.pairs)
 
 
-def _recover(partition: Partition, region: Region, kind: InconsistencyKind) -> tuple[InconsistencyView, tuple[Entry, ...]]:
+def _recover(
+    partition: Partition, region: Region, kind: InconsistencyKind
+) -> tuple[InconsistencyView, tuple[Entry, ...]]:
     suspects, ids, annotations = region.suspects(), ids_of(region.individuals), partition.annotations
     entries = [
         _entry(partition, (pair.a, pair.b), "inconsistency", _INCONSISTENCY + _surprise(pair), CONTESTED)
@@ -158,5 +160,3 @@ def _entry(partition: Partition, key: Key, reason: Reason, priority: float, lane
     return Entry(
         -priority, *key, reason, FRESH if pair is None or not pair.reviews else SPARE if pair.replaced else lane
     )
-
-

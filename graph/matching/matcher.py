@@ -105,7 +105,9 @@ def _verify(features: verifier.Features, snapshot: Snapshot, reviewed: Rows, a: 
     """Score (a, b), after training on the reviewed pairs that were chosen as they were: the first looks."""
     outcomes = np.array(
         [
-            -1 if pair.outcome is None or not pair.first_look or pair.photobomb else verifier.OUTCOMES.index(pair.outcome)
+            -1
+            if pair.outcome is None or not pair.first_look or pair.photobomb
+            else verifier.OUTCOMES.index(pair.outcome)
             for pair in snapshot.reviewed
         ],
         dtype=np.int64,
