@@ -9,6 +9,8 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@echo "Compiling the model's kernels"
+	@$(BIN)/python -c 'from crowdtally.model.engine import load_kernels; load_kernels()'
 	@touch $@
 
 .venv/installed-dev: .venv/installed
@@ -20,6 +22,19 @@ demo: install
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-faults: .venv/installed-dev
+	FAULT_ROUNDS=5 $(BIN)/pytest --timeout 900 tests/service/faults
+
+# Installs outside the checkout, for each Python in PYTHONS.
+test-install: .venv/installed-dev
+	PYTHONS="$(or $(PYTHONS),$(PYTHON))" $(BIN)/pytest -m install tests/test_installing.py
+
+# The extra is large, so it gets an environment of its own.
+test-embed:
+	test -x .venv-embed/bin/python || $(PYTHON) -m venv .venv-embed
+	.venv-embed/bin/python -m pip install --quiet --editable '.[embed]' pytest pytest-timeout
+	.venv-embed/bin/pytest -m embed tests/service/pictures
 
 # mypy does not follow the package-dir mapping, so it reads the packages through links.
 lint: .venv/installed-dev

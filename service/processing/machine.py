@@ -53,6 +53,8 @@ class Half:
     tables: tuple[str, ...]
     """The other tables that its machine writes, to be deleted and backed up with the project."""
     indexes: tuple[str, ...]
+    warm_up: Callable[[], None] = lambda: None
+    """Slow preparation, which a worker finishes before it takes any partition."""
 
     @property
     def state(self) -> str:

@@ -47,6 +47,7 @@ class Processor:
         """Work until `stopping` is set, and then finish the batch in hand."""
         metrics.REJECTED.labels(self._half.topic)
         metrics.FENCED.labels(self._half.topic)
+        await asyncio.to_thread(self._half.warm_up)
         async with self._log.subscribe(self._half.topic, self._batch_size) as subscription:
             try:
                 next_settling = time.monotonic() + _SETTLE_SECONDS

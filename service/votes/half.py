@@ -20,6 +20,12 @@ def _load(rows: Iterable[tuple[str, bytes]], key: bytes) -> Machine:
     return VoteMachine(rows, key)
 
 
+def _warm_up() -> None:
+    from crowdtally.model.engine import load_kernels
+
+    load_kernels()
+
+
 VOTES = Half(
     topic="votes",
     section="consensus",
@@ -27,4 +33,5 @@ VOTES = Half(
     load=_load,
     tables=(ITEMS, CLASSES, CLASS_HISTORY, ANNOTATORS, ALERTS),
     indexes=(ITEMS_BY_ID, ITEMS_BY_CONFIDENCE, CLASSES_BY_SIZE, ANNOTATORS_BY_ID, ANNOTATORS_BY_SKILL, ALERTS_IN_ORDER),
+    warm_up=_warm_up,
 )
