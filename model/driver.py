@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from crowdtally.model import classes, profiles
-from crowdtally.model.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged, NovelClass
+from crowdtally.model import alerts, classes, profiles
+from crowdtally.model.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged
 from crowdtally.model.kernels import layout
 from crowdtally.model.kernels.layout import DONE, NEEDS_ROOM, NO_TIME, NONE, UPKEEP, Rows, State
 from crowdtally.model.kernels.stream import GUESS, RESCORE, VOTE, WITHDRAW, run_stream
@@ -72,12 +72,7 @@ def _announce(memory: Memory, class_id: int) -> list[Event]:
     """The alert for a class that has just opened. Its first items are rescored, so that they show it."""
     members = profiles.examples(memory, class_id)
     confident = [index for index in members if memory.items.rows["confident"][index]]
-    alert = NovelClass(
-        class_id=class_id,
-        label=profiles.class_label(memory, class_id),
-        items=tuple(memory.item_names.texts[index] for index in confident or members),
-        signature=tuple(profiles.signature(memory, class_id)),
-    )
+    alert = alerts.novel_class(memory, class_id, confident or members, alerts.evidence_of(memory, class_id, members))
     return [alert, *rescore_items(memory, members)]
 
 

@@ -51,10 +51,23 @@ class ItemEscalated(Event, frozen=True, tag="item_escalated"):
     votes: int
 
 
+class NearClass(msgspec.Struct, frozen=True, gc=False):
+    """A known class. ``similarity`` is the share of votes that its signature and the novel class's have in common."""
+
+    class_id: int
+    label: str | None
+    similarity: float
+
+
 class NovelClass(Event, frozen=True, tag="novel_class"):
-    """A class has appeared that the project did not have. It is raised once for each class."""
+    """A class has appeared that the project did not have. It is raised once for each class.
+
+    ``evidence`` is the natural logarithm of how much likelier the votes are with the class than without it.
+    """
 
     class_id: int
     label: str | None
     items: tuple[str, ...]
     signature: tuple[LabelShare, ...]
+    evidence: float
+    nearest: tuple[NearClass, ...]

@@ -214,6 +214,8 @@ WORK = np.dtype(
         ("classes", "<i8", CANDIDATES),
         ("tallies", "<f8", CANDIDATES),
         ("all_votes", "<f8"),
+        ("mass", "<f8"),  # The posterior's normaliser is mass × exp(log_scale).
+        ("log_scale", "<f8"),
         ("ease", "<f8", CANDIDATES),
         ("per_error", "<f8", CANDIDATES),  # The crowd's rate of an error is linear in its count and its label's votes.
         ("per_vote", "<f8", CANDIDATES),

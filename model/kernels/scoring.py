@@ -135,6 +135,7 @@ def _set_posterior(state: State, item: Row) -> None:
         if place > VOTES_IN_A_PRODUCT:
             work.product[candidate] *= math.exp(work.posterior[candidate] - best)
         total += work.product[candidate]
+    work.mass, work.log_scale = total, best
     for candidate in range(hypotheses):
         work.posterior[candidate] = work.product[candidate] / total
 
