@@ -66,7 +66,7 @@ class Processor:
 
     async def _claim_assigned(self, subscription: Subscription) -> None:
         assigned = subscription.assigned()
-        if assigned == self._writers.keys():
+        if assigned == self._writers.keys() and not self._fenced:
             return
         await self._delivered()
         for partition in (self._writers.keys() | self._fenced.keys()) - assigned:

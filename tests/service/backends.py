@@ -1,6 +1,9 @@
 """Opening a deployment's back ends inside a test."""
 
 import asyncio
+from contextlib import asynccontextmanager
+
+from aiokafka.admin import AIOKafkaAdminClient
 
 from crowdtally.service.backends import open_backends
 from crowdtally.service.config import Config
@@ -32,3 +35,13 @@ def topic_records(settings, topic):
         return await read_all(backends.log, await backends.log.partitions(topic))
 
     return with_backends(settings, read)
+
+
+@asynccontextmanager
+async def administering(settings):
+    admin = AIOKafkaAdminClient(bootstrap_servers=settings["kafka"])
+    await admin.start()
+    try:
+        yield admin
+    finally:
+        await admin.close()

@@ -24,7 +24,7 @@ from crowdtally.service.store.sqlite import SqliteStore
 from tests.service.backends import read_all, with_backends
 from tests.service.projects import Project, eventually, simulated_votes
 
-PROJECTS = ("plants", "zebras", "moths")
+PROJECTS = ("plants", "zebras", "bats")  # in two partitions, CRC32 and murmur2 disagree about the last
 EXPORTED = {"votes": "items", "reviews": "annotations"}
 
 

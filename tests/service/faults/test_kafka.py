@@ -6,12 +6,12 @@ import signal
 import zlib
 
 from aiokafka import AIOKafkaProducer
-from aiokafka.admin import AIOKafkaAdminClient, NewPartitions
+from aiokafka.admin import NewPartitions
 
 from deploy.servers import Kafka
 from deploy.service import Service
 from tests.conftest import cluster_settings, make_server
-from tests.service.backends import topic_records
+from tests.service.backends import administering, topic_records
 from tests.service.projects import Project, eventually, metric, vote
 
 
@@ -31,7 +31,7 @@ def test_other_partitioners_transactions_and_added_partitions_all_end_at_home(cl
         return partitions[zlib.crc32(key) % len(partitions)]
 
     async def add_partitions():
-        async with AIOKafkaAdminClient(bootstrap_servers=cluster["kafka"]) as admin:
+        async with administering(cluster) as admin:
             await admin.create_partitions({f"{cluster['prefix']}.{t}": NewPartitions(5) for t in ("votes", "reviews")})
 
     def caught_up(service):

@@ -6,13 +6,13 @@ import signal
 
 import pytest
 from aiokafka import TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
+from aiokafka.admin import RecordsToDelete
 from redis import Redis as Client
 
 from deploy.servers import Redis
 from deploy.service import Service
 from tests.conftest import cluster_settings, make_server
-from tests.service.backends import topic_records
+from tests.service.backends import administering, topic_records
 from tests.service.projects import eventually, metric
 
 
@@ -66,7 +66,7 @@ def test_older_data_is_brought_up_to_date_from_the_log(cluster, redis, load, tmp
 
 def test_a_lost_store_is_rebuilt_without_publishing_again_until_retention_has_passed(cluster, redis, load):
     async def drop_oldest():
-        async with AIOKafkaAdminClient(bootstrap_servers=cluster["kafka"]) as admin:
+        async with administering(cluster) as admin:
             await admin.delete_records(
                 {TopicPartition(f"{cluster['prefix']}.votes", n): RecordsToDelete(5) for n in (0, 1)}
             )
