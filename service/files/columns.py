@@ -50,7 +50,10 @@ USUAL_NAMES = {
     }.items()
 }
 GOLD_NAMES = frozenset(_GOLD.split())
-_EXPORT_NAMES = {"classificationid", "annotations", "hitid", "assignmentid", "annot1rowid", "annot2rowid"}
+_EXPORT_NAMES = {
+    *("classificationid", "annotations", "hitid", "assignmentid"),
+    *("annot1rowid", "annot2rowid", "reviewevidencedecision"),
+}
 _KNOWN = _EXPORT_NAMES.union(*(group for groups in USUAL_NAMES.values() for group in groups))
 
 

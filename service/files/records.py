@@ -27,6 +27,7 @@ _WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
 # A larger exponent is more likely a long id that a spreadsheet has rounded.
 _WITH_EXPONENT = re.compile(r"-?[0-9](?:\.[0-9]{1,20})?[eE]\+0?[0-4]")
 _ROUNDED_ID = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}")
+_GROUPED_ID = re.compile(r"(?<![^\0])[1-9][0-9]{0,2}(?:[,. \xa0\u202f'][0-9]{3})+(?![^\0])")
 
 
 @dataclass
@@ -189,6 +190,8 @@ def _warn_of_damage(records: Records, name: str, distinct: set[str], notes: Note
         warn(lambda cell: "\ufffd" in cell, "has a character that an earlier program could not read")
     if "E+" in joined:
         warn(_ROUNDED_ID.fullmatch, "looks rounded by a spreadsheet, which can make different ids equal")
+    if name not in ("label", "decision") and _GROUPED_ID.search(joined):
+        warn(_GROUPED_ID.fullmatch, "is kept as typed; if a spreadsheet added its separators, other files won't match")
     # The model takes labels that differ in case or spacing for one. Ids are compared exactly.
     key = _without_stop if name in ("label", "decision") else _outline
     outlines = key(joined + "\0")

@@ -85,6 +85,7 @@ def test_an_id_in_two_unicode_forms_is_one_id_but_one_form_stays_as_it_is():
         ("i,Bo,x\nj,bo,x", "'bo' (line 3) differs"),
         ("i,a,oak\nj,a,oak.", "'oak.' (line 3) differs"),
         ("1.23457E+11,a,x", "rounded by a spreadsheet"),
+        ('999,a,x\n"1,000",a,x', "'1,000' (line 3) is kept as typed"),
     ],
 )
 def test_ids_that_look_damaged_are_pointed_out(rows, warning):

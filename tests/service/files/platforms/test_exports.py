@@ -89,6 +89,10 @@ def test_wildbook_tells_zero_from_null_and_puts_repeats_in_order():
     assert list(contents.notes.skipped.values()) == [[6, 7]]
 
 
+def test_wildbooks_header_is_found_below_a_title():
+    assert rows_of(read(f"Reviews\nExported today\n{WILDBOOK}"), Kind.REVIEWS) == rows_of(read(WILDBOOK), Kind.REVIEWS)
+
+
 def test_wildbook_refuses_a_code_that_it_does_not_have():
     assert "'9' (line 4)" in refusal(WILDBOOK.replace("3,4,0,2", "3,4,0,9"), kind=None)
 
