@@ -15,7 +15,7 @@ RUN useradd --uid 10001 --user-group --home-dir /var/lib/crowdtally crowdtally \
     && install --directory --owner 10001 --group 10001 \
         /var/lib/crowdtally /var/lib/crowdtally-metrics /var/cache/crowdtally
 COPY --from=build /opt/crowdtally /opt/crowdtally
-COPY deploy/metrics-token.sh deploy/warm_kernels.py /opt/crowdtally/deploy/
+COPY deploy/metrics-token.sh /opt/crowdtally/deploy/
 ENV PATH=/opt/crowdtally/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/crowdtally \
     CROWDTALLY_HOST=0.0.0.0 \
@@ -23,7 +23,7 @@ ENV PATH=/opt/crowdtally/bin:$PATH \
 USER 10001:10001
 WORKDIR /var/lib/crowdtally
 # The cache stays writable, since a processor of another kind needs kernels of its own.
-RUN python /opt/crowdtally/deploy/warm_kernels.py
+RUN python -c 'from crowdtally.model.engine import load_kernels; load_kernels()'
 EXPOSE 8000
 ENTRYPOINT ["crowdtally"]
 CMD ["serve"]

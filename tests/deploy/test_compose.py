@@ -71,19 +71,18 @@ def test_the_image_is_built_from_files_that_reach_the_build_and_does_not_run_as_
     assert re.findall(r"^USER (\d+)", DOCKERFILE.rpartition("\nFROM ")[2], re.MULTILINE) == ["10001"]
 
 
-def test_warming_compiles_every_kernel_that_python_calls():
+def test_the_build_compiles_every_kernel_that_python_calls():
+    (warming,) = re.findall(r"^RUN python -c '(.+)'$", DOCKERFILE, re.MULTILINE)
     script = """
 import sys
 from numba.core.caching import NullCache
 from numba.core.dispatcher import Dispatcher
-from deploy.warm_kernels import warm
-warm()
 modules = [module for name, module in sys.modules.items() if name.startswith("crowdtally.model.kernels.")]
 for kernel in {value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)}:
     if not isinstance(kernel._cache, NullCache):
         print(kernel.__name__, bool(kernel.signatures))
 """
-    compiled = dict(line.split() for line in run(sys.executable, "-c", script, cwd=ROOT).splitlines())
+    compiled = dict(line.split() for line in run(sys.executable, "-c", warming + script).splitlines())
     assert {name for name, done in compiled.items() if done != "True"} == set()
     assert "run_stream" in compiled
 

@@ -87,7 +87,7 @@ def test_the_docs_open_every_route_and_send_a_request(project, page, console_ser
     expect(operations).to_have_count(sum(map(len, paths.values())))
     events = operations.first
     events.locator("summary").click()
-    events.get_by_label("project").fill(project.name)
+    events.get_by_role("textbox", name="project").fill(project.name)
     events.get_by_label("wait").select_option("true")
     events.get_by_label("Example").select_option(label="gold")
     events.get_by_role("button", name="Send").click()

@@ -1,10 +1,10 @@
+import subprocess
+
 import pytest
 from playwright.sync_api import expect
 
-from crowdtally.service.log.layout import Layout
-from crowdtally.service.store.sqlite import SqliteStore
-from crowdtally.service.tokens import Grant, create_token, revoke_token, token_id
-from deploy.service import Service
+from crowdtally.service.tokens import token_id
+from deploy.service import COMMAND, Service
 from tests.service.console.scenes import begin_reviewing, decisions, pairs_to_review, shown_pair, title
 from tests.service.projects import Project, eventually, vote
 
@@ -15,11 +15,13 @@ def service(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="module")
-def store(service):
-    store = SqliteStore(service.settings["data"] / "store.sqlite", Layout("crowdtally", 1))
-    yield store
-    store.close()
+def token_command(service, *arguments):
+    command = [*COMMAND, "token", *arguments, "--data", service.settings["data"]]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def create_token(service, project, role):
+    return token_command(service, "create", "--project", project, "--role", role)
 
 
 def sign_in(page, token):
@@ -34,13 +36,13 @@ def test_a_service_without_projects_says_how_to_begin(page, service):
     expect(page.locator("pre")).to_contain_text(f"curl {service.url}/v1/projects/plants/events")
 
 
-def test_each_role_gets_what_it_may_do_until_its_token_is_revoked(page, service, store):
+def test_each_role_gets_what_it_may_do_until_its_token_is_revoked(page, service):
     project = Project(service.http, "plants")
-    service.http.headers["Authorization"] = f"Bearer {create_token(store, Grant('*', 'admin'))}"
+    service.http.headers["Authorization"] = f"Bearer {create_token(service, '*', 'admin')}"
     project.send(vote("i1", "a1", "oak"))
     pairs_to_review(project, 1)
     Project(service.http, "private").send(vote("i1", "a1", "elm"))
-    tokens = {role: create_token(store, Grant("plants", role)) for role in ("read", "contribute", "admin")}
+    tokens = {role: create_token(service, "plants", role) for role in ("read", "contribute", "admin")}
     addresses = []
     page.on("request", lambda request: addresses.append(request.url))
 
@@ -66,7 +68,7 @@ def test_each_role_gets_what_it_may_do_until_its_token_is_revoked(page, service,
     page.get_by_role("link", name="Settings").click()
     expect(page.get_by_role("button", name="Refit now")).to_be_disabled()
 
-    revoke_token(store, token_id(tokens["contribute"]))
+    token_command(service, "revoke", token_id(tokens["contribute"]))
     expect(page.get_by_role("alert")).to_have_text("Your token is no longer accepted.")
     sign_in(page, tokens["admin"])
     page.get_by_role("button", name="Refit now").click()
