@@ -230,7 +230,6 @@ class Graph:
         """Learn every reviewer's reliability from the whole graph, weigh every review by it, and regroup."""
         for _ in range(_REFIT_PASSES):
             self._parts.ledger.relearn()
-            self._parts.grouping.settle()
         return self._finish()
 
     def _annotation(self, text: str) -> Annotation:

@@ -8,6 +8,8 @@ from crowdtally.graph.settings import Settings
 
 NAT = 100
 """The fixed-point value of log odds of 1."""
+WHOLE = 200
+"""The fixed-point value of a probability of 1."""
 LEAST = NAT // 2
 """Less evidence than this decides nothing. It is also the gap between merging and splitting, so neither flaps."""
 SAME_IMAGE = 10**6 * NAT
@@ -16,7 +18,6 @@ AUTHORITY = 10**12 * NAT
 
 AUTOMATIC_MATCH = Standing(MATCH, 3 * NAT, 1)
 
-_LEAST_IF_CONTESTED = NAT
 # A matcher's errors on one individual are not independent, so its word is bounded, and is never summed over pairs.
 _STRONGEST_PRIOR = 2 * NAT
 _AUTHORITATIVE_SUPPORT = 10**6
@@ -70,12 +71,11 @@ def weigh(reviews: Sequence[Review], prior: int) -> Standing:
             support -= review.weight <= -LEAST
     if 2 * (matches + refusals) < len(reviews):
         return Standing(INCOMPARABLE, 0, 0, len(reviews))
-    least = LEAST
     if matches and refusals:
-        evidence, least = evidence + prior, _LEAST_IF_CONTESTED
-    if evidence >= least:
+        evidence += prior
+    if evidence >= LEAST:
         return Standing(MATCH, evidence, max(support, 0), len(reviews))
-    if evidence <= -least:
+    if evidence <= -LEAST:
         return Standing(NO_MATCH, evidence, min(support, 0), len(reviews))
     return Standing(DOUBT, 0, 0, len(reviews))
 

@@ -24,6 +24,8 @@ DECISIONS: dict[int, Decision] = {MATCH: "match", NO_MATCH: "no_match", INCOMPAR
 UNSOLICITED: Final = 0
 KEPT: Final = -1
 
+UNGRADED: Final = -1
+
 
 _End = TypeVar("_End", int, str)
 
@@ -55,6 +57,8 @@ class Review(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=F
     as_match: int = 0
     as_no_match: int = 0
     """Its grade: how much it counts in its reviewer's record as an answer on a true match, and on a true non-match."""
+    checked: bool = False
+    """Whether other evidence could tell if it was right, when it was last graded."""
     time: int | None = None
     confidence: Confidence | None = None
     photobomb: bool = False
@@ -92,6 +96,11 @@ class Pair(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=Fal
     """Each reviewer's current review, in order of arrival."""
     first_look: bool = False
     """Whether it became an edge between two individuals about which nothing had been decided."""
+    kind: int = UNGRADED
+    belief: int = 0
+    """The base rate that it counts in, and how far it counts there as a match."""
+    prior: int = 0
+    """That base rate, in log odds, when the pair was last weighed."""
     audited: int = 0
     """1 if reviewers bore the prediction out, -1 if they did not."""
     replaced: tuple[Review, ...] = ()

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from crowdtally.graph.automatic import Audit
-from crowdtally.graph.evidence import AUTHORITY, NAT, prior_of, weigh
-from crowdtally.graph.facts import INCOMPARABLE, KEPT, MATCH, UNREVIEWED, Counters, Pair, Review, key_of
+from crowdtally.graph.base_rates import BaseRates, kind_of_pair
+from crowdtally.graph.evidence import AUTHORITY, NAT, WHOLE, probability_of, weigh
+from crowdtally.graph.facts import INCOMPARABLE, KEPT, MATCH, UNGRADED, UNREVIEWED, Counters, Pair, Review, key_of
 from crowdtally.graph.grouping import Grouping
 from crowdtally.graph.partition import Partition
 from crowdtally.graph.reliability import Crowd
@@ -25,6 +26,7 @@ class Ledger:
         self.counters = counters
         self.edges = {pair.serial: pair for pair in partition.pairs() if pair.serial >= 0}
         self.audit = Audit(self.edges.values())
+        self._base_rates = BaseRates(self.edges.values())
         self.photobombs: Counter[int] = Counter()
         """How many current reviews flag each annotation."""
         for pair in self.edges.values():
@@ -122,14 +124,19 @@ class Ledger:
         else:
             evidence = -AUTHORITY if border.twins else border.evidence - standing.evidence
             evidence = max(-_STRONGEST_SURROUNDINGS, min(_STRONGEST_SURROUNDINGS, evidence))
-        evidence += self._prior(pair)
+        kind = self._kind(pair)
         for review in pair.reviews:
             evidence += review.weight
+        belief = round(WHOLE * probability_of(evidence + self._base_rates.prior(pair, kind)))
         changed = [
             review
             for review in pair.reviews
-            if not review.authoritative and self._crowd.grade(review, evidence - review.weight)
+            if not review.authoritative
+            and self._crowd.grade(review, belief, checked=abs(evidence - review.weight) >= NAT)
         ]
+        known = pair.reviews and standing.state != INCOMPARABLE
+        if self._base_rates.file(pair, kind, belief) if known else self._base_rates.file(pair, UNGRADED, 0):
+            self._journal.regraded.add(pair)
         if changed:
             self._journal.regraded.add(pair)
         return changed
@@ -143,32 +150,45 @@ class Ledger:
             return
         for review in self.grade(pair):
             crowd.learn(crowd.reviewers[review.reviewer])
-        for review in pair.reviews:
-            if abs(crowd.weight_of(review) - review.weight) > _NOTABLE_CHANGE + abs(review.weight) // 8:
-                self._reweigh(pair)
-                break
+        if pair.reviews and (
+            abs(self._base_rates.prior(pair, self._kind(pair)) - pair.prior) > NAT
+            or any(
+                abs(crowd.weight_of(review) - review.weight) > _NOTABLE_CHANGE + abs(review.weight) // 8
+                for review in pair.reviews
+            )
+        ):
+            self._reweigh(pair)
 
     def relearn(self) -> None:
-        """Make one full pass of expectation and maximisation. The caller settles the graph."""
+        """Make one full pass of expectation and maximisation, and regroup as it goes."""
         pairs = [pair for _, pair in sorted(self.edges.items()) if pair.reviews]
         for pair in pairs:
             self.grade(pair)
         for reviewer in self._crowd.reviewers.values():
             self._crowd.learn(reviewer)
-        for pair in pairs:
+        # A pair's prior depends on its neighbours' matches, so the doubtful ones give way first.
+        for pair in sorted(pairs, key=lambda pair: (pair.standing.state != MATCH, self._doubt_order(pair))):
             self._reweigh(pair)
+            self._grouping.settle()
+
+    def _doubt_order(self, pair: Pair) -> int:
+        evidence = sum(map(self._crowd.weight_of, pair.reviews))
+        return evidence if pair.standing.state == MATCH else -evidence
 
     def _reweigh(self, pair: Pair) -> None:
         for review in pair.reviews:
             review.weight = self._crowd.weight_of(review)
-        self._grouping.restand(
-            pair,
-            weigh(pair.reviews, self._crowd.base_rate() if len(pair.reviews) > 1 and pair.probability is None else 0),
-        )
+        pair.prior = self._base_rates.prior(pair, self._kind(pair))
+        self._grouping.restand(pair, weigh(pair.reviews, pair.prior if pair.probability is None else 0))
         self._journal.pairs.add(pair)
 
-    def _prior(self, pair: Pair) -> int:
-        return self._crowd.base_rate() if pair.probability is None else prior_of(pair.probability)
+    def _kind(self, pair: Pair) -> int:
+        if pair.probability is not None:
+            return kind_of_pair(pair, 0)
+        neighbours = self._partition.connectivity.neighbours
+        ours, theirs = neighbours(pair.a), neighbours(pair.b)
+        linked = pair.b in ours
+        return kind_of_pair(pair, (len(ours) > linked) + (len(theirs) > linked))
 
     def _attachment(self, annotation: int, without: int, most: int) -> int:
         """Sum an annotation's other matches inside its individual, which bounds the evidence by any other path."""
@@ -201,8 +221,9 @@ class Ledger:
     def _unenrol(self, pair: Pair) -> None:
         self._grouping.restand(pair, UNREVIEWED)
         self.audit.mark(pair, 0)
+        self._base_rates.file(pair, UNGRADED, 0)
         del self.edges[pair.serial]
-        pair.serial, pair.first_look = -1, False
+        pair.serial, pair.first_look, pair.prior = -1, False, 0
         annotations = self._partition.annotations
         self._journal.regraded.discard(pair)
         self._journal.deleted_edges[pair.a, pair.b] = key_of(annotations[pair.a].id, annotations[pair.b].id)

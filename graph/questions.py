@@ -150,7 +150,7 @@ def _recover(
 
 def _surprise(pair: Pair) -> float:
     """Return the chance that an edge is a mistake, going by its own reviews and the matcher."""
-    agreement = pair.standing.evidence + prior_of(pair.probability)
+    agreement = pair.standing.evidence + pair.prior
     return probability_of(-agreement if pair.standing.evidence > 0 else agreement)
 
 

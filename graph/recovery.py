@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from crowdtally.graph.cuts import Cut, minimum_cut
-from crowdtally.graph.evidence import AUTHORITY, LEAST, SAME_IMAGE, prior_of
+from crowdtally.graph.evidence import AUTHORITY, LEAST, NAT, SAME_IMAGE
 from crowdtally.graph.facts import MATCH, Key, Pair
 from crowdtally.graph.groups import Border, Individual
 from crowdtally.graph.partition import Partition
 
 _MOST_EXAMINED = 24
 _ENOUGH_SUSPECTS = 4
+_SPENT_FIRMNESS = 2 * NAT
 
 
 class Region:
@@ -69,8 +70,9 @@ class Region:
     def suspects(self) -> list[Pair]:
         """Return the likeliest mistakes: for each negative edge, the lighter of it and the cut between its ends.
 
-        Where the two weigh about the same, both are suspects. An edge that cannot be asked about again is made heavy,
-        so that suspicion moves on to the next. A few are enough, as the rest come up when those are resolved.
+        Where the two weigh about the same, both are suspects. An edge that cannot be asked about again weighs a
+        little more, so that suspicion moves on to a close rival, but does not wander over the whole individual.
+        A few are enough, as the rest come up when those are resolved.
         """
         suspects: dict[Pair, None] = {}
         askable = 0
@@ -79,8 +81,8 @@ class Region:
         def firmness(pair: Pair) -> int:
             if pair.standing.authoritative:
                 return AUTHORITY
-            agreement = prior_of(pair.probability) // 2 * (1 if pair.standing.evidence > 0 else -1)
-            return max(1, abs(pair.standing.evidence) + agreement) + SAME_IMAGE * is_spent(pair, patience)
+            agreement = pair.prior if pair.standing.evidence > 0 else -pair.prior
+            return max(1, abs(pair.standing.evidence) + agreement) + _SPENT_FIRMNESS * is_spent(pair, patience)
 
         pairs_of = self._partition.pairs_of
         negatives = [

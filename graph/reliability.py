@@ -9,18 +9,16 @@ from math import log, sqrt
 
 import msgspec
 
-from crowdtally.graph.evidence import NAT, prior_of, probability_of
+from crowdtally.graph.evidence import NAT, WHOLE
 from crowdtally.graph.facts import Journal, Review
 from crowdtally.graph.views import ReviewerView
 
-_WHOLE = 32
-"""The fixed-point grade of one answer whose truth is certain."""
 _PRESUMED_ACCURACY = 0.95
 _BEST_PRESUMED, _BEST_RATE, _WORST_RATE = 0.97, 0.995, 0.02
-_CROWD_STRENGTH, _SKILL_STRENGTH, _RATE_STRENGTH = 20 * _WHOLE, 6 * _WHOLE, 10 * _WHOLE
-# The queue asks the likeliest matches first, so for long the only non-matches on record are ones that were mistaken
-# for matches. Each rate therefore borrows a share of all the answers.
-_SHARED = 0.05
+_CROWD_STRENGTH, _SKILL_STRENGTH, _RATE_STRENGTH = 20 * WHOLE, 6 * WHOLE, 4 * WHOLE
+# An unchecked answer vouches for whatever is believed already, and many of them would let the rates drift apart
+# unopposed. So each adds a little to the strength of the prior.
+_UNCHECKED_STRENGTH = WHOLE // 20
 _SCALES = {None: 1.0, "guessing": 0.25, "unsure": 0.6, "sure": 1.0, "certain": 1.25}
 
 
@@ -31,6 +29,7 @@ class Reviewer(msgspec.Struct, array_like=True, eq=False, gc=False):
     mentions: int = 0
     """Their reviews, replaced ones included."""
     reviews: int = 0
+    checked: int = 0
     hits: int = 0
     misses: int = 0
     rejections: int = 0
@@ -45,10 +44,10 @@ class Reviewer(msgspec.Struct, array_like=True, eq=False, gc=False):
             self.rejections += as_no_match
 
     def view(self) -> ReviewerView:
-        """Summarise the reviewer's own record, with a Wilson interval."""
-        graded = (self.hits + self.misses + self.rejections + self.false_alarms) / _WHOLE + 2
-        share = ((self.hits + self.rejections) / _WHOLE + 2 * _PRESUMED_ACCURACY) / graded
-        z = 1.96
+        """Summarise the reviewer's own record, with a Wilson interval as wide as their checked reviews leave it."""
+        graded = (self.hits + self.misses + self.rejections + self.false_alarms) / WHOLE + 2
+        share = ((self.hits + self.rejections) / WHOLE + 2 * _PRESUMED_ACCURACY) / graded
+        z, graded = 1.96, self.checked + 2
         centre = share + z * z / (2 * graded)
         spread = z * sqrt(share * (1 - share) / graded + z * z / (4 * graded * graded))
         low, high = (round((centre + side) / (1 + z * z / graded), 4) for side in (-spread, spread))
@@ -62,14 +61,9 @@ class Crowd:
         self.total = Reviewer("")
         for reviewer in self.reviewers.values():
             self.total.reviews += reviewer.reviews
+            self.total.checked += reviewer.checked
             self.total.count("match", reviewer.hits, reviewer.false_alarms)
             self.total.count("no_match", reviewer.misses, reviewer.rejections)
-
-    def base_rate(self) -> int:
-        """Return the prior for a reviewed pair about which no matcher has spoken."""
-        total = self.total
-        matches, others = total.hits + total.misses, total.rejections + total.false_alarms
-        return prior_of((matches + _CROWD_STRENGTH / 2) / (matches + others + _CROWD_STRENGTH))
 
     def admit(self, review: Review) -> None:
         """Count a new review, and give it its weight."""
@@ -85,7 +79,7 @@ class Crowd:
 
     def retire(self, review: Review) -> None:
         """Stop counting a review that stays in its pair's history."""
-        self._regrade(review, 0, 0)
+        self._regrade(review, 0, 0, False)
         review.weight = 0
         self.reviewers[review.reviewer].reviews -= 1
         self.total.reviews -= 1
@@ -112,30 +106,27 @@ class Crowd:
         weight = reviewer.match_weight if review.decision == "match" else reviewer.no_match_weight
         return weight if review.confidence is None else round(weight * _SCALES[review.confidence])
 
-    def grade(self, review: Review, others: int) -> bool:
-        """Grade a review against all the other evidence on its pair, and say whether its grade changed.
+    def grade(self, review: Review, belief: int, *, checked: bool) -> bool:
+        """Count a review by how far its pair is believed to be a match, and say whether that is a change.
 
-        This is the expectation step of Dawid and Skene, but a review counts only as far as the other evidence is
-        decisive, or every unchecked answer would vouch for itself. And one that nothing opposes is wholly right, or
-        a run of true matches would pile up fractions of false alarms, until a match counted for nothing.
+        This is the expectation step of Dawid and Skene. Unchecked reviews must count too: what gets checked depends
+        on the answer, so the checked ones alone would give a false picture.
         """
         if review.decision == "incomparable":
             return False
-        worth = _WHOLE * (2 * probability_of(others) - 1) ** 2
-        if review.confidence is not None:
-            worth *= min(1.0, _SCALES[review.confidence])
-        agrees = (others > 0) == (review.decision == "match")
-        as_match = round(worth * (others > 0 if agrees else probability_of(others + review.weight)))
-        return self._regrade(review, as_match, round(worth) - as_match)
+        if review.confidence is None:
+            return self._regrade(review, belief, WHOLE - belief, checked)
+        worth = min(1.0, _SCALES[review.confidence])
+        return self._regrade(review, round(worth * belief), round(worth * (WHOLE - belief)), checked)
 
     def learn(self, reviewer: Reviewer) -> None:
         """Set a reviewer's two weights from their record. Nobody's answers are ever counted in reverse."""
         crowd = self.total
         crowd_matches, crowd_others = crowd.hits + crowd.misses, crowd.rejections + crowd.false_alarms
-        accuracy = (crowd.hits + crowd.rejections + _CROWD_STRENGTH * _PRESUMED_ACCURACY) / (
-            crowd_matches + crowd_others + _CROWD_STRENGTH
+        strength = _CROWD_STRENGTH + _UNCHECKED_STRENGTH * (crowd.reviews - crowd.checked)
+        accuracy = (crowd.hits + crowd.rejections + strength * _PRESUMED_ACCURACY) / (
+            crowd_matches + crowd_others + strength
         )
-        strength = _CROWD_STRENGTH + _SHARED * (crowd_matches + crowd_others)
         crowd_sensitivity = (crowd.hits + strength * accuracy) / (crowd_matches + strength)
         crowd_specificity = (crowd.rejections + strength * accuracy) / (crowd_others + strength)
 
@@ -143,19 +134,22 @@ class Crowd:
         skill = (reviewer.hits + reviewer.rejections + _SKILL_STRENGTH * min(accuracy, _BEST_PRESUMED)) / (
             matches + others + _SKILL_STRENGTH
         )
-        strength = _RATE_STRENGTH + _SHARED * (matches + others)
+        strength = _RATE_STRENGTH + _UNCHECKED_STRENGTH * (reviewer.reviews - reviewer.checked)
         sensitivity = _rate(reviewer.hits, matches, skill + crowd_sensitivity - accuracy, strength)
         specificity = _rate(reviewer.rejections, others, skill + crowd_specificity - accuracy, strength)
         reviewer.match_weight = max(0, round(NAT * log(sensitivity / (1 - specificity))))
         reviewer.no_match_weight = min(0, round(NAT * log((1 - sensitivity) / specificity)))
         self._journal.reviewers.add(reviewer.name)
 
-    def _regrade(self, review: Review, as_match: int, as_no_match: int) -> bool:
+    def _regrade(self, review: Review, as_match: int, as_no_match: int, checked: bool) -> bool:
         more_match, more_no_match = as_match - review.as_match, as_no_match - review.as_no_match
-        if not more_match and not more_no_match:
+        if not more_match and not more_no_match and checked == review.checked:
             return False
-        review.as_match, review.as_no_match = as_match, as_no_match
-        self.reviewers[review.reviewer].count(review.decision, more_match, more_no_match)
+        reviewer = self.reviewers[review.reviewer]
+        reviewer.checked += checked - review.checked
+        self.total.checked += checked - review.checked
+        review.as_match, review.as_no_match, review.checked = as_match, as_no_match, checked
+        reviewer.count(review.decision, more_match, more_no_match)
         self.total.count(review.decision, more_match, more_no_match)
         self._journal.reviewers.add(review.reviewer)
         return True

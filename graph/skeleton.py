@@ -7,7 +7,7 @@ therefore a tree edge, and the cut at that edge has the two true individuals on 
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from crowdtally.graph.evidence import LEAST, prior_of
+from crowdtally.graph.evidence import LEAST
 from crowdtally.graph.facts import MATCH, Pair, Standing
 
 
@@ -21,9 +21,9 @@ class Skeleton:
     def __init__(self, members: Iterable[int], edges: Iterable[Pair]) -> None:
         edges = sorted(edges, key=attrgetter("serial"))
         self.nodes, self.parents, links = _span(sorted(members), edges)
-        self._tree = set(links)
-        self.priors = [0, *(prior_of(pair.probability) for pair in links)]
-        """What the matcher made of each tree edge."""
+        self._tree = {pair: place for place, pair in enumerate(links, 1)}
+        self.priors = [0, *(pair.prior for pair in links)]
+        """The log odds of each tree edge before its reviews."""
         self.places = {node: place for place, node in enumerate(self.nodes)}
         self._newest = max((pair.serial for pair in self._tree), default=-1)
         count = len(self.nodes)
@@ -55,6 +55,8 @@ class Skeleton:
         after = pair.standing
         evidence, support = after.evidence - before.evidence, after.support - before.support
         voices = after.voices - before.voices
+        if pair in self._tree:
+            self.priors[self._tree[pair]] = pair.prior
         low, high = self.places[pair.a], self.places[pair.b]
         while low != high:
             if low > high:
