@@ -122,6 +122,7 @@ class Kafka(Server):
             "node.id": 1,
             "controller.quorum.voters": f"1@{self._controller}",
             "controller.listener.names": "CONTROLLER",
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
             "log.dirs": data,
             "num.partitions": 8,
             "offsets.topic.num.partitions": 1,

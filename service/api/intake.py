@@ -24,7 +24,7 @@ WAIT_SECONDS = 60
 PUBLIC_EVENTS = tuple(
     kind for kinds in (*(half.events for half in HALVES), SHARED_EVENTS) for kind in kinds if not kind.internal
 )
-_RECORD_BYTES = 256 * 1024
+_RECORD_BYTES = limits.EVENT_BYTES // 2  # a worker decodes a record that is under the limit for an event in one call
 _DECODER = Decoder(PUBLIC_EVENTS)
 _HALVES_OF = {kind: [half for half in HALVES if kind in (*half.events, *SHARED_EVENTS)] for kind in PUBLIC_EVENTS}
 

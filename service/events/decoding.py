@@ -73,8 +73,26 @@ class Decoder:
     def __init__(self, types: Iterable[type[Event]]) -> None:
         unique = tuple(dict.fromkeys(types))
         self._decode = msgspec.json.Decoder(Union[unique]).decode  # noqa: UP007
+        self._decode_array = msgspec.json.Decoder(list[Union[unique]]).decode  # type: ignore[valid-type]  # noqa: UP007
         self._known = ", ".join(str(kind.__struct_config__.tag) for kind in unique if not kind.internal)
         self._takes_restore = Restore in unique
+
+    def clean_record(self, value: bytes, project: str) -> list[Event] | None:
+        """Decode the usual record in one call: small, and with only good events of this project. Else return None."""
+        if len(value) > limits.EVENT_BYTES:
+            return None
+        try:
+            events: list[Event] = self._decode_array(value) if value.startswith(b"[") else [self._decode(value)]
+            for event in events:
+                if event.project is None:
+                    event.project = project
+                elif event.project != project:
+                    return None
+                if event.id is not None:
+                    event.id = text(event.id, "id")
+        except _UNREADABLE:
+            return None
+        return events or None
 
     def record(self, value: bytes, project: str | None) -> list[Event | Refusal]:
         """Decode a record of the log. `project` stands in for an event that names none."""

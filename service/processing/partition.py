@@ -35,7 +35,8 @@ class _Intake:
     """One project's events of a batch, each with its record's offset and its index in that record."""
 
     events: list[Event] = field(default_factory=list)
-    places: list[tuple[int, int]] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    indexes: list[int] = field(default_factory=list)
     unreadable: list[tuple[tuple[int, int], Refusal]] = field(default_factory=list)
 
 
@@ -86,16 +87,25 @@ class PartitionProcessor:
 
     def _decode(self, batch: Batch) -> dict[str, _Intake]:
         intakes: defaultdict[str, _Intake] = defaultdict(_Intake)
-        decode = self._decoder.record
+        decode_clean, key, keyed = self._decoder.clean_record, None, None
         for record in batch.records:
-            keyed, offset = _project_of_key(record.key), record.offset
-            for index, event in enumerate(decode(record.value or b"", keyed)):
+            if record.key != key:
+                key, keyed = record.key, _project_of_key(record.key)
+            value, offset = record.value or b"", record.offset
+            if keyed and (events := decode_clean(value, keyed)):
+                intake = intakes[keyed]
+                intake.events += events
+                intake.offsets += [offset] * len(events)
+                intake.indexes += range(len(events))
+                continue
+            for index, event in enumerate(self._decoder.record(value, keyed)):
                 if isinstance(event, Refusal):
                     intakes[keyed or ""].unreadable.append(((offset, index), event))
                 else:
                     intake = intakes[event.project or ""]
                     intake.events.append(event)
-                    intake.places.append((offset, index))
+                    intake.offsets.append(offset)
+                    intake.indexes.append(index)
         return intakes
 
     def _admit(self, names: list[str]) -> set[str]:
@@ -111,7 +121,7 @@ class PartitionProcessor:
         topic, number = self.partition
         arrays: list[list[bytes]] = []
         size = _FORWARD_BYTES
-        for event, (offset, index) in zip(intake.events, intake.places, strict=True):
+        for event, offset, index in zip(intake.events, intake.offsets, intake.indexes, strict=True):
             if offset >= self._published:
                 if event.id is None:
                     event.id = f"{self._store.layout.log_id}:{topic}/{number}:{offset}:{index}"
@@ -126,13 +136,14 @@ class PartitionProcessor:
     def _address(self, name: str, intake: _Intake, outcomes: Outcomes, project: Project | None) -> list[Message]:
         """Give each output its id, made of the project, the input's position and an ordinal."""
         topic, number = self.partition
-        placed = [*((intake.places[index], outcome) for index, outcome in outcomes), *intake.unreadable]
+        placed = [((intake.offsets[at], intake.indexes[at]), outcome) for at, outcome in outcomes]
+        placed += intake.unreadable
         placed.sort(key=itemgetter(0))
         start = f'{{"id":"{name}:{self._store.layout.log_id}:{topic}/{number}:'.encode()
         template = start + b'%d:%d","project":' + _encode(name or None) + b",%b"
         messages, last_offset, ordinal = [], -1, 0
         rejections: defaultdict[int, list[Rejected]] = defaultdict(list)
-        counts: Counter[tuple[Topic, type[msgspec.Struct]]] = Counter()
+        published: list[tuple[Topic, type[msgspec.Struct]]] = []
         for (offset, index), outcome in placed:
             ordinal, last_offset = ordinal + 1 if offset == last_offset else 0, offset
             to: Topic
@@ -144,12 +155,12 @@ class PartitionProcessor:
                 to, event = outcome
             if offset >= self._published:
                 messages.append(Message(to, name, template % (offset, ordinal, _encode(event)[1:])))
-                counts[to, type(event)] += 1
+                published.append((to, type(event)))
         for offset, rejected in rejections.items():
             metrics.REJECTED.labels(topic).inc(len(rejected))
             if project is not None:
                 project.note_rejections(offset, _encode(rejected))
-        for (to, kind), count in counts.items():
+        for (to, kind), count in Counter(published).items():
             metrics.PUBLISHED.labels(to, kind.__struct_config__.tag).inc(count)
         return messages
 

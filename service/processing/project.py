@@ -52,6 +52,8 @@ class Project:
 
     def apply(self, events: Sequence[Event]) -> Outcomes:
         """Apply events in order, with the same outcome however they are cut into calls."""
+        if {DeleteProject, Restore}.isdisjoint(map(type, events)) and self._all_new(events):
+            return self._apply_run(events, range(len(events)))
         outcomes: Outcomes = []
         run: list[int] = []
         ids: set[str] = set()
@@ -80,12 +82,17 @@ class Project:
         DUPLICATES.labels(self._half.topic).inc(duplicates)
         return outcomes
 
-    def _apply_run(self, events: Sequence[Event], indexes: list[int]) -> Outcomes:
+    def _all_new(self, events: Sequence[Event]) -> bool:
+        """Note the events' ids if none of them repeats, which is the usual case."""
+        return self._seen.add_all([event.id for event in events if event.id is not None])
+
+    def _apply_run(self, events: Sequence[Event], indexes: Sequence[int]) -> Outcomes:
         if self._machine is None:  # a sweep that outlives its project must not start a new one
             indexes = [index for index in indexes if type(events[index]) is not Continue]
         if not indexes:
             return []
-        run = events if len(indexes) == len(events) else [events[index] for index in indexes]
+        whole = len(indexes) == len(events)
+        run = events if whole else [events[index] for index in indexes]
         if self._restoring is not None:
             outcomes: Outcomes = [(at, Refusal("the project is being restored")) for at in range(len(run))]
         else:
@@ -96,7 +103,7 @@ class Project:
         for at, outcome in outcomes:
             if type(outcome) is Refusal and (event_id := run[at].id) is not None:
                 self._seen.discard(event_id)
-        return [(indexes[at], outcome) for at, outcome in outcomes]
+        return outcomes if whole else [(indexes[at], outcome) for at, outcome in outcomes]
 
     def _delete(self, event_id: str | None) -> Refusal | None:
         half = self._half

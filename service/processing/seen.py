@@ -1,6 +1,6 @@
 """The event ids that a project has seen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from xxhash import xxh3_128_digest
 
@@ -27,6 +27,15 @@ class SeenIds:
             return False
         self._digests.add(digest)
         self._unsaved[digest] = None
+        return True
+
+    def add_all(self, event_ids: Sequence[str]) -> bool:
+        """Note all these ids if they are new and distinct, else none. Return which it was."""
+        digests = dict.fromkeys(map(xxh3_128_digest, map(str.encode, event_ids)))
+        if len(digests) < len(event_ids) or not self._digests.isdisjoint(digests):
+            return False
+        self._digests.update(digests)
+        self._unsaved.update(digests)
         return True
 
     def discard(self, event_id: str) -> None:

@@ -8,6 +8,7 @@ from importlib.resources import files
 from itertools import chain
 from typing import Any
 
+import hiredis
 import msgspec
 import redis
 from redis.backoff import NoBackoff
@@ -210,6 +211,13 @@ def _progress(reply: Sequence[bytes | None]) -> tuple[int, list[Message]]:
     return int(position or 0), _OUTBOX.decode(outbox) if outbox else []
 
 
+class _Packer:
+    """redis-py's own packer converts each argument in Python first, which would be most of a commit's cost."""
+
+    def pack(self, command: str | bytes, *arguments: str | bytes | float) -> list[bytes]:
+        return [hiredis.pack_command((*command.split(), *arguments))]  # type: ignore[arg-type]
+
+
 def _connect(config: Config) -> Any:
     options: dict[str, Any] = {"password": config.redis_password} if config.redis_password else {}
     if config.redis_ca_file:
@@ -223,6 +231,7 @@ def _connect(config: Config) -> Any:
             socket_connect_timeout=5,
             retry=Retry(NoBackoff(), 1),
             max_connections=1000,
+            command_packer=_Packer(),
             **options,
         )
     except ValueError as error:

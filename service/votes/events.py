@@ -33,6 +33,11 @@ class Vote(_Contribution, tag="vote", kw_only=True):
     label: Id
 
     def __post_init__(self) -> None:
+        try:  # nearly every vote passes here, at a quarter of the cost of the calls below
+            if self.item.strip() and self.annotator.strip() and self.label.strip():
+                return
+        except AttributeError:
+            pass
         self.item = text(self.item, "item")
         self.annotator = text(self.annotator, "annotator")
         self.label = text(self.label, "label")

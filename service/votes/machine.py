@@ -74,13 +74,14 @@ class VoteMachine:
 
     def _end_of_run(self, events: Sequence[Event], start: int) -> int:
         """Votes go to the model together, up to one after which something has to look at the model."""
-        watched, stop = self._watched.labels, start
+        watched = self._watched.labels
         last = min(len(events), start + self._progress.next_sample - self._progress.received)
-        while stop < last and type(vote := events[stop]) is kinds.Vote:
-            stop += 1
+        for stop in range(start, last):
+            if type(vote := events[stop]) is not kinds.Vote:
+                return max(stop, start + 1)
             if vote.item in watched:
-                break
-        return max(stop, start + 1)
+                return stop + 1
+        return max(last, start + 1)
 
     def _apply_run(self, events: Sequence[Event], start: int, stop: int, outcomes: Outcomes) -> None:
         last = events[stop - 1]
@@ -110,7 +111,8 @@ class VoteMachine:
             self._progress.next_sample += max(20, self._progress.received // 25)
 
     def _add_votes(self, votes: Sequence[kinds.Vote]) -> Caused:
-        times = [microseconds(vote.time) for vote in votes] if any(vote.time for vote in votes) else None
+        given = [vote.time for vote in votes]
+        times = list(map(microseconds, given)) if any(given) else None
         caused = self._engine.add_votes(
             [vote.item for vote in votes], [vote.annotator for vote in votes], [vote.label for vote in votes], times
         )

@@ -108,3 +108,18 @@ def test_damaged_bytes_give_events_or_reasons_and_never_silence(edits):
     assert outcomes
     assert all(isinstance(outcome, Event) or outcome.reason for outcome in outcomes)
     msgspec.json.encode(outcomes)
+    assert DECODER.clean_record(bytes(payload), "plants") in (None, outcomes)
+
+
+@pytest.mark.parametrize("more", [{}, {"id": 5}, {"project": "plants"}, {"item": 7}])
+def test_the_one_call_decoder_takes_usual_records_and_agrees_with_the_careful_one(more):
+    for record in (vote("i", "a", "oak") | more, [vote("i", "a", "oak") | more] * 3):
+        payload = json.dumps(record).encode()
+        assert DECODER.clean_record(payload, "plants") == DECODER.record(payload, "plants")
+
+
+@pytest.mark.parametrize(
+    "more", [{"id": " "}, {"project": "birds"}, {"label": "\u00a0"}, {"x": "x" * 300_000}], ids=list("abcd")
+)
+def test_the_one_call_decoder_leaves_all_else_to_the_careful_one(more):
+    assert DECODER.clean_record(json.dumps([vote("i", "a", "oak") | more]).encode(), "plants") is None
