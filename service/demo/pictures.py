@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 def address(drawing: str, width: int, height: int) -> str:
     """Wrap SVG elements, whose attributes are in single quotes, since those need no escape in JSON."""
-    picture = f"<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {width} {height}'>{drawing}</svg>"
+    size = f"width='{width}' height='{height}' viewBox='0 0 {width} {height}'"
+    picture = f"<svg xmlns='http://www.w3.org/2000/svg' {size}>{drawing}</svg>"
     return "data:image/svg+xml," + quote(picture, safe=" <>/='(),:.-")
 
 

@@ -12,7 +12,7 @@ import { itemGallery } from "../parts/item-marks.js";
 
 const EXAMPLES = 6;
 const NEAREST = 3;
-const COMPARED_LABELS = 7;
+const COMPARED_LABELS = 6;
 
 export function alertPage(visit) {
   const { api } = visit;
@@ -46,14 +46,15 @@ export function alertPage(visit) {
       return alert.type === "inconsistency" ? readInconsistency(alert) : readNovelClass(alert);
     },
     view(data) {
-      const { alert } = data;
+      const signature = data.current?.signature.length ? data.current.signature : data.alert.signature;
+      const alert = { ...data.alert, signature };
       return [
         heading(alertTitle(alert), {
           back: [visit.to("alerts"), "Alerts"],
           badges: alertBadge(alert),
           about: alertSummary(alert),
         }),
-        data.graphs ? inconsistency(visit, data) : novelClass(visit, data),
+        data.graphs ? inconsistency(visit, data) : novelClass(visit, { ...data, alert }),
       ];
     },
   };
@@ -77,7 +78,6 @@ function novelClass(visit, { alert, current, classes, examples, nearest }) {
     alert.class_id,
     nearest.map((each) => each.class_id),
   );
-  const signature = current?.signature.length ? current.signature : alert.signature;
   const itsPage = current && [visit.to("classes", alert.class_id), "The class"];
   return [
     card("Example items", {}, itemGallery(visit, examples)),
@@ -88,13 +88,13 @@ function novelClass(visit, { alert, current, classes, examples, nearest }) {
       ".columns.uneven",
       card(
         "Evidence",
-        { about: "Why the model holds this to be new.", link: itsPage },
+        { about: "Why the model thinks it new.", link: itsPage },
         evidence(alert, current, nearest),
       ),
       card(
         "Vote signature",
         { about: "How the crowd votes on its items, beside the nearest classes." },
-        comparison(signature, nearest),
+        comparison(alert.signature, nearest),
       ),
     ),
   ];
@@ -119,7 +119,7 @@ function evidence(alert, current, nearest) {
   const similarity = (view) => alert.nearest.find((each) => each.class_id === view.class_id).similarity;
   return facts(
     ["Kind", alert.label === null ? "A new pattern of votes" : "A label that no class had"],
-    alert.evidence > 0 && ["Odds for a new class, when raised", odds(alert.evidence)],
+    alert.evidence > 0 && ["Odds when raised", odds(alert.evidence)],
     current && ["Items now", count(current.items)],
     current && ["Share of the project", percent(current.share)],
     ...nearest.map((view) => [["Similarity to ", given(className(view))], percent(similarity(view))]),

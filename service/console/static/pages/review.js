@@ -126,7 +126,7 @@ function progress(status, { answers }) {
 }
 
 function why({ reason, probability, optional }) {
-  const matcher = probability !== null && ` The matcher gives a match ${percent(probability)}.`;
+  const matcher = probability !== null && ` The matcher puts the chance of a match at ${percent(probability)}.`;
   return h(
     "p.why",
     badge(optional ? "Second opinion" : "Why this pair", reason === "inconsistency" ? "warning" : "info"),

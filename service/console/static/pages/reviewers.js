@@ -9,7 +9,7 @@ export function reviewersPage(visit) {
   const columns = [
     { title: "Reviewer", cell: (view) => rowLink(visit.to("reviewers", view.reviewer), view.reviewer) },
     { title: "Reliability, with its 95% interval", cell: (view) => interval(view.reliability, view.interval) },
-    { title: "Reviews", kind: "number", cell: (view) => count(view.reviews) },
+    { title: "Reviews", kind: "number wide", cell: (view) => count(view.reviews) },
   ];
   const begin = h("a.button", { href: visit.to("review") }, "Review pairs");
   const none = () =>

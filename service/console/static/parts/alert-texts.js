@@ -22,7 +22,7 @@ export function alertSummary(alert) {
   const votes = alert.signature
     .slice(0, 3)
     .map(({ label, probability }, index) => [index > 0 && ", ", given(label), ` ${percent(probability)}`]);
-  return votes.length ? ["The crowd calls it ", votes, "."] : `First seen in ${counted(alert.items.length, "item")}.`;
+  return votes.length ? ["Its votes: ", votes, "."] : `First seen in ${counted(alert.items.length, "item")}.`;
 }
 
 export const alertBadge = ({ status }) =>
