@@ -1,0 +1,97 @@
+"""Records what this release stores, for later ones to open: python -m tests.service.formats.recording.
+
+Run it once for each new format. A released format's folder never changes.
+"""
+
+import base64
+import gzip
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+from redis import Redis as Client
+
+from crowdtally.service.log.interface import Message
+from crowdtally.service.log.layout import FORMAT
+from crowdtally.service.tokens import Grant, create_token
+from deploy.servers import Kafka, Redis
+from deploy.service import COMMAND, Service
+from tests.service.backends import topic_records, with_backends
+from tests.service.projects import Project, simulated_votes, vote
+
+
+def review(a, b, decision, reviewer="ann", **more):
+    return {"type": "review", "a": a, "b": b, "reviewer": reviewer, "decision": decision, **more}
+
+
+def tell_story(project):
+    """Leave one of every kind of fact."""
+    project.send(*simulated_votes(40, annotators=8))
+    project.send(
+        {"type": "configure_consensus", "settings": {"retirement": {"max_votes": 5}, "experts": ["ann"]}},
+        {"type": "item", "item": "pictured", "image": "https://example.org/1.jpg", "metadata": {"site": 7}},
+        {"type": "prediction", "item": "pictured", "model": "v1", "probabilities": {"label0": 0.9, "label1": 0.1}},
+        {"type": "gold", "item": "i0", "label": "Érable"},
+        vote("aliased", "a1", "Aster", id="first", time="2026-05-01T12:00:00Z"),
+        {"type": "alias", "label": "Aster", "to": "Symphyotrichum"},
+        *(vote("corrected", person, "label0") for person in ("a1", "banned", "erased")),
+        {"type": "ban", "annotator": "banned"},
+        *(
+            {"type": "annotation", "annotation": name, "image": name, "embedding": [1, number]}
+            for number, name in enumerate("pqrs")
+        ),
+        review("p", "q", "match", confidence="certain"),
+        review("q", "r", "no_match", authoritative=True),
+        review("s", "late", "match"),
+        review("r", "s", "match", "erased"),
+        {"type": "erase", "person": "erased"},
+    )
+    project.send({"type": "name_individual", "individual": project.get("/annotations/p")["individual"], "name": "Z1"})
+    project.settled()
+
+
+async def add_token(backends):
+    with patch("secrets.token_urlsafe", return_value="fixture"):
+        create_token(backends.store, Grant("plants", "admin"))
+
+
+def record_embedded(scratch, folder):
+    settings, where = {"data": str(scratch / "data")}, ["--project", "plants", "--data", scratch / "data"]
+    with Service(**settings) as service:
+        tell_story(Project(service.http))
+        assert service.stop() == 0
+    waiting = Message("votes", "plants", json.dumps(vote("waiting", "a1", "label2")).encode())
+    with_backends(settings, lambda backends: backends.log.append([waiting]))
+    subprocess.run([*COMMAND, "backup", folder / "plants.backup", *where], check=True)
+    with_backends(settings, add_token)
+    for name in ("log.sqlite", "store.sqlite"):
+        (folder / f"{name}.gz").write_bytes(gzip.compress((scratch / "data" / name).read_bytes(), mtime=0))
+
+
+def record_cluster(scratch, folder):
+    """Keep Redis's keys, and the records of the topics that a worker needs."""
+    with Kafka(scratch / "kafka") as kafka, Redis(scratch / "redis") as redis:
+        settings = {"kafka": kafka.address, "redis": redis.url, "prefix": "kept", "partitions": 1}
+        with Service(**settings) as service:
+            tell_story(Project(service.http))
+            assert service.stop() == 0
+        waiting = Message("votes", "plants", json.dumps(vote("waiting", "a1", "label2")).encode())
+        with_backends(settings, lambda backends: backends.log.append([waiting]))
+        client = Client.from_url(redis.url)
+        kept = {
+            "redis": {key.decode(): base64.b64encode(client.dump(key)).decode() for key in client.keys()},
+            "kafka": {
+                topic: [(record.key.decode(), record.value.decode()) for record in topic_records(settings, topic)]
+                for topic in ("layout", "votes", "reviews")
+            },
+        }
+    (folder / "cluster.json.gz").write_bytes(gzip.compress(json.dumps(kept).encode(), mtime=0))
+
+
+if __name__ == "__main__":
+    (destination := Path(__file__).with_name(f"format_{FORMAT}")).mkdir()
+    with tempfile.TemporaryDirectory() as temporary:
+        record_embedded(Path(temporary), destination)
+        record_cluster(Path(temporary), destination)
