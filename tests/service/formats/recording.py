@@ -81,7 +81,7 @@ def record_cluster(scratch, folder):
         with_backends(settings, lambda backends: backends.log.append([waiting]))
         client = Client.from_url(redis.url)
         kept = {
-            "redis": {key.decode(): base64.b64encode(client.dump(key)).decode() for key in client.keys()},
+            "redis": {key.decode(): base64.b64encode(client.dump(key)).decode() for key in client.scan_iter()},
             "kafka": {
                 topic: [(record.key.decode(), record.value.decode()) for record in topic_records(settings, topic)]
                 for topic in ("layout", "votes", "reviews")
