@@ -45,8 +45,11 @@ class Candidates:
             pair.generation, pair.predicted = generation, state
             self._offered.add(pair)
             self._journal.pairs.add(pair)
+            self._grouping.notice(pair)
             if pair.predicted in self.earned:
                 predicted.add(pair)
+            else:
+                predicted.discard(pair)
         self._decide(predicted)
 
     def follow_audit(self) -> None:

@@ -48,6 +48,11 @@ class Grouping:
         if standing.evidence < before.evidence:
             heappush(self._places, (pair.a, pair.b))
 
+    def notice(self, pair: Pair) -> None:
+        """Have `settle` look at a border on which a pair has come or gone: the matcher's word on it may tip a merge."""
+        if border := self._partition.border_of(pair.a, pair.b):
+            self._note_border(border)
+
     def reconsider(self, individual: Individual) -> None:
         """Have `settle` look at everything about an individual that could merge or split it."""
         self._note_inside(individual)

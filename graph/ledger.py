@@ -87,6 +87,7 @@ class Ledger:
             self._strike(pair, pair.reviews)
             self._unenrol(pair)
         self._partition.remove_pair(pair)
+        self._grouping.notice(pair)
         pair.generation = KEPT
         self._journal.pairs.discard(pair)
         self._journal.deleted_candidates.add((pair.a, pair.b))

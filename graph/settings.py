@@ -45,7 +45,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         # msgspec checks what it decodes, but not what a constructor is given.
         for name, kind in self.__annotations__.items():
             try:
-                msgspec.convert(getattr(self, name), kind)
+                msgspec.structs.force_setattr(self, name, msgspec.convert(getattr(self, name), kind))
             except msgspec.ValidationError as error:
                 raise ValueError(f"the setting {name} cannot be {getattr(self, name)!r}: {error}") from None
 

@@ -1,0 +1,106 @@
+"""The graph's incremental structures, held against recomputes."""
+
+import random
+from collections import Counter
+from itertools import combinations
+
+import networkx as nx
+import pytest
+
+from crowdtally.graph.core import Graph
+from crowdtally.graph.facts import MATCH
+from crowdtally.graph.records import STATE, State, encode
+from tests.graph.histories import Store, history
+
+SEEDS = range(int(__import__("os").environ.get("SEEDS", 12)))
+SHAPES = [{}, {"annotations": 40, "individuals": 1, "error": 0.08}, {"annotations": 8, "error": 0.45}]
+
+
+def check_against_networkx(graph):
+    partition = graph._partition
+    pairs, owners = list(partition.pairs()), {key: value.individual for key, value in partition.annotations.items()}
+    inside = nx.Graph((p.a, p.b) for p in pairs if p.standing.state == MATCH and owners[p.a] == owners[p.b])
+    inside.add_nodes_from(owners)
+    individuals = {frozenset(partition.members(each)): each for each in partition.individuals.values()}
+    assert set(individuals) == set(map(frozenset, nx.connected_components(inside)))
+
+    for members, individual in individuals.items():
+        assert {owners[member] for member in members} == {individual.identity.id}
+        own = [pair for pair in pairs if pair.a in members and pair.b in members]
+        assert (individual.negative_edges or set()) == {pair for pair in own if pair.standing.evidence < 0}
+        skeleton = partition.skeleton(individual)
+        for place in range(1, len(members)):
+            side = set(skeleton.side(place))
+            across = [pair.standing for pair in own if (pair.a in side) != (pair.b in side)]
+            assert skeleton.evidence[place] == sum(standing.evidence for standing in across)
+            assert skeleton.support[place] == sum(standing.support for standing in across)
+        images = Counter(partition.annotations[member].image for member in members)
+        if any(image and count > 1 for image, count in images.items()):
+            assert any(pair.standing.authoritative for pair in own)
+
+    for (ours, first), (theirs, second) in combinations(individuals.items(), 2):
+        across = {pair for pair in pairs if {pair.a, pair.b} & ours and {pair.a, pair.b} & theirs}
+        border = first.borders.get(second.label)
+        assert set(border.pairs if border else ()) == across
+        if border:
+            assert border.evidence == sum(pair.standing.evidence for pair in across)
+            assert border.matches == sum(pair.standing.state == MATCH for pair in across)
+            assert not (border.matches and graph._parts.grouping.merits_merge(border))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_after_any_input_a_full_recompute_changes_nothing(seed, shape):
+    graph, store = Graph(), Store()
+    for position, step in enumerate(history(seed, 220, **shape)):
+        step(graph)
+        store.take(graph)
+        if position % 4 == seed % 4:
+            check_against_networkx(graph)
+            assert not store.differences(Store().take(store.restored(), everything=True))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_saving_and_loading_at_any_input_equals_never_stopping(seed, shape):
+    steps, rng = history(100 + seed, 300, **shape), random.Random(seed)
+    unbroken = Graph()
+    outputs = [step(unbroken) for step in steps]
+
+    graph, store, often = Graph(), Store(), rng.choice([0.05, 0.3, 1])
+    for step, output in zip(steps, outputs, strict=True):
+        assert step(graph) == output
+        if rng.random() < often:
+            store.take(graph)
+            graph = store.restored() if rng.random() < 0.5 else graph
+    assert not store.take(graph).differences(Store().take(unbroken))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_output_events_alone_tell_who_is_who(seed):
+    graph, known = Graph(), {}
+    for step in history(200 + seed, 300):
+        before = graph.read.individuals()
+        output = step(graph)
+        if graph.read.individuals().keys() != before.keys():
+            known = graph.read.individuals()
+            continue
+        for event in () if isinstance(output, str) else output:
+            if event.type == "individuals_merged":
+                known = {name: event.individual if old == event.absorbed else old for name, old in known.items()}
+            elif event.type == "individual_split":
+                known |= dict.fromkeys(event.annotations, event.new_individual)
+        assert known == graph.read.individuals()
+
+
+@pytest.mark.parametrize(
+    ("records", "reason"),
+    [
+        ({STATE: encode(State(format=99))}, "format 99"),
+        ({STATE: encode(State()), "a:0": b"\xc1"}, "'a:0' cannot be read"),
+        ({"a:0": b""}, "no state record"),
+    ],
+)
+def test_records_that_cannot_be_read_are_named(records, reason):
+    with pytest.raises(ValueError, match=reason):
+        Graph.restore(records)
