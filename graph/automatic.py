@@ -46,19 +46,22 @@ class Audit:
 
     def __init__(self, pairs: Iterable[Pair] = ()) -> None:
         self._counts = Counter((pair.predicted, pair.audited) for pair in pairs if pair.audited)
+        self._verdict: tuple[Settings, tuple[int, ...]] | None = None
 
     def mark(self, pair: Pair, audited: int) -> None:
         if pair.audited:
             self._counts[pair.predicted, pair.audited] -= 1
         if audited:
             self._counts[pair.predicted, audited] += 1
-        pair.audited = audited
+        pair.audited, self._verdict = audited, None
 
     def earned(self, settings: Settings) -> tuple[int, ...]:
         """Return the states that may be decided automatically.
 
         Nearly every pair is a non-match, so a useless matcher can be right about those. It must first find matches.
         """
+        if self._verdict is not None and self._verdict[0] is settings:
+            return self._verdict[1]
         states = []
         for state, threshold in thresholds(settings).items() if settings.automatic else ():
             right, wrong = self._counts[state, 1], self._counts[state, -1]
@@ -66,4 +69,5 @@ class Audit:
                 states.append(state)
             elif state == MATCH:
                 break
-        return tuple(states)
+        self._verdict = settings, tuple(states)
+        return self._verdict[1]

@@ -20,7 +20,7 @@ from crowdtally.graph.views import Changes
 _REFIT_PASSES = 8
 _LIKELY, _POSSIBLE = 0.5, 0.02
 # Early weights are guesses, so a young graph revisits several older pairs for each review, and a large one fewer.
-_YOUNG_EDGES, _YOUNG_REVISITS, _REVIEWS_A_REVISIT = 10_000, 4, 2
+_YOUNG_EDGES, _YOUNG_REVISITS, _REVIEWS_A_REVISIT = 5_000, 4, 8
 _SEARCH_SETTINGS = ("neighbours", "filter_viewpoints", "filter_species", "exhaustive")
 
 
@@ -263,10 +263,11 @@ class Graph:
         if first is None or second is None:
             parts.waiting.add(min(text for text in (a, b) if text not in self), WaitingReview(a, b, review))
             return
-        ours, theirs = partition.individual_of(first), partition.individual_of(second)
+        individuals, labels = partition.individuals, partition.labels
+        ours, theirs = individuals[labels[first]], individuals[labels[second]]
         border = ours.borders.get(theirs.label)
         first_look = ours is not theirs and (border is None or not border.decided)
-        was_disputed = border is not None and border.disputed()
+        was_disputed = border is not None and border.matches > 0 and border.disputed()
         was_inconsistent = bool(ours.negative_edges or theirs.negative_edges)
 
         pair = parts.ledger.record(first, second, review)
@@ -276,7 +277,8 @@ class Graph:
         parts.ledger.grade(pair)
         parts.schedule.count_review(turned_down=first_look and review.decision != "match")
 
-        individual, border = partition.individual_of(first), partition.border_of(first, second)
+        individual = individuals[labels[first]]
+        border = individual.borders.get(labels[second])
         if border is None and not (was_inconsistent or was_disputed) and individual.negative_edges:
             ids = ids_of([individual])
             parts.events.append(Inconsistency(ids[0], "negative_inside", ids, a, b))

@@ -7,7 +7,6 @@ bridge. For higher k, minimum cuts find the rest.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from crowdtally.graph.evidence import NAT, probability_of
@@ -73,13 +72,13 @@ def is_fresh(partition: Partition, a: int, b: int) -> bool:
 
 def fresh_pair(partition: Partition, side: Sequence[int], other_side: Sequence[int]) -> Key | None:
     """Find a fresh pair between two sides. Successive ones use different annotations where they can."""
-    pairs = (
-        (node, other_side[(position + offset) % len(other_side)])
-        for offset in range(len(other_side))
-        for position, node in enumerate(side)
-    )
-    tried = pairs if partition.settings.exhaustive else islice(pairs, _MOST_PAIRS_TRIED)
-    return next((key_of(a, b) for a, b in tried if is_fresh(partition, a, b)), None)
+    tries = len(side) * len(other_side)
+    for attempt in range(tries if partition.settings.exhaustive else min(tries, _MOST_PAIRS_TRIED)):
+        offset, position = divmod(attempt, len(side))
+        a, b = side[position], other_side[(position + offset) % len(other_side)]
+        if is_fresh(partition, a, b):
+            return key_of(a, b)
+    return None
 
 
 def second_opinion(partition: Partition, pairs: Sequence[Pair]) -> Key | None:

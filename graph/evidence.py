@@ -19,7 +19,7 @@ AUTHORITY = 10**12 * NAT
 AUTOMATIC_MATCH = Standing(MATCH, 3 * NAT, 1)
 
 # A matcher's errors on one individual are not independent, so its word is bounded, and is never summed over pairs.
-_STRONGEST_PRIOR = 2 * NAT
+STRONGEST_PRIOR = 2 * NAT
 _AUTHORITATIVE_SUPPORT = 10**6
 
 
@@ -28,7 +28,7 @@ def probability_of(evidence: int) -> float:
     >>> probability_of(0), round(probability_of(-NAT), 3)
     (0.5, 0.269)
     """
-    return 1 / (1 + exp(min(-evidence / NAT, 50)))
+    return 1 / (1 + exp(-evidence / NAT)) if evidence > -50 * NAT else 0.0
 
 
 def log_odds(probability: float) -> int:
@@ -36,8 +36,11 @@ def log_odds(probability: float) -> int:
 
 
 def prior_of(probability: float | None) -> int:
-    """Return the evidence that a matcher's probability, or a base rate, is allowed to add."""
-    return 0 if probability is None else max(-_STRONGEST_PRIOR, min(_STRONGEST_PRIOR, log_odds(probability)))
+    """Return the evidence that a matcher's own probability is allowed to add."""
+    if probability is None:
+        return 0
+    odds = log_odds(probability)
+    return STRONGEST_PRIOR if odds > STRONGEST_PRIOR else -STRONGEST_PRIOR if odds < -STRONGEST_PRIOR else odds
 
 
 def best_probability(pairs: Sequence[Pair]) -> float | None:

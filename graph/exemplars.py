@@ -1,64 +1,72 @@
-"""Exemplars: the few annotations that best stand for all of an individual's, by weighted set cover."""
+"""Exemplars: the few annotations that best stand for all of an individual's, by weighted set cover.
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+Sets are bit masks. The outline scores every pair of members. Here only the pairs on record are used, so where those
+are too few for a cover, an annotation also covers its neighbours' neighbours, and so on.
+"""
 
-_THRESHOLDS_TRIED = 256
+from collections.abc import Iterable, Sequence
+
+Link = tuple[float, int, int]
+"""The probability of a match, and the positions of two annotations."""
 
 
-def choose_exemplars(match_probabilities: ArrayLike, count: int = 5, *, weights: ArrayLike | None = None) -> list[int]:
-    """Return the sorted positions of at most `count` annotations that cover the rest.
+def choose_exemplars(size: int, links: Iterable[Link], count: int) -> list[int]:
+    """Return the sorted positions of at most `count` annotations that cover all `size`, or as many as they can.
 
-    An annotation covers itself and those that it matches with at least a threshold probability. The threshold
-    is raised, by bisection, for as long as a greedy cover needs no more than `count` annotations.
+    An annotation covers itself and those that it matches with at least a threshold probability. The threshold is
+    raised, by bisection, for as long as a greedy cover needs no more than `count`. An annotation's weight is the mean
+    probability of its links, which favours clear pictures.
 
-    `match_probabilities` is (n, n) and symmetric; any measure that grows with the probability does as well.
-    `weights` (n,) says how much covering each annotation counts. Ties go to the annotation that is most like all
-    the others, and then to the first.
-
-    >>> choose_exemplars([[1, .9, .8, .1], [.9, 1, .9, .1], [.8, .9, 1, .1], [.1, .1, .1, 1]], 2)
+    >>> choose_exemplars(4, [(0.9, 0, 1), (0.9, 1, 2), (0.8, 0, 2), (0.1, 2, 3)], 2)
     [1, 3]
     """
-    likeness = np.array(match_probabilities, dtype=np.float64)
-    size = len(likeness)
-    worth = np.ones(size) if weights is None else np.asarray(weights, dtype=np.float64)
-    if count < 1:
-        raise ValueError(f"the number of exemplars must be at least 1, not {count}")
-    if size and (likeness.shape != (size, size) or not np.isfinite(likeness).all()):
-        raise ValueError("match probabilities must be a square matrix of finite numbers")
-    if worth.shape != (size,) or not (np.isfinite(worth) & (worth > 0)).all():
-        raise ValueError("weights must be one positive number for each annotation")
     if size <= count:
         return list(range(size))
+    links = sorted(links, reverse=True)
+    sums, degrees = [1.0] * size, [1] * size
+    for probability, a, b in links:
+        sums[a] += probability
+        sums[b] += probability
+        degrees[a] += 1
+        degrees[b] += 1
+    weights = [total / degree for total, degree in zip(sums, degrees, strict=True)]
 
-    np.fill_diagonal(likeness, likeness.max())
-    typical_first = np.argsort(-likeness.sum(axis=1), kind="stable")
-    likeness, worth = likeness[np.ix_(typical_first, typical_first)], worth[typical_first]
-    thresholds = _thresholds(likeness)
-    # At the lowest threshold, the most typical annotation covers them all.
-    best, low, high = [0], 0, len(thresholds) - 1
+    alone = [1 << position for position in range(size)]
+    covers = _spread(alone, links)
+    best, complete = _greedy_cover(covers, weights, count)
+    if not complete:
+        while not complete and (wider := _spread(covers, links)) != covers:
+            covers = wider
+            best, complete = _greedy_cover(covers, weights, count)
+        return sorted(best)
+
+    # Each of the others needs a link to an exemplar.
+    low, high = size - count, len(links)
     while low < high:
-        middle = (low + high + 1) // 2
-        cover = _greedy_cover(likeness >= thresholds[middle], worth, count)
-        if cover is None:
-            high = middle - 1
+        middle = (low + high) // 2
+        chosen, complete = _greedy_cover(_spread(alone, links[:middle]), weights, count)
+        if complete:
+            best, high = chosen, middle
         else:
-            best, low = cover, middle
-    return sorted(typical_first[best].tolist())
+            low = middle + 1
+    return sorted(best)
 
 
-def _thresholds(likeness: NDArray[np.float64]) -> NDArray[np.float64]:
-    values = np.unique(likeness)
-    return values[:: -(-len(values) // _THRESHOLDS_TRIED)]
+def _spread(covers: list[int], links: Sequence[Link]) -> list[int]:
+    wider = covers.copy()
+    for _, a, b in links:
+        wider[a] |= covers[b]
+        wider[b] |= covers[a]
+    return wider
 
 
-def _greedy_cover(covers: NDArray[np.bool_], worth: NDArray[np.float64], limit: int) -> list[int] | None:
-    """Take the row that covers the most uncovered weight until all is covered, or return None past `limit` rows."""
-    uncovered = worth.copy()
-    chosen: list[int] = []
-    while len(chosen) < limit:
-        chosen.append(int((covers * uncovered).sum(axis=1).argmax()))
-        uncovered[covers[chosen[-1]]] = 0
-        if not uncovered.any():
-            return chosen
-    return None
+def _greedy_cover(covers: list[int], weights: list[float], limit: int) -> tuple[list[int], bool]:
+    """Take the set with the greatest weighted gain, up to `limit` times. Say too whether all is covered."""
+    uncovered, chosen = (1 << len(covers)) - 1, []
+    for _ in range(limit):
+        gains = [(cover & uncovered).bit_count() * weight for cover, weight in zip(covers, weights, strict=True)]
+        chosen.append(best := gains.index(max(gains)))
+        uncovered &= ~covers[best]
+        if not uncovered:
+            break
+    return chosen, not uncovered

@@ -8,7 +8,7 @@ individuals, so a cascade ends.
 from heapq import heappop, heappush
 
 from crowdtally.graph.events import Event, IndividualsMerged, IndividualSplit
-from crowdtally.graph.evidence import LEAST, NAT, SAME_IMAGE, best_probability, prior_of
+from crowdtally.graph.evidence import LEAST, NAT, SAME_IMAGE, STRONGEST_PRIOR, best_probability, prior_of
 from crowdtally.graph.facts import MATCH, Key, Pair, Standing
 from crowdtally.graph.groups import Border, Individual, id_text
 from crowdtally.graph.identities import Identities
@@ -75,15 +75,18 @@ class Grouping:
                     self._merge(border)
                 elif place not in self._regrouped and border.disputed():
                     self._try_regroup(border, a, b)
-        self._regrouped.clear()
+        if self._regrouped:
+            self._regrouped.clear()
 
     def merits_merge(self, border: Border) -> bool:
         demands = self._partition.demands
         evidence = border.evidence - SAME_IMAGE * border.twins
         if evidence < LEAST or demands.trusting:
             return evidence >= LEAST
-        evidence += min(_MOST_HELP_FROM_PRIOR, prior_of(best_probability(border.pairs)))
-        return evidence >= demands.to_merge[self._partition.size_class(border.pairs[0].a, border.pairs[0].b)]
+        needed = demands.to_merge[self._partition.size_class(border.pairs[0].a, border.pairs[0].b)]
+        if evidence - STRONGEST_PRIOR >= needed:
+            return True
+        return evidence + min(_MOST_HELP_FROM_PRIOR, prior_of(best_probability(border.pairs))) >= needed
 
     def _merge(self, border: Border) -> None:
         partition = self._partition
@@ -106,7 +109,8 @@ class Grouping:
         if kept.negative_edges or kept.shared_images:
             self._note_inside(kept)
         for label in absorbed.borders:
-            self._note_border(kept.borders[label])
+            if kept.borders[label].matches:
+                self._note_border(kept.borders[label])
 
     def _try_split(self, individual: Individual, a: int, b: int) -> None:
         """Try every cut of the tree, then the minimum cuts between the ends of this or the strongest negative edges."""
@@ -173,4 +177,6 @@ class Grouping:
 
 
 def _first_match(border: Border) -> Key:
+    if len(border.pairs) == 1:
+        return border.pairs[0].a, border.pairs[0].b
     return min((pair.a, pair.b) for pair in border.pairs if pair.standing.state == MATCH)

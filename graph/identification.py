@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from crowdtally.graph.matching.matcher import Matcher
 
 _TURNS_UNTIL_AWAY = 200
+_CALLS_A_DISCARD = 64
 
 
 class Identification:
@@ -37,7 +38,7 @@ class Identification:
         self._scorer = scorer
         self._matcher: Matcher | None = None
         self._unreported: list[Event] = []
-        self._turn = 0
+        self._calls = self._turn = 0
         self._last_turns: dict[str, int] = {}
         self._leases: dict[str, Question] = {}
         self._turned_away: set[str] = set()
@@ -236,7 +237,9 @@ class Identification:
 
     def _report(self, events: list[Event]) -> list[Event]:
         """Hand over some events, after those of any rematch that ran since the last were handed over."""
-        self._graph.discard_changes()
+        self._calls += 1
+        if self._calls % _CALLS_A_DISCARD == 0:
+            self._graph.discard_changes()
         if self._unreported:
             events, self._unreported = self._unreported + events, []
         return events

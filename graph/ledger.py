@@ -41,15 +41,21 @@ class Ledger:
         if pair is None:
             pair = Pair(a, b) if a < b else Pair(b, a)
             partition.add_pair(pair)
-        elif review.time is not None and _statement(review) in map(_statement, (*pair.reviews, *pair.replaced)):
+        elif (
+            pair.reviews
+            and review.time is not None
+            and _statement(review) in map(_statement, (*pair.reviews, *pair.replaced))
+        ):
             return None
         if pair.serial < 0:
             self.enrol(pair)
         self._crowd.admit(review)
-        self._count_photobomb(pair, review, 1)
-        earlier = next((other for other in pair.reviews if other.reviewer == review.reviewer), None)
-        pair.reviews += (review,)
-        if earlier is not None:
+        if review.photobomb:
+            self._count_photobomb(pair, review, 1)
+        before, pair.reviews = pair.reviews, (*pair.reviews, review)
+        for earlier in before:
+            if earlier.reviewer != review.reviewer:
+                continue
             late = review.time is not None and earlier.time is not None and review.time < earlier.time
             self._retire(pair, review if late else earlier)
             for forgotten in pair.replaced[:-MOST_REPLACED]:
@@ -105,42 +111,38 @@ class Ledger:
         if reviewer in self._crowd.reviewers:
             self._crowd.rename(reviewer, pseudonym)
 
-    def grade(self, pair: Pair) -> list[Review]:
-        """Grade a pair's reviews and its prediction by the present graph. Return the reviews whose grade changed."""
+    def grade(self, pair: Pair) -> int:
+        """Grade a pair's reviews and its prediction by the present graph. Return the prior that it was given."""
+        if not pair.reviews:
+            return 0
         partition, standing = self._partition, pair.standing
-        border = partition.border_of(pair.a, pair.b)
-        if pair.predicted and pair.reviews:
-            if INCOMPARABLE in (pair.predicted, standing.state):
-                right = pair.predicted == standing.state
-            else:
-                right = (pair.predicted == MATCH) == (border is None)
-            if pair.audited != (1 if right else -1):
-                self.audit.mark(pair, 1 if right else -1)
-                self._journal.regraded.add(pair)
-
+        label, other_label = partition.labels[pair.a], partition.labels[pair.b]
+        if pair.predicted:
+            self._audit(pair, same=label == other_label)
         if standing.authoritative:
             evidence = standing.evidence
-        elif border is None:
-            evidence = self._attachment(pair.b, pair.a, self._attachment(pair.a, pair.b, _STRONGEST_SURROUNDINGS))
+        elif label == other_label:
+            evidence = self._attachment(pair.a, pair.b, _STRONGEST_SURROUNDINGS)
+            evidence = evidence and self._attachment(pair.b, pair.a, evidence)
         else:
+            border = partition.individuals[label].borders[other_label]
             evidence = -AUTHORITY if border.twins else border.evidence - standing.evidence
-            evidence = max(-_STRONGEST_SURROUNDINGS, min(_STRONGEST_SURROUNDINGS, evidence))
-        kind = self._kind(pair)
+            evidence = evidence and max(-_STRONGEST_SURROUNDINGS, min(_STRONGEST_SURROUNDINGS, evidence))
         for review in pair.reviews:
             evidence += review.weight
-        belief = round(WHOLE * probability_of(evidence + self._base_rates.prior(pair, kind)))
-        changed = [
-            review
-            for review in pair.reviews
-            if not review.authoritative
-            and self._crowd.grade(review, belief, checked=abs(evidence - review.weight) >= NAT)
-        ]
-        known = pair.reviews and standing.state != INCOMPARABLE
-        if self._base_rates.file(pair, kind, belief) if known else self._base_rates.file(pair, UNGRADED, 0):
-            self._journal.regraded.add(pair)
+        kind = self._kind(pair)
+        prior = self._base_rates.prior(pair, kind)
+        belief = round(WHOLE * probability_of(evidence + prior))
+        if standing.state == INCOMPARABLE:
+            changed = self._base_rates.file(pair, UNGRADED, 0)
+        else:
+            changed = self._base_rates.file(pair, kind, belief)
+        for review in pair.reviews:
+            if not review.authoritative:
+                changed |= self._crowd.grade(review, belief, not -NAT < evidence - review.weight < NAT)
         if changed:
             self._journal.regraded.add(pair)
-        return changed
+        return prior
 
     def revisit(self) -> None:
         """Grade and weigh one older pair again. Steps of the golden ratio spread the visits evenly over history."""
@@ -149,15 +151,11 @@ class Ledger:
         pair = self.edges.get((counters.revisits * _GOLDEN_STEP & 0xFFFFFFFF) * counters.edges >> 32)
         if pair is None:
             return
-        for review in self.grade(pair):
-            crowd.learn(crowd.reviewers[review.reviewer])
-        if pair.reviews and (
-            abs(self._base_rates.prior(pair, self._kind(pair)) - pair.prior) > NAT
-            or any(
-                abs(crowd.weight_of(review) - review.weight) > _NOTABLE_CHANGE + abs(review.weight) // 8
-                for review in pair.reviews
-            )
-        ):
+        outdated = abs(self.grade(pair) - pair.prior) > NAT
+        for review in pair.reviews:
+            crowd.keep_up(crowd.reviewers[review.reviewer])
+            outdated |= abs(crowd.weight_of(review) - review.weight) > _NOTABLE_CHANGE + abs(review.weight) // 8
+        if outdated:
             self._reweigh(pair)
 
     def relearn(self) -> None:
@@ -182,6 +180,15 @@ class Ledger:
         pair.prior = self._base_rates.prior(pair, self._kind(pair))
         self._grouping.restand(pair, weigh(pair.reviews, pair.prior if pair.probability is None else 0))
         self._journal.pairs.add(pair)
+
+    def _audit(self, pair: Pair, *, same: bool) -> None:
+        if INCOMPARABLE in (pair.predicted, pair.standing.state):
+            right = pair.predicted == pair.standing.state
+        else:
+            right = (pair.predicted == MATCH) == same
+        if pair.audited != (1 if right else -1):
+            self.audit.mark(pair, 1 if right else -1)
+            self._journal.regraded.add(pair)
 
     def _kind(self, pair: Pair) -> int:
         if pair.probability is not None:

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from crowdtally.graph.connectivity import Connectivity
 from crowdtally.graph.evidence import Demands
-from crowdtally.graph.facts import MATCH, OPEN, Annotation, Journal, Key, Pair, Standing
+from crowdtally.graph.facts import MATCH, OPEN, UNREVIEWED, Annotation, Journal, Key, Pair, Standing
 from crowdtally.graph.groups import Border, Identity, Individual
 from crowdtally.graph.settings import Settings
 from crowdtally.graph.skeleton import Skeleton
@@ -79,8 +79,8 @@ class Partition:
 
     def size_class(self, a: int, b: int) -> int:
         """Return the size, in bits, of the smaller of two annotations' individuals."""
-        size = self.connectivity.size
-        return min(size(self.labels[a]), size(self.labels[b])).bit_length()
+        ours, theirs = self.connectivity.size(self.labels[a]), self.connectivity.size(self.labels[b])
+        return (ours if ours < theirs else theirs).bit_length()
 
     def border_of(self, a: int, b: int) -> Border | None:
         return self.individuals[self.labels[a]].borders.get(self.labels[b])
@@ -105,7 +105,7 @@ class Partition:
             pair
             for member in members
             for other, pair in self.pairs_of[member].items()
-            if other > member and pair.serial >= 0 and labels[other] == label
+            if other > member and labels[other] == label and pair.serial >= 0
         ]
         skeleton = Skeleton(members, edges)
         if len(members) >= _KEEP_SKELETON_FROM:
@@ -183,7 +183,8 @@ class Partition:
         after = pair.standing
         border = individual.borders.get(self.labels[pair.b])
         if border is not None:
-            border.count(before, -1)
+            if before is not UNREVIEWED:
+                border.count(before, -1)
             border.count(after, 1)
             if pair.probability is not None:
                 border.best = _best_open(border.pairs)
@@ -211,7 +212,8 @@ class Partition:
         self._drop(border)
         self._discard(absorbed)
         for pair in (*border.pairs, *(absorbed.negative_edges or ())):
-            self._place_inside(pair, kept)
+            if pair.standing.evidence < 0:
+                self._place_inside(pair, kept)
         for label, moved in absorbed.borders.items():
             neighbour = self.individuals[label]
             del neighbour.borders[absorbed.label]
@@ -220,7 +222,8 @@ class Partition:
                 self._extend(kept.borders[label], moved.pairs)
             else:
                 kept.borders[label] = neighbour.borders[kept.label] = moved
-                self.stale_borders.add(moved)
+                if moved.decided:
+                    self.stale_borders.add(moved)
         if absorbed.shared_images:
             kept.shared_images = dict(Counter(kept.shared_images) + Counter(absorbed.shared_images))
         if kept.shared_images:
@@ -350,5 +353,8 @@ def count_twins(first: Individual, second: Individual) -> int:
 
 
 def _best_open(pairs: Iterable[Pair]) -> float:
-    candidates = [pair.probability for pair in pairs if pair.standing.state == OPEN and pair.probability is not None]
-    return max(candidates, default=-1.0)
+    best = -1.0
+    for pair in pairs:
+        if pair.probability is not None and pair.probability > best and pair.standing.state == OPEN:
+            best = pair.probability
+    return best

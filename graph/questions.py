@@ -56,12 +56,12 @@ def judge_border(partition: Partition, border: Border) -> None:
     demands, pairs = partition.demands, border.pairs
     if not border.decided:
         if border.best >= 0 and not border.twins and border.voices < demands.most_voices:
-            key = min((p.a, p.b) for p in pairs if p.probability == border.best and p.standing.state == OPEN)
+            key = min([(p.a, p.b) for p in pairs if p.probability == border.best and p.standing.state == OPEN])
             border.entries = (Entry(-border.best, *key, "candidate", FRESH),)
         return
 
     sides = partition.individual_of(pairs[0].a), partition.individual_of(pairs[0].b)
-    if border.disputed():
+    if border.matches and border.disputed():
         region = Region(partition, *sides, border=border)
         border.inconsistency, border.entries = _recover(partition, region, kind_of(border))
         border.unsettled = True
@@ -92,6 +92,8 @@ def _fair_evidence(border: Border) -> tuple[int, int]:
     One mistaken "no match" starts two halves of an individual, and whatever is later mistakenly refused by one half
     joins the other. So mistakes gather on that border, and pass for redundancy. Follow-ups are not selected that way.
     """
+    if len(border.pairs) == 1:
+        return border.evidence, border.voices
     refusals = sorted(
         (pair.standing.evidence, pair.standing.voices)
         for pair in border.pairs
@@ -128,10 +130,10 @@ def _follow_up(partition: Partition, border: Border, first: Individual, second: 
     ]
     if candidates:
         return min(candidates)[1:]
-    # The longer side goes first, and of equal ones the older, as a border has no direction of its own.
-    shorter, longer = sorted(
-        (sorted(partition.members(side), reverse=True) for side in (first, second)), key=lambda side: (len(side), side)
-    )
+    # The longer side goes first, and of equal ones the newer, as a border has no direction of its own.
+    shorter, longer = sorted(partition.members(first), reverse=True), sorted(partition.members(second), reverse=True)
+    if (len(shorter), shorter) > (len(longer), longer):
+        shorter, longer = longer, shorter
     return fresh_pair(partition, longer, shorter) or second_opinion(partition, border.pairs)
 
 

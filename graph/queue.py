@@ -31,15 +31,26 @@ class Queue:
                     borders.add(border)
         # An inconsistency's id can pass from one owner to another, so all the old go before any new come.
         for owner in chain(partition.gone, individuals, borders):
-            self._withdraw(owner)
+            if owner.inconsistency is not None:
+                del self.inconsistencies[owner.inconsistency.inconsistency]
+                partition.journal.inconsistencies.add(owner.inconsistency.inconsistency)
+        lanes = self._lanes
+        for owner in partition.gone:
+            self.confirmed -= isinstance(owner, Individual) and owner.confirmed
+            for entry in owner.entries:
+                lanes[entry.lane].remove(entry)
         for individual in individuals:
+            before, confirmed = individual.entries, individual.confirmed
             judge_individual(partition, individual)
-            self.confirmed += individual.confirmed
+            self.confirmed += individual.confirmed - confirmed
             partition.journal.individual_views.add(individual.identity.id)
-            self._submit(individual)
+            if individual.entries != before or individual.inconsistency is not None:
+                self._resubmit(individual, before)
         for border in borders:
+            before = border.entries
             judge_border(partition, border)
-            self._submit(border)
+            if border.entries != before or border.inconsistency is not None:
+                self._resubmit(border, before)
         partition.gone.clear()
         individuals.clear()
         borders.clear()
@@ -79,16 +90,9 @@ class Queue:
                 lane >= first_optional,
             )
 
-    def _withdraw(self, owner: Individual | Border) -> None:
-        for entry in owner.entries:
+    def _resubmit(self, owner: Individual | Border, before: tuple[Entry, ...]) -> None:
+        for entry in before:
             self._lanes[entry.lane].remove(entry)
-        if owner.inconsistency is not None:
-            del self.inconsistencies[owner.inconsistency.inconsistency]
-            self._partition.journal.inconsistencies.add(owner.inconsistency.inconsistency)
-        if isinstance(owner, Individual):
-            self.confirmed -= owner.confirmed
-
-    def _submit(self, owner: Individual | Border) -> None:
         for entry in owner.entries:
             self._lanes[entry.lane].add(entry)
         if owner.inconsistency is not None:

@@ -19,6 +19,7 @@ _CROWD_STRENGTH, _SKILL_STRENGTH, _RATE_STRENGTH = 20 * WHOLE, 6 * WHOLE, 4 * WH
 # An unchecked answer vouches for whatever is believed already, and many of them would let the rates drift apart
 # unopposed. So each adds a little to the strength of the prior.
 _UNCHECKED_STRENGTH = WHOLE // 20
+_LEARN_AT_ONE_IN = 32
 _SCALES = {None: 1.0, "guessing": 0.25, "unsure": 0.6, "sure": 1.0, "certain": 1.25}
 
 
@@ -30,6 +31,8 @@ class Reviewer(msgspec.Struct, array_like=True, eq=False, gc=False):
     """Their reviews, replaced ones included."""
     reviews: int = 0
     checked: int = 0
+    unlearned: int = 0
+    """The grades that have changed since their weights were set."""
     hits: int = 0
     misses: int = 0
     rejections: int = 0
@@ -66,7 +69,7 @@ class Crowd:
             self.total.count("no_match", reviewer.misses, reviewer.rejections)
 
     def admit(self, review: Review) -> None:
-        """Count a new review, and give it its weight."""
+        """Count a new review."""
         reviewer = self.reviewers.get(review.reviewer)
         if reviewer is None:
             reviewer = self.reviewers[review.reviewer] = Reviewer(review.reviewer)
@@ -74,8 +77,8 @@ class Crowd:
         reviewer.mentions += 1
         reviewer.reviews += 1
         self.total.reviews += 1
-        self.learn(reviewer)
-        review.weight = self.weight_of(review)
+        reviewer.unlearned += 1
+        self.keep_up(reviewer)
 
     def retire(self, review: Review) -> None:
         """Stop counting a review that stays in its pair's history."""
@@ -106,7 +109,7 @@ class Crowd:
         weight = reviewer.match_weight if review.decision == "match" else reviewer.no_match_weight
         return weight if review.confidence is None else round(weight * _SCALES[review.confidence])
 
-    def grade(self, review: Review, belief: int, *, checked: bool) -> bool:
+    def grade(self, review: Review, belief: int, checked: bool) -> bool:
         """Count a review by how far its pair is believed to be a match, and say whether that is a change.
 
         This is the expectation step of Dawid and Skene. Unchecked reviews must count too: what gets checked depends
@@ -118,6 +121,12 @@ class Crowd:
             return self._regrade(review, belief, WHOLE - belief, checked)
         worth = min(1.0, _SCALES[review.confidence])
         return self._regrade(review, round(worth * belief), round(worth * (WHOLE - belief)), checked)
+
+    def keep_up(self, reviewer: Reviewer) -> None:
+        """Learn a reviewer's weights again, if enough of their record has changed to move them."""
+        if reviewer.unlearned * _LEARN_AT_ONE_IN >= reviewer.reviews:
+            self.learn(reviewer)
+        self._journal.reviewers.add(reviewer.name)
 
     def learn(self, reviewer: Reviewer) -> None:
         """Set a reviewer's two weights from their record. Nobody's answers are ever counted in reverse."""
@@ -137,6 +146,7 @@ class Crowd:
         strength = _RATE_STRENGTH + _UNCHECKED_STRENGTH * (reviewer.reviews - reviewer.checked)
         sensitivity = _rate(reviewer.hits, matches, skill + crowd_sensitivity - accuracy, strength)
         specificity = _rate(reviewer.rejections, others, skill + crowd_specificity - accuracy, strength)
+        reviewer.unlearned = 0
         reviewer.match_weight = max(0, round(NAT * log(sensitivity / (1 - specificity))))
         reviewer.no_match_weight = min(0, round(NAT * log((1 - sensitivity) / specificity)))
         self._journal.reviewers.add(reviewer.name)
@@ -145,12 +155,13 @@ class Crowd:
         more_match, more_no_match = as_match - review.as_match, as_no_match - review.as_no_match
         if not more_match and not more_no_match and checked == review.checked:
             return False
-        reviewer = self.reviewers[review.reviewer]
+        reviewer, total = self.reviewers[review.reviewer], self.total
+        reviewer.unlearned += 1
         reviewer.checked += checked - review.checked
-        self.total.checked += checked - review.checked
+        total.checked += checked - review.checked
         review.as_match, review.as_no_match, review.checked = as_match, as_no_match, checked
         reviewer.count(review.decision, more_match, more_no_match)
-        self.total.count(review.decision, more_match, more_no_match)
+        total.count(review.decision, more_match, more_no_match)
         self._journal.reviewers.add(review.reviewer)
         return True
 

@@ -1,6 +1,9 @@
 """An individual's exemplars, for each viewpoint, from what the graph knows of how well its members match."""
 
+from crowdtally.graph.exemplars import choose_exemplars
 from crowdtally.graph.partition import Partition
+
+_WITHOUT_MATCHER = 0.5
 
 
 def exemplars_of(partition: Partition, members: list[int]) -> list[int]:
@@ -10,19 +13,15 @@ def exemplars_of(partition: Partition, members: list[int]) -> list[int]:
     by_viewpoint: dict[str | None, list[int]] = {}
     for member in members:
         by_viewpoint.setdefault(partition.annotations[member].viewpoint, []).append(member)
-    return sorted(member for group in by_viewpoint.values() for member in _cover(partition, group, count))
+    return sorted([member for group in by_viewpoint.values() for member in _cover(partition, group, count)])
 
 
 def _cover(partition: Partition, group: list[int], count: int) -> list[int]:
-    import numpy as np
-
-    from crowdtally.graph.exemplars import choose_exemplars
-
-    group = group[:200]
     places = {member: place for place, member in enumerate(group)}
-    likeness = np.zeros((len(group), len(group)))
-    for member, place in places.items():
-        for other, pair in partition.pairs_of[member].items():
-            if other in places and pair.standing.evidence >= 0:
-                likeness[place, places[other]] = pair.probability or 0.5
-    return [group[place] for place in choose_exemplars(likeness, count)]
+    links = [
+        (_WITHOUT_MATCHER if pair.probability is None else pair.probability, place, places[other])
+        for member, place in places.items()
+        for other, pair in partition.pairs_of[member].items()
+        if other > member and other in places and pair.standing.evidence >= 0
+    ]
+    return [group[place] for place in choose_exemplars(len(group), links, count)]

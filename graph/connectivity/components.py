@@ -55,6 +55,7 @@ class Connectivity:
         self._neighbours: list[_Nodes] = []
         self._members: dict[int, _Nodes] = {}
         self._forests = ForestLevels()
+        self._held = self._forests.nodes
         self._node_count = 0
 
     @classmethod
@@ -148,11 +149,11 @@ class Connectivity:
         if label_a == label_b:
             if b not in self._neighbours[a]:
                 self._attach(a, b)
-                if a in self._forests:
+                if a in self._held:
                     self._forests.add_spare(a, b)
             return None
 
-        held_a, held_b = a in self._forests, b in self._forests
+        held_a, held_b = a in self._held, b in self._held
         if held_a != held_b:
             self._forests.adopt(b if held_a else a, self._neighbours)
         if held_a or held_b:
@@ -172,7 +173,7 @@ class Connectivity:
             raise ValueError(f"there is no edge between {a} and {b}")
         self._neighbours[a] = _without(self._neighbours[a], (b,))
         self._neighbours[b] = _without(self._neighbours[b], (a,))
-        side = self._forests.remove(a, b) if a in self._forests else self._search(a, b)
+        side = self._forests.remove(a, b) if a in self._held else self._search(a, b)
         return None if side is None else self._split_off(side, self.labels[a])
 
     def _search(self, a: int, b: int) -> Collection[int] | None:
@@ -199,7 +200,7 @@ class Connectivity:
     def _adopt_sides(self, a: int, b: int) -> Collection[int] | None:
         """Give forests to what is left of a component after a cut, and return its smaller side if it has two."""
         side = self._forests.adopt(a, self._neighbours)
-        if b in self._forests:
+        if b in self._held:
             return None
         return min(side, self._forests.adopt(b, self._neighbours), key=len)
 
@@ -213,7 +214,7 @@ class Connectivity:
         self._members[created] = _pack(moved)
         self._relabel(moved, created)
         for part in (staying, moved):
-            if 2 * len(part) <= self._search_limit and next(iter(part)) in self._forests:
+            if 2 * len(part) <= self._search_limit and next(iter(part)) in self._held:
                 self._forests.release(part, self._neighbours)
         return Split(kept, created, moved)
 
@@ -241,7 +242,8 @@ class Connectivity:
     def _check_pair(self, a: int, b: int) -> None:
         if a == b:
             raise ValueError(f"an edge needs two nodes, and both ends are {a}")
-        if a not in self or b not in self:
+        labels = self.labels
+        if not (0 <= a < len(labels) and 0 <= b < len(labels)) or _ABSENT in (labels[a], labels[b]):
             raise ValueError(f"there is no node {b if a in self else a}")
 
     def _attach(self, a: int, b: int) -> None:
@@ -267,7 +269,8 @@ def _pack(nodes: Collection[int]) -> _Nodes:
 
 def _with(nodes: _Nodes, added: Iterable[int]) -> _Nodes:
     if isinstance(nodes, tuple):
-        return _pack((*nodes, *added))
+        nodes = (*nodes, *added)
+        return nodes if len(nodes) <= _LONGEST_TUPLE else set(nodes)
     nodes.update(added)
     return nodes
 

@@ -21,6 +21,7 @@ class EulerTourForest:
     def __init__(self) -> None:
         self._priority = Random(0).random
         self._nodes: dict[int, Entry] = {}
+        self.nodes = self._nodes.keys()
         self._arcs: dict[tuple[int, int], Entry] = {}
         self._spares: dict[int, set[int]] = {}
 
@@ -46,9 +47,6 @@ class EulerTourForest:
         self._spares.pop(node, None)
         for neighbour in neighbours:
             self._arcs.pop((node, neighbour), None)
-
-    def __contains__(self, node: int) -> bool:
-        return node in self._nodes
 
     def tree(self, node: int) -> Entry:
         """Return the handle of the node's tree, good until the next link or cut. Its `total` counts the nodes."""

@@ -21,9 +21,8 @@ class ForestLevels:
 
     def __init__(self) -> None:
         self._levels = [EulerTourForest()]
-
-    def __contains__(self, node: int) -> bool:
-        return node in self._levels[0]
+        self.nodes = self._levels[0].nodes
+        """A live view of the nodes that are held."""
 
     def adopt(self, root: int, neighbours: Sequence[Collection[int]]) -> list[int]:
         """Start to hold the component of `root`, in linear time, and return its nodes."""

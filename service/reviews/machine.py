@@ -9,6 +9,7 @@ from crowdtally.graph.checks import check_embeddings
 from crowdtally.graph.core import Graph
 from crowdtally.graph.events import Candidate, Inconsistency, RematchRequested
 from crowdtally.graph.events import Event as GraphEvent
+from crowdtally.graph.facts import Review, WaitingReview
 from crowdtally.service.events.base import Anonymise, Continue, Erase, Event
 from crowdtally.service.events.decoding import Refusal
 from crowdtally.service.events.fields import microseconds
@@ -80,16 +81,15 @@ class ReviewMachine:
         graph = self._graph
         match event:
             case kinds.Review():
-                return graph.review(
-                    event.a,
-                    event.b,
+                review = Review(
+                    str(event.reviewer),
                     event.decision,
-                    reviewer=event.reviewer,
+                    time=microseconds(event.time),
                     confidence=event.confidence,
                     photobomb=bool(event.photobomb),
                     authoritative=bool(event.authoritative),
-                    time=microseconds(event.time),
                 )
+                return graph.add_review(WaitingReview(str(event.a), str(event.b), review))
             case kinds.Annotation():
                 return self._add_annotation(event)
             case kinds.WithdrawReview():

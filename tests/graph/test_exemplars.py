@@ -1,64 +1,64 @@
 import doctest
-from itertools import combinations
+import random
+from itertools import combinations, pairwise
 
-import numpy as np
 import pytest
 
-from crowdtally.graph import exemplars
+from crowdtally.graph import Identification, exemplars
 from crowdtally.graph.exemplars import choose_exemplars
 
 
-def likeness_of(points):
-    return np.exp(-np.linalg.norm(points[:, None] - points, axis=2))
-
-
-def worst_covered(likeness, chosen):
-    return likeness[list(chosen)].max(axis=0).min()
+def worst_covered(size, likeness, chosen):
+    others = set(range(size)).difference(chosen)
+    return min(max(likeness[min(one, other), max(one, other)] for one in chosen) for other in others)
 
 
 def test_each_look_of_an_individual_gets_an_exemplar_however_rare():
-    looks = np.repeat([0, 1, 2, 3], [60, 20, 3, 1])
-    points = 3 * np.eye(4)[looks] + np.random.default_rng(0).normal(0, 0.05, (len(looks), 4))
-    assert sorted(looks[choose_exemplars(likeness_of(points), 4)]) == [0, 1, 2, 3]
+    looks = [0] * 20 + [1] * 5 + [2]
+    links = [(0.9 if looks[a] == looks[b] else 0.3, a, b) for a, b in combinations(range(len(looks)), 2)]
+    assert [looks[position] for position in choose_exemplars(len(looks), links, 3)] == [0, 1, 2]
 
 
 def test_the_cover_is_nearly_as_tight_as_brute_force_finds():
-    ratios = []
-    for seed in range(20):
-        likeness = likeness_of(np.random.default_rng(seed).random((12, 2)))
-        best = max(worst_covered(likeness, chosen) for chosen in combinations(range(12), 3))
-        chosen = choose_exemplars(likeness, 3)
+    shortfalls = []
+    for seed in range(30):
+        rng = random.Random(seed)
+        points = [complex(rng.random(), rng.random()) for _ in range(12)]
+        likeness = {(a, b): 1 - abs(points[a] - points[b]) / 1.5 for a, b in combinations(range(12), 2)}
+        chosen = choose_exemplars(12, [(value, *pair) for pair, value in likeness.items()], 3)
+        best = max(worst_covered(12, likeness, rivals) for rivals in combinations(range(12), 3))
         assert len(chosen) <= 3
-        ratios.append(np.log(worst_covered(likeness, chosen)) / np.log(best))
-    assert max(ratios) < 1.5
-    assert np.mean(ratios) < 1.15
+        shortfalls.append(best - worst_covered(12, likeness, chosen))
+    assert sum(shortfalls) / len(shortfalls) < 0.04
 
 
-def test_weights_decide_which_annotations_are_covered_first():
-    ring = np.array([[float(min((a - b) % 6, (b - a) % 6) <= 1) for a in range(6)] for b in range(6)])
-    assert choose_exemplars(ring, 2) == [0, 3]
-    assert choose_exemplars(ring, 2, weights=[5, 5, 5, 1, 1, 1]) == [1, 4]
+def test_of_two_that_cover_alike_the_one_that_matches_better_is_chosen():
+    assert choose_exemplars(3, [(0.8, 0, 1), (0.85, 0, 2), (0.95, 1, 2)], 1) == [2]
 
 
-def test_a_few_annotations_are_all_exemplars_and_identical_ones_need_only_one():
-    assert choose_exemplars(np.ones((0, 0))) == []
-    assert choose_exemplars(np.eye(3)) == [0, 1, 2]
-    assert choose_exemplars(np.ones((9, 9))) == [0]
+def test_a_long_chain_gets_exemplars_along_its_length():
+    chosen = choose_exemplars(100, [(0.5, a, b) for a, b in pairwise(range(100))], 5)
+    assert max(min(abs(position - one) for one in chosen) for position in range(100)) <= 11
 
 
-@pytest.mark.parametrize(
-    ("likeness", "options", "reason"),
-    [
-        (np.ones((2, 3)), {}, "square"),
-        (np.full((2, 2), np.nan), {}, "finite"),
-        (np.eye(2), {"count": 0}, "at least 1"),
-        (np.eye(2), {"weights": [1, 0]}, "positive"),
-    ],
-)
-def test_bad_input_is_refused(likeness, options, reason):
-    with pytest.raises(ValueError, match=reason):
-        choose_exemplars(likeness, **options)
+def test_annotations_without_links_are_exemplars_as_far_as_there_is_room():
+    assert choose_exemplars(3, [], 5) == [0, 1, 2]
+    assert choose_exemplars(9, [(0.9, 7, 8)], 2) == [0, 7]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_each_viewpoint_has_its_own_exemplars(count):
+    run = Identification()
+    run.configure(exemplars=count)
+    viewpoints = dict(zip("abcdefghijk", ["left"] * 10 + ["right"], strict=True))
+    run.add_annotations(viewpoints, viewpoints=viewpoints.values())
+    for a, b in pairwise(viewpoints):
+        run.review(a, b, "match", reviewer="ann")
+    chosen = [viewpoints[name] for name in run.individual("i1").exemplars]
+    assert chosen.count("right") == 1
+    assert 1 <= chosen.count("left") <= count
 
 
 def test_the_docstring_example_runs():
-    assert doctest.testmod(exemplars) == (0, 1)
+    failed, attempted = doctest.testmod(exemplars)
+    assert attempted and not failed

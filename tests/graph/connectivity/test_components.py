@@ -82,7 +82,7 @@ def test_edges_rise_through_several_levels_and_trees_halve_at_each(seed, monkeyp
     forests = graph._forests._levels
     assert len(forests) >= 3
     for height, forest in enumerate(forests):
-        assert all(forest.tree(node).total <= 80 >> height for node in oracle if node in forest)
+        assert all(forest.tree(node).total <= 80 >> height for node in oracle if node in forest.nodes)
 
 
 def test_cuts_that_split_nothing_touch_little_of_a_huge_ring(monkeypatch):
