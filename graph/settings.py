@@ -43,7 +43,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     def __post_init__(self) -> None:
         # msgspec checks what it decodes, but not what a constructor is given.
-        for name, kind in self.__annotations__.items():
+        for name, kind in Settings.__annotations__.items():
             try:
                 msgspec.structs.force_setattr(self, name, msgspec.convert(getattr(self, name), kind))
             except msgspec.ValidationError as error:
