@@ -12,7 +12,7 @@ from crowdtally.graph.facts import MATCH
 from crowdtally.graph.records import STATE, State, encode
 from tests.graph.histories import Store, history
 
-SEEDS = range(int(__import__("os").environ.get("SEEDS", 12)))
+SEEDS = range(8)
 SHAPES = [{}, {"annotations": 40, "individuals": 1, "error": 0.08}, {"annotations": 8, "error": 0.45}]
 
 

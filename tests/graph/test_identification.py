@@ -1,0 +1,66 @@
+import doctest
+import importlib
+import math
+import pkgutil
+
+import numpy as np
+import pytest
+
+import crowdtally.graph
+from crowdtally.graph import Candidate, Identification
+from tests.graph.herds import embedded_herd, work
+
+
+@pytest.mark.parametrize(
+    ("call", "reason"),
+    [
+        (lambda run: run.review("a", "a", "match", reviewer="ann"), "two annotations"),
+        (lambda run: run.review("a", "b", "same", reviewer="ann"), "a decision is one of"),
+        (lambda run: run.review("a", "b", "match", reviewer=" "), "a reviewer must be text"),
+        (lambda run: run.review("a", "b", "match", reviewer="ann", confidence=0.9), "a confidence is one of"),
+        (lambda run: run.add_reviews(["a", "b"], ["b", "b"], ["ann"] * 2, ["match"] * 2), "review 1: a pair needs"),
+        (lambda run: run.add_annotations(["c", "d"], [[1, 0], [math.nan, 1]]), "row 1 holds NaN"),
+        (lambda run: run.add_annotations(["c"], [[1, 0, 0]]), "has 3 numbers, and the earlier ones have 2"),
+        (lambda run: run.add_annotations(["c", "d"], [[1, 0]]), "2 ids and 1 embeddings"),
+        (lambda run: run.add_annotations("cd"), "ids must be a sequence"),
+        (lambda run: run.add_candidates([Candidate("a", "b", 0.5), Candidate("a", "z", 0.5)]), "no annotation 'z'"),
+        (lambda run: run.add_candidates([Candidate("a", "b", 1.5)]), "from 0 to 1"),
+        (lambda run: run.configure(neighbors=3), "no setting 'neighbors'"),
+        (lambda run: run.configure(patience=0), "patience cannot be 0"),
+    ],
+)
+def test_bad_input_is_refused_with_its_reason_and_changes_nothing(call, reason):
+    run = Identification()
+    run.add_annotations(["a", "b"], [[1, 0], [1, 1]])
+    before = run.status()
+    with pytest.raises(ValueError, match=reason):
+        call(run)
+    assert run.status() == before
+
+
+def test_a_whole_number_is_its_decimal_text():
+    run = Identification()
+    run.add_annotations([np.int64(7), "7", "007"])
+    run.review(7, "007", "match", reviewer=1)
+    assert run.individuals() == {"7": "i1", "007": "i1"}
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 40])
+def test_identical_embeddings_or_too_few_do_no_harm(count):
+    run, truth = Identification(), {str(number): number // 20 for number in range(count)}
+    run.add_annotations(truth, np.ones((count, 3)))
+    work(run, truth)
+    assert (run.status().done, run.status().individuals) == (True, len(set(truth.values())))
+
+
+def test_reviewers_at_work_together_get_pairs_of_different_individuals():
+    run, _ = embedded_herd(10, 4)
+    ends = [end for reviewer in range(8) for end in run.next_pair(reviewer)]
+    assert len(set(ends)) == 16
+
+
+def test_the_docstring_examples_run():
+    modules = pkgutil.walk_packages(crowdtally.graph.__path__, "crowdtally.graph.")
+    results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]
+    assert sum(result.attempted for result in results) > 10
+    assert not sum(result.failed for result in results)
