@@ -57,9 +57,12 @@ class Display:
         self._say(
             Text("Two simulated crowds are at work: one names plants, one matches rays. Ctrl-C stops them.", "dim")
         )
+        starting = Text("Starting. The first run compiles the model, which takes a while.", "dim")
         if self._live:
-            self._live.update(Text("\nStarting. The first run compiles the model, which takes a while.", "dim"))
+            self._live.update(Group("", starting))
             self._live.start(refresh=True)
+        else:
+            self._say(starting)
         return self
 
     def __exit__(self, *_: object) -> None:

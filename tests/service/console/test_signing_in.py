@@ -31,7 +31,11 @@ def sign_in(page, token):
 
 
 def test_a_service_without_projects_says_how_to_begin(page, service):
+    page.route("**/readyz", lambda route: route.fulfill(status=503, json={"detail": "not ready: worker"}))
     page.goto(service.url)
+    expect(page.get_by_text("The service is starting")).to_be_visible()
+    expect(page.get_by_text("No projects yet")).to_have_count(0)
+    page.unroute("**/readyz")
     expect(page.get_by_text("No projects yet")).to_be_visible()
     expect(page.locator("pre")).to_contain_text(f"curl {service.url}/v1/projects/plants/events")
 

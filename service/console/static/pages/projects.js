@@ -1,5 +1,5 @@
 import { address } from "../core/addresses.js";
-import { ifAny, ProjectApi } from "../core/api.js";
+import { ifAny, ProjectApi, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, counted, openAlerts } from "../core/format.js";
 import { badge, empty, facts, heading } from "../parts/blocks.js";
@@ -8,6 +8,14 @@ import { picture } from "../parts/pictures.js";
 
 const SHOWN = 12;
 const COVER_IMAGES = 4;
+const STARTING =
+  "The service is starting. The first time on a machine, it compiles the model, which takes a while. Projects appear here by themselves.";
+
+const workerIsStarting = () =>
+  request("GET", "readyz").then(
+    () => false,
+    (error) => error.message === "not ready: worker",
+  );
 
 export function projectsPage(visit) {
   const covers = new Map();
@@ -32,18 +40,22 @@ export function projectsPage(visit) {
       return {
         statuses: (await Promise.all(names.slice(0, SHOWN).map(readProject))).filter(Boolean),
         next: names[SHOWN],
+        starting: await workerIsStarting(),
       };
     },
-    view({ statuses, next }) {
+    view({ statuses, next, starting }) {
       const total = visit.app.session?.projects.length ?? 0;
       return [
         heading("Projects", { about: "Live consensus from votes, and individuals from pairwise reviews." }),
+        starting && h("p.banner.info", STARTING),
         (total > SHOWN || Boolean(visit.query.search)) && toolbar(searchBox(visit, "Find a project")),
         h(
           ".projects",
           statuses.map((status) => projectCard(status, covers.get(status.project) ?? [])),
         ),
-        !statuses.length && h(".card", visit.query.search ? nothingFound(visit, "project") : firstSteps()),
+        !statuses.length &&
+          !starting &&
+          h(".card", visit.query.search ? nothingFound(visit, "project") : firstSteps()),
         pager(visit, next),
       ];
     },
