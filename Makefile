@@ -24,7 +24,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-faults: .venv/installed-dev
-	FAULT_ROUNDS=5 $(BIN)/pytest --timeout 900 tests/service/faults
+	FAULT_ROUNDS=5 $(BIN)/pytest --timeout 900 tests/service/faults tests/service/processing/test_any_history.py
 
 # Installs outside the checkout, for each Python in PYTHONS.
 test-install: .venv/installed-dev
