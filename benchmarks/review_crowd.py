@@ -13,19 +13,16 @@ import random
 import tempfile
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from math import comb
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
 import msgspec
-import numpy as np
 
-from crowdtally.graph import Identification
+from benchmarks.identification import REVIEWERS, Truth, identify, judge, pairwise_f1, read_herd
 from crowdtally.service.backends import open_backends
 from crowdtally.service.config import Config
 from crowdtally.service.log.interface import Partition
@@ -37,28 +34,13 @@ from deploy.service import Service
 
 PROJECT = "herd"
 ROUTE = f"/v1/projects/{PROJECT}"
-REVIEWERS = [f"reviewer-{number}" for number in range(10)]
 _LONGEST_WAIT = 600
-
-Truth = Mapping[str, object]
 
 
 class Outcome(NamedTuple):
     f1: float
     reviews: int
     rematches: int
-
-
-def pairwise_f1(found: Truth, truth: Truth) -> float:
-    def pairs(groups: Iterable[object]) -> int:
-        return sum(comb(size, 2) for size in Counter(groups).values())
-
-    both = pairs((found[name], truth[name]) for name in truth)
-    return 2 * both / (pairs(found.values()) + pairs(truth.values()))
-
-
-def judge(a: str, b: str, truth: Truth, error: float, rng: random.Random) -> str:
-    return "match" if (truth[a] == truth[b]) != (rng.random() < error) else "no_match"
 
 
 def status_when(http: httpx.Client, condition: Callable[[dict[str, Any]], object]) -> dict[str, Any]:
@@ -153,15 +135,8 @@ async def differences_from_replay(settings: dict[str, Any]) -> list[str]:
 
 
 def identify_in_process(vectors: Any, truth: Truth, error: float) -> Outcome:
-    run, rng, reviews, busy = Identification(), random.Random(0), 0, True
-    run.add_annotations(list(truth), vectors)
-    while busy:
-        busy = False
-        for reviewer in REVIEWERS:
-            if pair := run.next_pair(reviewer):
-                run.review(*pair, judge(*pair, truth, error, rng), reviewer=reviewer)
-                reviews, busy = reviews + 1, True
-    return Outcome(pairwise_f1(run.individuals(), truth), reviews, sum(run.status().rematches.values()))
+    outcome = identify(truth, vectors, [error] * len(REVIEWERS))
+    return Outcome(outcome.f1, outcome.reviews, outcome.rematches)
 
 
 def main() -> None:
@@ -169,17 +144,15 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--error", type=float, default=0.02, help="each reviewer's share of wrong answers")
     options = parser.parse_args()
-    with (options.folder / "annotations.csv").open(newline="") as file:
-        truth = {row["annotation"]: row["individual"] for row in csv.DictReader(file)}
-    vectors = np.load(options.folder / "embeddings.npy").astype(np.float32)
+    truth, vectors = read_herd(options.folder)
     annotations = [
         {"type": "annotation", "annotation": name, "embedding": vector}
         for name, vector in zip(truth, vectors.tolist(), strict=True)
     ]
 
-    def report(name: str, identify: Callable[[], Outcome]) -> None:
+    def report(name: str, run: Callable[[], Outcome]) -> None:
         started = time.monotonic()
-        f1, reviews, rematches = identify()
+        f1, reviews, rematches = run()
         print(f"{name:42}{f1:7.3f}{reviews:9}{rematches:11}{time.monotonic() - started:9.0f}", flush=True)
 
     print(f"{'':42}{'F1':>7}{'reviews':>9}{'rematches':>11}{'seconds':>9}")

@@ -18,7 +18,8 @@ import msgspec
 import numpy as np
 
 from benchmarks.embedding_search import CHECKED_QUERIES, exact_neighbours, simulate_embeddings
-from benchmarks.review_crowd import PROJECT, REVIEWERS, ROUTE, Truth, judge, status_when
+from benchmarks.identification import REVIEWERS, Truth, judge
+from benchmarks.review_crowd import PROJECT, ROUTE, status_when
 from crowdtally.service.backends import Backends, open_backends
 from crowdtally.service.config import Config
 from crowdtally.service.log.interface import Message, Partition

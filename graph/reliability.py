@@ -54,7 +54,14 @@ class Reviewer(msgspec.Struct, array_like=True, eq=False, gc=False):
         centre = share + z * z / (2 * graded)
         spread = z * sqrt(share * (1 - share) / graded + z * z / (4 * graded * graded))
         low, high = (round((centre + side) / (1 + z * z / graded), 4) for side in (-spread, spread))
-        return ReviewerView(self.name, self.reviews, round(share, 4), (low, high))
+        confusion = {
+            truth: {"match": round(matched / WHOLE, 2), "no_match": round(refused / WHOLE, 2)}
+            for truth, matched, refused in (
+                ("match", self.hits, self.misses),
+                ("no_match", self.false_alarms, self.rejections),
+            )
+        }
+        return ReviewerView(self.name, self.reviews, round(share, 4), (low, high), confusion)
 
 
 class Crowd:

@@ -74,12 +74,16 @@ class InconsistencyView(msgspec.Struct, frozen=True):
 
 
 class ReviewerView(msgspec.Struct, frozen=True):
-    """`reliability` is the estimated share of right answers, and `interval` its 95% interval."""
+    """`reliability` is the estimated share of right answers, and `interval` its 95% interval.
+
+    `confusion` counts their answers: first by what the pair is believed to be, then by what they said.
+    """
 
     reviewer: str
     reviews: int
     reliability: float
     interval: tuple[float, float]
+    confusion: dict[str, dict[str, float]]
 
 
 class Question(msgspec.Struct, frozen=True, gc=False):

@@ -55,22 +55,29 @@ class Shortlists:
     """The best allowed rows seen so far for each query, best first. Of equally similar rows the lower wins."""
 
     def __init__(self, queries: Rows, length: int, rules: Rules) -> None:
+        """No row may be among the queries twice."""
         self.queries = queries
+        self.positions: Rows = np.full(len(rules.groups), -1, dtype=np.int64)
+        """Where each row stands among the queries, or -1."""
+        self.positions[queries] = np.arange(len(queries))
         self.rows: Rows = np.full((len(queries), length), -1, dtype=np.int64)
         self.similarities: Vectors = np.full((len(queries), length), -np.inf, dtype=np.float32)
         self._rules = rules
 
-    def offer(self, positions: Rows, candidates: Rows, similarities: Vectors) -> None:
-        """Show candidate rows to the queries at `positions`. `similarities` is (positions, candidates)."""
-        _offer(self.queries, self.rows, self.similarities, positions, candidates, similarities, *self._rules)
+    def offer(self, askers: Rows, candidates: Rows, similarities: Vectors) -> None:
+        """Show candidate rows to some queries, and those to any candidate that is a query itself.
+
+        `similarities` is (askers, candidates).
+        """
+        _offer(self.positions, self.rows, self.similarities, askers, candidates, similarities, *self._rules)
 
 
 @numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _offer(
-    queries: Rows,
+    positions: Rows,
     best_rows: Rows,
     best: Vectors,
-    positions: Rows,
+    askers: Rows,
     candidates: Rows,
     similarities: Vectors,
     groups: Rows,
@@ -78,20 +85,21 @@ def _offer(
     viewpoints: Rows,
     species: Rows,
 ) -> None:
-    last = best.shape[1] - 1
-    for line, position in enumerate(positions):
-        query = queries[position]
-        floor = best[position, last]
-        offered = similarities[line]
+    floors = np.full(len(candidates), np.inf, dtype=np.float32)
+    for column, row in enumerate(candidates):
+        if positions[row] >= 0 and groups[row] >= 0:
+            floors[column] = best[positions[row], -1]
+    for line, query in enumerate(askers):
+        floor, offered = best[positions[query], -1], similarities[line]
         # Most lines hold nothing good enough, and a loop without branches finds that out several times faster.
         hopeful = 0
         for column in range(len(offered)):
-            hopeful += offered[column] >= floor
+            hopeful += (offered[column] >= floor) | (offered[column] >= floors[column])
         if hopeful == 0 or groups[query] < 0:
             continue
         for column in range(len(offered)):
             similarity = offered[column]
-            if similarity < floor:
+            if similarity < floor and similarity < floors[column]:
                 continue
             row = candidates[column]
             if groups[row] < 0 or groups[row] == groups[query]:
@@ -104,13 +112,25 @@ def _offer(
             found = np.searchsorted(different_keys, key)
             if found < len(different_keys) and different_keys[found] == key:
                 continue
-            slot = last + 1
-            while slot and (similarity, -row) > (best[position, slot - 1], -best_rows[position, slot - 1]):
-                slot -= 1
-                if slot < last:
-                    best[position, slot + 1] = best[position, slot]
-                    best_rows[position, slot + 1] = best_rows[position, slot]
-            if slot <= last:
-                best[position, slot] = similarity
-                best_rows[position, slot] = row
-                floor = best[position, last]
+            if similarity >= floor:
+                floor = _insert(best_rows[positions[query]], best[positions[query]], row, similarity)
+            if similarity >= floors[column]:
+                floors[column] = _insert(best_rows[positions[row]], best[positions[row]], query, similarity)
+
+
+@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _insert(rows: Rows, similarities: Vectors, row: int, similarity: float) -> float:
+    """Put a row in its place in one shortlist, unless it is there. Return the similarity that ends the list."""
+    slot = len(rows)
+    for listed in rows:
+        if listed == row:
+            slot = 0
+    if slot:
+        while slot and (similarity, -row) > (similarities[slot - 1], -rows[slot - 1]):
+            slot -= 1
+            if slot + 1 < len(rows):
+                similarities[slot + 1], rows[slot + 1] = similarities[slot], rows[slot]
+        if slot < len(rows):
+            similarities[slot], rows[slot] = similarity, row
+    floor: float = similarities[-1]
+    return floor

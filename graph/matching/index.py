@@ -21,6 +21,8 @@ _CALIBRATION_QUERIES = 1000
 _TRAINING_ROWS_A_CELL = 64
 _QUERIES_A_PASS = 16_384
 _TILE = 512
+_CELL_EFFICIENCY = 0.75
+"""The speed of a comparison in a cell, whose queries must first be gathered, beside one in an exact search."""
 
 
 class Neighbours(NamedTuple):
@@ -108,59 +110,74 @@ class EmbeddingIndex:
         if k < 1:
             raise ValueError(f"k must be at least 1, not {k}")
         rules = exclusions.compile(len(self))
-        found = Shortlists(asked, k + 1, rules)
-        if len(asked) * len(self) <= self._exact_limit**2:
-            self._scan(found, np.arange(len(asked)), np.arange(len(self)))
+        distinct, order = np.unique(asked, return_inverse=True)
+        found = Shortlists(distinct, k + 1, rules)
+        if len(distinct) * len(self) <= self._exact_limit**2:
+            self._search_all(found)
         else:
             self._search_cells(found, rules)
 
-        missing = found.rows < 0
-        similarities = np.where(missing, np.float32(0), found.similarities.clip(-1, 1))
+        rows = found.rows[order]
+        missing = rows < 0
+        similarities = np.where(missing, np.float32(0), found.similarities[order].clip(-1, 1))
         distances = np.sqrt(2 - 2 * similarities)
         scores = np.where(missing[:, :k], np.float32(0), (distances[:, k:] - distances[:, :k]).clip(min=0))
-        return Neighbours(found.rows[:, :k], similarities[:, :k], scores)
+        return Neighbours(rows[:, :k], similarities[:, :k], scores)
 
-    def _scan(self, found: Shortlists, positions: Rows, candidates: Rows) -> None:
-        """Offer every candidate row to the queries at `positions`, in tiles that stay in the processor's cache."""
-        if not len(positions):
+    def _scan(self, found: Shortlists, askers: Rows, candidates: Rows) -> None:
+        """Compare some queries with some rows, in tiles that stay in the processor's cache."""
+        if not len(askers):
             return
         for start in range(0, len(candidates), 2 * _TILE):
             rows = candidates[start : start + 2 * _TILE]
             columns = self._buffer[rows].T
-            for first in range(0, len(positions), _TILE):
-                tile = positions[first : first + _TILE]
-                found.offer(tile, rows, self._buffer[found.queries[tile]] @ columns)
+            for first in range(0, len(askers), _TILE):
+                tile = askers[first : first + _TILE]
+                found.offer(tile, rows, self._buffer[tile] @ columns)
+
+    def _search_all(self, found: Shortlists) -> None:
+        """Search exactly. One comparison of two queries serves both."""
+        self._scan(found, found.queries, np.flatnonzero(found.positions < 0))
+        for start in range(0, len(found.queries), 2 * _TILE):
+            self._scan(found, found.queries[start:], found.queries[start : start + 2 * _TILE])
 
     def _search_cells(self, found: Shortlists, rules: Rules) -> None:
         self._update_cells()
-        live = np.flatnonzero(rules.groups[found.queries] >= 0)
-        probes = self._calibrate(found.queries[live], found.rows.shape[1], rules)
-        cell_count = self._centres.ntotal
-        if probes > 0.7 * cell_count:
-            self._scan(found, live, np.arange(len(self)))
+        live = found.queries[rules.groups[found.queries] >= 0]
+        probes, cell_count = self._calibrate(found, live, rules), self._centres.ntotal
+        if probes / cell_count > _CELL_EFFICIENCY * (1 - len(live) / len(self) / 2):
+            self._search_all(found)
             return
         members = _positions_by_value(self._cells, cell_count)
         for start in range(0, len(live), _QUERIES_A_PASS):
-            positions = live[start : start + _QUERIES_A_PASS]
-            chosen = self._nearest_cells(self._buffer[found.queries[positions]], probes)
+            askers = live[start : start + _QUERIES_A_PASS]
+            chosen = self._nearest_cells(self._buffer[askers], probes)
             for cell, choosers in enumerate(_positions_by_value(chosen.ravel(), cell_count)):
-                self._scan(found, positions[choosers // probes], members[cell])
-        # A query whose cells held too few allowed rows, as for a rare species, starts again and sees them all.
-        short = live[found.rows[live, -1] < 0]
-        found.rows[short], found.similarities[short] = -1, -np.inf
-        self._scan(found, short, np.arange(len(self)))
+                self._scan(found, askers[choosers // probes], members[cell])
+        # A query whose cells held too few allowed rows, as for a rare species, sees them all.
+        self._scan(found, live[found.rows[found.positions[live], -1] < 0], np.arange(len(self)))
 
-    def _calibrate(self, queries: Rows, length: int, rules: Rules) -> int:
+    def _calibrate(self, found: Shortlists, live: Rows, rules: Rules) -> int:
         """Return how many cells a query must visit for the target recall, judged by an exact search of a sample."""
-        sample = np.random.default_rng(0).permutation(queries)[:_CALIBRATION_QUERIES]
-        exact = Shortlists(sample, length, rules)
-        self._scan(exact, np.arange(len(sample)), np.arange(len(self)))
-        neighbours = exact.rows[:, :-1]
-        if not (neighbours >= 0).any():
+        exact = Shortlists(
+            np.random.default_rng(0).permutation(live)[:_CALIBRATION_QUERIES], found.rows.shape[1], rules
+        )
+        self._search_all(exact)
+        lines, slots = np.nonzero(exact.rows[:, :-1] >= 0)
+        if not len(lines):
             return 1
-        cell_ranks = self._nearest_cells(self._buffer[sample], self._centres.ntotal).argsort(axis=1)
-        needed = np.take_along_axis(cell_ranks, self._cells[neighbours], axis=1)[neighbours >= 0]
+        askers, neighbours = exact.queries[lines], exact.rows[lines, slots]
+        needed = self._cell_ranks(askers, neighbours)
+        # A neighbour that is a query too is found as soon as either visits the other's cell.
+        both = found.positions[neighbours] >= 0
+        needed[both] = np.minimum(needed, self._cell_ranks(neighbours, askers))[both]
         return 1 + int(np.quantile(needed, _TARGET_RECALL, method="higher"))
+
+    def _cell_ranks(self, askers: Rows, others: Rows) -> Rows:
+        """Return how many cells each asker visits before the other's."""
+        visits = self._nearest_cells(self._buffer[askers], self._centres.ntotal)
+        ranks: Rows = (visits == self._cells[others, None]).argmax(axis=1)
+        return ranks
 
     def _update_cells(self) -> None:
         if len(self) >= 2 * self._trained_length:

@@ -1,7 +1,6 @@
 """Simulated herds and reviewers."""
 
 import random
-from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -67,10 +66,3 @@ def groups(individuals):
 def spelled(run):
     """Return the individuals of one-letter annotations, such as "ab c"."""
     return " ".join(map("".join, groups(run.individuals())))
-
-
-def pairwise_f1(found, truth):
-    def pairs(owners):
-        return sum(size * (size - 1) for size in Counter(owners).values())
-
-    return 2 * pairs((found[name], truth[name]) for name in truth) / (pairs(found.values()) + pairs(truth.values()))

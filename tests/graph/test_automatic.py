@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from benchmarks.identification import pairwise_f1
 from crowdtally.graph import Candidate
-from tests.graph.herds import embedded_herd, pairwise_f1, say, spelled, started, work
+from tests.graph.herds import embedded_herd, say, spelled, started, work
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from math import comb
 import networkx as nx
 import pytest
 
+from benchmarks.identification import pairwise_f1
 from crowdtally.graph import Candidate
-from tests.graph.herds import TEN, embedded_herd, groups, matched_herd, pairwise_f1, say, spelled, started, work
+from tests.graph.herds import TEN, embedded_herd, groups, matched_herd, say, spelled, started, work
 
 SIZES = [1, 1, 2, 3, 5, 8]
 

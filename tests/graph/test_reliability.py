@@ -13,6 +13,8 @@ def test_careless_reviewers_are_found_out_and_then_count_for_little():
     for view in run.reviewers():
         low, high = view.interval
         assert high < 0.8 if view.reviewer in TEN[:2] else low > 0.8
+        missed = view.confusion["match"]["no_match"] / sum(view.confusion["match"].values())
+        assert (missed > 0.25) == (view.reviewer in TEN[:2])
     run.add_annotations(list("xy"))
     say(run, "x", "y", "no_match", *TEN[:2])
     say(run, "x", "y", "match", TEN[2])
