@@ -1,11 +1,13 @@
 from playwright.sync_api import expect
 
 from tests.service.console.scenes import (
+    annotations,
     begin_reviewing,
     contradiction,
     decisions,
     notice,
     pairs_to_review,
+    review,
     shown_pair,
     title,
 )
@@ -79,12 +81,21 @@ def test_one_reviewer_finishes_a_project_and_names_an_individual(project, visit)
 
     page.get_by_role("link", name="See the individuals").click()
     page.locator(".gallery a").click()
-    page.get_by_label("Name").fill("Ziggy")
+    page.get_by_label("Name", exact=True).fill("Ziggy")
     page.keyboard.press("Enter")
     expect(title(page)).to_have_text("Ziggy")
     for search in ("zig", "b0"):
         visit(f"/individuals?search={search}")
         expect(page.locator(".gallery strong")).to_have_text(["Ziggy"])
+
+
+def test_a_reviewer_who_is_overruled_shows_it_in_their_heat_map(project, visit):
+    annotations(project, "x", "y")
+    project.send(review("x", "y", "no_match"), *(review("x", "y", "match", f"r{number}") for number in range(2, 7)))
+    page = visit("/reviewers")
+    page.locator("tbody .row-link").first.click()
+    expect(title(page)).to_have_text("r1")
+    expect(page.locator(".heat tbody tr").first.locator("td.wrong")).to_have_text("100%")
 
 
 def test_a_contradiction_is_drawn_with_its_suspects_and_settled(project, visit):

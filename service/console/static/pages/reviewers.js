@@ -45,12 +45,11 @@ export function reviewerPage(visit) {
         ),
         tile("Reviews", count(view.reviews)),
       ),
-      view.confusion &&
-        card(
-          "Confusions",
-          { about: "What they answered, by what all the evidence now says of the pair." },
-          confusions(view.confusion),
-        ),
+      card(
+        "Confusions",
+        { about: "What they answered, by what all the evidence now says of the pair." },
+        confusions(view.confusion),
+      ),
     ],
   };
 }
@@ -58,7 +57,7 @@ export function reviewerPage(visit) {
 function confusions(confusion) {
   const decisions = ["match", "no_match"].map((decision) => ({ decision, name: DECISIONS[decision].title }));
   const cell = (row, column) => {
-    const answers = confusion[row.decision] ?? {};
+    const answers = confusion[row.decision];
     const total = Object.values(answers).reduce((sum, each) => sum + each, 0);
     return (
       answers[column.decision] > 0 && {
