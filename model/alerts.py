@@ -1,36 +1,34 @@
 """What an alert says about a novel class."""
 
-import numpy as np
+import math
+from collections import Counter
 
-from crowdtally.model import profiles, survey
+from crowdtally.model import profiles
 from crowdtally.model.events import NearClass, NovelClass
 from crowdtally.model.kernels.layout import NONE, OPENED
 from crowdtally.model.memory import Memory
 from crowdtally.model.views import LabelShare
 
 NEAREST = 3
-COMPARED = 6
-LEAST_DOUBT = 1e-15  # what a double can tell from certainty
+LEAST_DOUBT = 1e-7  # what a stored probability can tell from certainty
 
 
-def evidence_of(memory: Memory, class_id: int, members: list[int]) -> float:
+def evidence_of(memory: Memory, members: list[int]) -> float:
     """Where an item is of a class with probability p, that class makes its votes 1 / (1 − p) times likelier."""
-    belonging = survey.predict(memory, survey.usable(memory, np.array(members, np.int64), 1)).of_class(class_id)
-    return float(-np.log(np.maximum(1 - belonging, LEAST_DOUBT)).sum())
+    posterior = memory.items.rows["posterior"]
+    return -sum(math.log(max(1 - posterior.item(index, 0), LEAST_DOUBT)) for index in members)
 
 
 def _nearest(memory: Memory, class_id: int, signature: list[LabelShare], members: list[int]) -> list[NearClass]:
     """Among the classes that its items would otherwise have."""
-    rivals = memory.items.rows["classes"][members].ravel().tolist()
-    rows, shares = memory.classes.rows, {share.label: share.probability for share in signature}
-    known = [
-        rival for rival in dict.fromkeys(rivals) if rival not in (NONE, class_id) and rows["status"][rival] == OPENED
-    ]
+    rivals = Counter(memory.items.rows["classes"][members].ravel().tolist()).most_common()
+    status, shares = memory.classes.rows["status"], {share.label: share.probability for share in signature}
+    known = [rival for rival, _ in rivals if rival not in (NONE, class_id) and status.item(rival) == OPENED]
     near = []
-    for rival in known[:COMPARED]:
+    for rival in known[:NEAREST]:
         overlap = sum(min(each.probability, shares.get(each.label, 0)) for each in profiles.signature(memory, rival))
         near.append(NearClass(rival, profiles.class_label(memory, rival), round(float(overlap), 4)))
-    return sorted(near, key=lambda each: -each.similarity)[:NEAREST]
+    return sorted(near, key=lambda each: -each.similarity)
 
 
 def novel_class(memory: Memory, class_id: int, members: list[int], evidence: float) -> NovelClass:

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from crowdtally.model.kernels.layout import COMMON, DISMISSED, MERGED, NONE, ONE, OPENED, Rows
+from crowdtally.model.kernels.classes import ITEMS_TO_OPEN, LEAST_VOTES_WON
+from crowdtally.model.kernels.layout import COMMON, DISMISSED, MERGED, NONE, ONE, OPENED, PROPOSED, Rows
 from crowdtally.model.memory import Memory
 
 COMMON_SHARE = 0.2  # A class with this share of the items is scored even where nobody voted for it.
-FEW_CLASSES = 5  # So is every class of a project with no more than these.
+FEW_LABELS = 5  # So is every class of a project whose classes have no more labels than these.
 BETA_SHAPE, BETA_RATE = 1.0, 1.0  # the Gamma prior on β
 
 
@@ -69,15 +70,32 @@ def follow_labels(memory: Memory) -> None:
         link_classes(memory)
 
 
+def _close_noise(memory: Memory) -> None:
+    """Close the classes that no item is sure of, and whose label is mostly a wrong answer on other classes' items."""
+    totals, classes, labels = memory.totals, class_rows(memory), memory.labels.rows
+    ids = np.flatnonzero((classes["confident"] == 0) & (classes["members"] < ITEMS_TO_OPEN))
+    ids = ids[(classes["status"][ids] == OPENED) & (classes["label"][ids] != NONE)]
+    ids = ids[labels["first_class"][classes["label"][ids]] == ids]
+    own = classes["label"][ids]
+    won = classes["members"][ids] * totals["votes"] * ONE / max(totals["weight"], 1)
+    for class_id in ids[(won < LEAST_VOTES_WON * labels["votes"][own]) & (labels["known"][own] == 0)].tolist():
+        set_class(memory, class_id, status=PROPOSED)
+        totals["open_classes"] -= 1
+
+
 def upkeep(memory: Memory) -> None:
-    """Learn β, and choose the classes that every item is scored against."""
+    """Close what is only noise, learn β, and choose the classes that every item is scored against."""
     totals, classes = memory.totals, class_rows(memory)
+    if totals["item_rows"] > totals["warm_up_items"]:
+        _close_noise(memory)
     items = totals["weight"] / ONE
     # N items fill about β ln(1 + N/β) classes. One step toward that fixed point at each upkeep is enough to follow it.
     totals["beta"] = (BETA_SHAPE + totals["open_classes"]) / (BETA_RATE + math.log1p(items / totals["beta"]))
 
-    large = (classes["weight"] > COMMON_SHARE * totals["weight"]) | (classes["label"] == NONE)
-    large |= totals["open_classes"] <= FEW_CLASSES
-    ids = np.flatnonzero(large & (classes["status"] == OPENED))
-    ids = ids[np.argsort(-classes["weight"][ids], kind="stable")][:COMMON]
+    ids = np.flatnonzero(classes["status"] == OPENED)
+    labels, weights = classes["label"][ids], classes["weight"][ids]
+    unlabelled = labels == NONE  # No vote can nominate these, so they come first.
+    few = len(ids) <= COMMON and len({*labels[~unlabelled].tolist()}) <= FEW_LABELS
+    chosen = np.flatnonzero(unlabelled | few | (weights > COMMON_SHARE * totals["weight"]))
+    ids = ids[chosen[np.lexsort((-weights[chosen], ~unlabelled[chosen]))]][:COMMON]
     totals["common"] = [*ids, *[NONE] * (COMMON - len(ids))]

@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from crowdtally.model import alerts, classes, profiles
+from crowdtally.model import alerts, profiles
 from crowdtally.model.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged
 from crowdtally.model.kernels import layout
 from crowdtally.model.kernels.layout import DONE, NEEDS_ROOM, NO_TIME, NONE, UPKEEP, Rows, State
 from crowdtally.model.kernels.stream import GUESS, RESCORE, VOTE, WITHDRAW, run_stream
+from crowdtally.model.kernels.survey import seed_class
 from crowdtally.model.memory import Memory
 from crowdtally.model.rendering import RETIRED_REASONS, rounded
 from crowdtally.model.tables import Indices
+from crowdtally.model.upkeep import Upkeep
 
 Caused = list[tuple[int, Event]]
 Step = Callable[[State, int], tuple[int, int]]  # a kernel, from where to start to why and where it stopped
@@ -31,7 +33,7 @@ def drive(memory: Memory, step: Step, start: int = 0) -> tuple[Caused, int]:
             memory.make_room()
         elif reason == UPKEEP:
             position = int(memory.totals["position"])
-            caused += [(position, event) for event in _upkeep(memory)]
+            caused += [(position, event) for event in upkeep(memory).run_due()]
 
 
 def apply(
@@ -52,7 +54,7 @@ def apply(
     return drive(memory, lambda state, start: run_stream(state, operation, inputs, start))[0]
 
 
-def rescore_items(memory: Memory, items: list[int]) -> list[Event]:
+def rescore_items(memory: Memory, items: Indices | list[int]) -> list[Event]:
     """Rescore items now. It is safe to call while another kernel is paused."""
     position = memory.totals["position"]
     caused = apply(memory, RESCORE, items)
@@ -60,19 +62,18 @@ def rescore_items(memory: Memory, items: list[int]) -> list[Event]:
     return [event for _, event in caused]
 
 
-def _upkeep(memory: Memory) -> list[Event]:
-    """The hook that runs when the clock reaches ``upkeep_at``: after the same vote, however the stream is cut."""
-    totals = memory.totals
-    classes.upkeep(memory)
-    totals["upkeep_at"] = totals["clock"] + min(max(16, totals["clock"] // 8), max(8192, totals["class_rows"]))
-    return []
+def upkeep(memory: Memory) -> Upkeep:
+    def seed(class_id: int, items: Indices, shares: Rows) -> None:
+        drive(memory, lambda state, start: seed_class(state, class_id, items, shares, start))
+
+    return Upkeep(memory, seed, lambda items: rescore_items(memory, items))
 
 
 def _announce(memory: Memory, class_id: int) -> list[Event]:
     """The alert for a class that has just opened. Its first items are rescored, so that they show it."""
     members = profiles.examples(memory, class_id)
     confident = [index for index in members if memory.items.rows["confident"][index]]
-    alert = alerts.novel_class(memory, class_id, confident or members, alerts.evidence_of(memory, class_id, members))
+    alert = alerts.novel_class(memory, class_id, confident or members, alerts.evidence_of(memory, members))
     return [alert, *rescore_items(memory, members)]
 
 

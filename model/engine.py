@@ -79,6 +79,7 @@ class Engine:
     def _pass_settings(self) -> None:
         self._memory.totals["keep_first"] = self.settings.repeat_votes == "first"
         self._memory.totals["warm_up_items"] = self.settings.warm_up_items
+        self._memory.totals["horizon"] = self.settings.forget_after_votes or 0
 
     # Votes
 
@@ -243,11 +244,12 @@ class Engine:
             self._follow_labels()
         for index in declared.tolist():
             self._vocabulary.expect(index)
+        caused = self._sweeps.start("horizon") if new.forget_after_votes != old.forget_after_votes else []
         if (new.repeat_votes, new.fold_labels, new.experts) != (old.repeat_votes, old.fold_labels, old.experts):
-            return self._sweeps.start("settings")
+            return caused + self._sweeps.start("settings")
         if (new.retirement, new.label_retirement) != (old.retirement, old.label_retirement):
-            return self._sweeps.start("rule")
-        return []
+            return caused + self._sweeps.start("rule")
+        return caused
 
     # Classes
 

@@ -32,6 +32,10 @@ class Working(msgspec.Struct):
     """Small working state that no kernel reads. It is saved whenever it changes; give a new field a default."""
 
     sweeps: list[Sweep] = []
+    due: dict[str, int] = {}  # the clock at which each chore of the upkeep is next done
+    trials_paid_at: int = 0  # the clock at which the votes will have paid for the search for new classes so far
+    patterns: list[dict[int, float]] = []  # the signatures of the latest classes that were announced without a label
+    reviews: int = 0
 
 
 class Memory:

@@ -35,6 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     fold_labels: bool = True
     labels: tuple[Text, ...] = ()
     warm_up_items: Annotated[int, msgspec.Meta(ge=0, le=1_000_000_000)] = 100
+    forget_after_votes: Count | None = None
     experts: tuple[Text, ...] = ()
     retirement: Retirement = Retirement()
     label_retirement: dict[Text, Retirement] = {}

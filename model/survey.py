@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdtally.model.kernels.layout import CANDIDATES, NONE, VOTED, Rows
-from crowdtally.model.kernels.survey import list_votes, predict_items
+from crowdtally.model.kernels.survey import MOST_SURVEYED_VOTES, list_latest_items, list_votes, predict_items
 from crowdtally.model.memory import Memory
 from crowdtally.model.tables import Indices
 
-MOST_VOTES_OF_AN_ITEM = 128
-
 
 class Predictions(NamedTuple):
-    """For each item, the log-probability of its votes, and a row of candidate classes with their posterior."""
+    """For each item, the log-probability of its votes, and a row of candidate classes with their posterior.
+
+    The last column has no class. Its probability is that of the known classes that were not scored.
+    """
 
     fits: Rows
     classes: Rows
@@ -23,27 +24,56 @@ class Predictions(NamedTuple):
         return np.where(self.classes == class_id, self.posteriors, 0).sum(axis=1)
 
 
+class Ballots(NamedTuple):
+    """Item i has the votes from ``starts[i]`` to ``starts[i + 1]``. The rest is by vote."""
+
+    starts: Indices
+    annotators: Indices
+    labels: Indices
+    skills: Rows
+
+    def by_vote(self, by_item: Rows) -> Rows:
+        return np.repeat(by_item, np.diff(self.starts))
+
+
 def usable(memory: Memory, indices: Indices, least_votes: int = 2) -> Indices:
     """Those items that have enough votes to show a pattern, and few enough to be cheap."""
     rows = memory.items.rows
-    kept: Indices = indices[(rows["votes"][indices] >= least_votes) & (rows["rows"][indices] <= MOST_VOTES_OF_AN_ITEM)]
+    kept: Indices = indices[(rows["votes"][indices] >= least_votes) & (rows["rows"][indices] <= MOST_SURVEYED_VOTES)]
     return kept
+
+
+def latest(memory: Memory, most: int) -> tuple[Indices, int]:
+    """The items that were last voted on, and the vote row before which every other item has all its votes."""
+    found = np.empty(most, np.int64)
+    count, boundary = list_latest_items(memory.state, found)
+    return usable(memory, found[:count][::-1]), boundary
+
+
+def spread(memory: Memory, most: int, before: int) -> Indices:
+    """The items of votes that are evenly spread over the rows ``before``."""
+    items = np.unique(memory.votes.rows["item"][np.arange(min(most, before)) * before // min(most, max(before, 1))])
+    return usable(memory, items[items != NONE].astype(np.int64))
 
 
 def predict(memory: Memory, indices: Indices, absent: Rows | None = None) -> Predictions:
     """Leave-one-out and uncalibrated. The items that ``absent`` marks are all left out at once."""
-    count = len(indices)
+    count, shape = len(indices), (len(indices), CANDIDATES + 1)
     unproposed = min(VOTED * count, len(memory.spellings.texts))
     memory.reserve(memory.classes, int(memory.totals["class_rows"]) + unproposed)
-    found = Predictions(np.empty(count), np.full((count, CANDIDATES), NONE), np.zeros((count, CANDIDATES)))
+    found = Predictions(np.empty(count), np.full(shape, NONE), np.zeros(shape))
     predict_items(memory.state, indices, np.zeros(count, bool) if absent is None else absent, *found)
     return found
 
 
-def votes_of(memory: Memory, indices: Indices) -> tuple[Indices, Indices, Indices, Rows]:
-    """Where each item's votes start, and each vote's annotator, label and annotator's skill."""
+def popularity(memory: Memory, labels: Indices) -> Rows:
+    """Each label's share of the votes, as ``kernels.scoring`` smooths it."""
+    return (memory.labels.rows["votes"][labels] + 1) / (memory.totals["votes"] + memory.totals["labels"] + 1)
+
+
+def ballots(memory: Memory, indices: Indices) -> Ballots:
     starts = np.zeros(len(indices) + 1, np.int64)
     np.cumsum(memory.items.rows["votes"][indices], out=starts[1:])
-    annotators, labels, skills = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int64), np.empty(starts[-1])
-    list_votes(memory.state, indices, annotators, labels, skills)
-    return starts, annotators, labels, skills
+    found = Ballots(starts, np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int64), np.empty(starts[-1]))
+    list_votes(memory.state, indices, *found[1:])
+    return found

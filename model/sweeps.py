@@ -1,20 +1,22 @@
 """Work that touches many items, done a bounded step at a time from a stored cursor. Votes may arrive between steps."""
 
-from crowdtally.model import classes
-from crowdtally.model.driver import Caused, drive
+from crowdtally.model import calibration, classes
+from crowdtally.model.driver import Caused, drive, upkeep
 from crowdtally.model.kernels.layout import NONE, ONE
-from crowdtally.model.kernels.passes import JUDGE, RECOUNT, REFIT, RENAME, SETTLE, run_pass
+from crowdtally.model.kernels.passes import FADE, JUDGE, RECOUNT, REFIT, RENAME, SETTLE, run_pass
 from crowdtally.model.memory import Memory, Sweep
 from crowdtally.model.views import SweepProgress
 from crowdtally.model.vocabulary import Vocabulary
 
 STEP = 250_000  # in votes looked at: about 20 ms
 MOST_REFIT_PASSES = 12
+LEARNING_PASSES = 2  # The classes and the calibration are reviewed after each of these.
 CONVERGED = 0.001  # the mean change of an item's posterior in a pass
 
 CORRECTION = [RECOUNT, SETTLE]
 PASSES = {
     "refit": [REFIT] * MOST_REFIT_PASSES,
+    "horizon": [FADE],
     "rule": [JUDGE],
     "anonymise": [RENAME],
     "alias": [*CORRECTION, JUDGE],  # A label's rule follows it to its new name.
@@ -68,6 +70,10 @@ class Sweeps:
         sweep.moved = int(memory.totals["moved"])
         if sweep.cursor == sweep.end:
             converged = mode == REFIT and sweep.moved <= CONVERGED * ONE * sweep.end
+            if mode == REFIT and sweep.passes_done < LEARNING_PASSES:
+                caused += [(0, event) for event in upkeep(memory).review_classes()]
+                calibration.calibrate(memory)
+                converged = False
             sweep.passes_done = len(sweep.passes) if converged else sweep.passes_done + 1
             sweep.cursor = sweep.moved = 0
             if mode in (RECOUNT, REFIT):

@@ -5,11 +5,14 @@ it has won items, and is only proposed again when it has lost them all.
 """
 
 from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.layout import EXAMPLES, NONE, NOVEL_CLASS, OPENED, PROPOSED, Row, State
+from crowdtally.model.kernels.layout import EXAMPLES, NONE, NOVEL_CLASS, ONE, OPENED, PROPOSED, Row, State
 from crowdtally.model.kernels.tracking import touch_class
 
 CONFIDENT = 0.9
 CONFIDENT_ITEMS_TO_OPEN = 2
+# A label that has mostly been a wrong answer sweeps an item now and then by chance, so it needs more. What it has won
+# is the votes on its class's items over the votes for it, which is about 1 for a real class.
+LEAST_VOTES_WON, CONFIDENT_ITEMS_TO_OVERTURN = 0.25, 6
 ITEMS_TO_OPEN = 20  # for projects with one vote an item, where none is ever confident
 
 
@@ -48,7 +51,11 @@ def open_if_earned(state: State, item: Row) -> None:
         or item.gold != NONE
         or (row.label != NONE and state.labels[row.label].known != 0)
     )
-    if not (expected or row.confident >= CONFIDENT_ITEMS_TO_OPEN or row.members >= ITEMS_TO_OPEN):
+    needed = CONFIDENT_ITEMS_TO_OPEN
+    if row.label != NONE:
+        won = row.members * totals.votes / max(totals.weight / ONE, 1)
+        needed = needed if won >= LEAST_VOTES_WON * state.labels[row.label].votes else CONFIDENT_ITEMS_TO_OVERTURN
+    if not (expected or row.confident >= needed or row.members >= ITEMS_TO_OPEN):
         return
     row.status = OPENED
     totals.open_classes += 1

@@ -27,9 +27,10 @@ def has_room(state: State, index: int, whole: bool) -> bool:
 
 
 @inlined
-def count_vote(state: State, item: Row, vote: Row, sign: int) -> None:
+def count_vote(state: State, item: Row, index: int, sign: int) -> None:
     """Count one vote under each of its item's classes: the N of the paper's equation 12."""
-    if vote.label == NONE or not item.teaches:
+    vote = state.votes[index]
+    if vote.label == NONE or not item.teaches or index < state.totals[0].faded:
         return
     cells, totals, annotator = state.cells, state.totals[0], state.annotators[vote.annotator]
     for slot in range(KEPT):
@@ -67,7 +68,7 @@ def count_item(state: State, item: Row, sign: int) -> None:
         state.classes[item.classes[0]].confident += sign * item.confident
     index = item.first_vote
     while index != NONE:
-        count_vote(state, item, state.votes[index], sign)
+        count_vote(state, item, index, sign)
         index = state.votes[index].next
 
 

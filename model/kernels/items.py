@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crowdtally.model.kernels.calibration import calibrate
 from crowdtally.model.kernels.candidates import choose_candidates
 from crowdtally.model.kernels.classes import CONFIDENT, close_if_empty, open_if_earned, remember_example
 from crowdtally.model.kernels.compiler import inlined, kernel
@@ -114,7 +115,7 @@ def _keep_classes(state: State, item: Row) -> None:
         item.classes[slot], item.class_labels[slot], item.posterior[slot], item.shares[slot] = NONE, NONE, 0, 0
     # A lone vote agrees with itself whoever cast it.
     item.teaches = item.votes > 1 or item.gold != NONE
-    item.confident = item.teaches and item.posterior[0] >= CONFIDENT
+    item.confident = item.teaches and kept > 0 and work.surest >= CONFIDENT
     item.unscored = item.marked = 0
 
 
@@ -156,9 +157,7 @@ def _keep_openness(state: State, item: Row) -> None:
     for slot in range(KEPT):
         item.opened[slot] = item.classes[slot] != NONE and state.classes[item.classes[slot]].status == OPENED
     item.novel = item.opened[0] and state.classes[item.classes[0]].novel != 0
-    unexplained = 1.0
-    if work.candidates > 0:
-        unexplained = work.posterior[work.candidates] * state.totals[0].beta / work.prior[work.candidates]
+    unexplained = work.unseen if work.candidates > 0 else 1.0
     for candidate in range(work.candidates):
         if state.classes[work.classes[candidate]].status != OPENED:
             unexplained += work.posterior[candidate]
@@ -174,6 +173,8 @@ def rescore(state: State, index: int, tolerance: float) -> None:
     choose_candidates(state, item)
     if work.candidates > 0:
         score(state, item)
+        if item.gold == NONE and (state.totals[0].sharpness != 1 or state.totals[0].slip != 0):
+            calibrate(state)
         _order_candidates(state)
     movement = _movement(work, item)
     state.totals[0].moved += int(movement * ONE)

@@ -140,6 +140,8 @@ CLASS = Layout(
         ("successor", "<i4", NONE),
         ("novel", "<i4"),
         ("announced", "<i4"),  # it has been open, so it raises no further alert
+        ("born", "<i4"),  # the vote row since which a class that was found without a label has existed
+        ("narrow", "<i4"),  # the label's other classes take the votes for it that are probably wrong
         ("next_example", "<i4"),
         ("examples", f"({EXAMPLES},)<i4", NONE),
     ],
@@ -157,7 +159,7 @@ CLASS = Layout(
 
 TOTALS = Layout(
     stored=[
-        ("clock", "<i8"),  # votes that changed something
+        ("clock", "<i8"),  # votes and gold that changed something
         ("upkeep_at", "<i8", 16),
         ("revisit_at", "<i8", 4),
         ("revisit_cursor", "<i8"),
@@ -165,7 +167,10 @@ TOTALS = Layout(
         ("vote_rows", "<i8"),
         ("guess_rows", "<i8"),
         ("class_rows", "<i8"),
+        ("faded", "<i8"),
         ("beta", "<f8", 1),
+        ("sharpness", "<f8", 1),
+        ("slip", "<f8"),
         ("common", f"({COMMON},)<i4", NONE),
     ],
     derived=[
@@ -180,6 +185,7 @@ TOTALS = Layout(
         ("statuses", "(5,)<i8"),  # items that are escalated or retired, by status
         ("keep_first", "<i8"),
         ("warm_up_items", "<i8"),
+        ("horizon", "<i8"),  # 0 where nothing is forgotten
         ("cells_free", "<i8"),  # how many more can be claimed before a rehash
         ("cells_wanted", "<i8"),
         ("events", "<i8"),
@@ -216,6 +222,10 @@ WORK = np.dtype(
         ("all_votes", "<f8"),
         ("mass", "<f8"),  # The posterior's normaliser is mass × exp(log_scale).
         ("log_scale", "<f8"),
+        ("unseen", "<f8"),  # the probability of a class that has not yet been seen
+        ("surest", "<f8"),  # the largest posterior, before calibration
+        ("error_strength", "<f8"),
+        ("parts", "<f8", CANDIDATES + 1),
         ("ease", "<f8", CANDIDATES),
         ("per_error", "<f8", CANDIDATES),  # The crowd's rate of an error is linear in its count and its label's votes.
         ("per_vote", "<f8", CANDIDATES),

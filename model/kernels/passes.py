@@ -3,6 +3,7 @@
 from crowdtally.model.kernels.classes import close_if_empty
 from crowdtally.model.kernels.compiler import entry, inlined
 from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, due_label, has_room, tally_vote
+from crowdtally.model.kernels.forgetting import due_to_fade, fade_one, is_past
 from crowdtally.model.kernels.items import reconcile_votes, rescore, shows_old_classes
 from crowdtally.model.kernels.layout import DONE, ERASED, KEPT, NEEDS_ROOM, NONE, PAUSED, Row, State
 from crowdtally.model.kernels.lookahead import expect_revisit
@@ -12,7 +13,7 @@ from crowdtally.model.kernels.votes import link_vote, remove_vote
 
 # RECOUNT moves the counts to the corrected votes and classes, and marks the items; only then does SETTLE rescore
 # them, so that no item is scored against a half-corrected crowd.
-RECOUNT, SETTLE, REFIT, JUDGE, RENAME = range(5)
+RECOUNT, SETTLE, REFIT, JUDGE, RENAME, FADE = range(6)
 
 REFIT_TOLERANCE = 1e-4
 RESCORING_COST = 4  # of a vote, where looking at one costs 1
@@ -74,10 +75,26 @@ def _recount(state: State, index: int) -> None:
     touch_item(state, index)
 
 
+@inlined
+def _fade(state: State, start: int, end: int) -> tuple[int, int]:
+    """Follow a change of the horizon. This pass goes by votes, so it stays at ``start`` until it is done."""
+    totals = state.totals[0]
+    while due_to_fade(totals) != 0:
+        if totals.budget <= 0:
+            return DONE, start
+        if not has_room(state, start, False):
+            return NEEDS_ROOM, start
+        totals.budget -= 1
+        fade_one(state)
+    return DONE, end
+
+
 @entry
 def run_pass(state: State, mode: int, start: int, end: int) -> tuple[int, int]:
     """Work on the items from ``start`` until ``end`` or until the budget is spent. Return why and where it stopped."""
     totals = state.totals[0]
+    if mode == FADE:
+        return _fade(state, start, end)
     for index in range(start, end):
         item = state.items[index]
         if totals.pause:
@@ -100,7 +117,7 @@ def run_pass(state: State, mode: int, start: int, end: int) -> tuple[int, int]:
             if _needs_recount(state, item):
                 totals.budget -= RESCORING_COST * item.rows
                 _recount(state, index)
-        elif mode == REFIT or item.marked or shows_old_classes(state, item):
+        elif (mode == REFIT and not is_past(totals, item)) or item.marked or shows_old_classes(state, item):
             totals.budget -= RESCORING_COST * (item.rows + 1)
             expect_revisit(state, index)
             rescore(state, index, REFIT_TOLERANCE)

@@ -16,8 +16,10 @@ SKILL_STRENGTH = 4.0  # of the crowd's skill on an annotator's
 CLASS_STRENGTH = 100.0  # of the crowd's skill and the labels' popularity on the crowd's row for a class
 ROW_STRENGTH = 8.0  # of an annotator's skill and a class's ease on how often that annotator gets that class right
 ERROR_STRENGTH = 100.0  # of the crowd's errors on a class on one annotator's
+UNLABELLED_STRENGTH, HABIT_STRENGTH = 10.0, 4.0  # CLASS_STRENGTH and ERROR_STRENGTH, for a class without a label
 
 VOTE_SHARE = 0.3  # Mixing in the plain vote shares stops early errors from feeding on themselves.
+UNLABELLED_VOTE_SHARE = 0.15
 LEAST_SHARE = 0.07  # A smaller share is not counted, which keeps the tables sparse.
 VOTES_IN_A_PRODUCT = 8  # few enough that a product of their likelihoods cannot underflow
 
@@ -44,7 +46,9 @@ def _describe_candidates(state: State) -> None:
     for candidate in range(work.candidates):
         row = state.classes[work.classes[candidate]]
         strength, other_votes = CLASS_STRENGTH * ONE, work.all_votes
-        if row.label != NONE:
+        if row.label == NONE:
+            strength = UNLABELLED_STRENGTH * ONE
+        else:
             strength *= 1 - crowd
             votes = state.labels[row.label].votes
             other_votes -= votes + (votes > 0)
@@ -70,9 +74,13 @@ def label_probability(state: State, annotator: int, skill: float, candidate: int
         return right
     error = find_cell(state.cells, label_key(CROWD, class_id, label)).count * work.per_error[candidate]
     error += votes * work.per_vote[candidate]
+    if work.ease[candidate] == 0:  # On a class without a label, a poor annotator follows the crowd less.
+        attention = min(skill / crowd_skill(state.totals[0]), 1.0)
+        error = attention * error + (1 - attention) * votes / work.all_votes
     if row.count > row.agreed:
         said = find_cell(state.cells, label_key(annotator, class_id, label)).count
-        error = (said + ERROR_STRENGTH * ONE * error) / (row.count - row.agreed + ERROR_STRENGTH * ONE)
+        strength = HABIT_STRENGTH * ONE if work.ease[candidate] == 0 else work.error_strength
+        error = (said + strength * error) / (row.count - row.agreed + strength)
     return float((1 - right) * error)
 
 
@@ -91,14 +99,16 @@ def likelihood(state: State, vote: Row, skill: float, candidate: int) -> float:
 
 
 @inlined
-def _set_priors(state: State) -> None:
+def _set_priors(state: State, item: Row) -> None:
     """Unnormalised stick weights, 1 + N for a class and β for the unbroken rest (equation 10, collapsed)."""
     totals, work = state.totals[0], state.work[0]
     others = totals.weight + totals.open_classes * ONE
     for candidate in range(work.candidates):
-        weight = state.classes[work.classes[candidate]].weight + ONE
-        work.prior[candidate] = weight / ONE
-        others -= weight
+        row = state.classes[work.classes[candidate]]
+        work.prior[candidate] = row.weight / ONE + 1
+        others -= row.weight + ONE
+        if 0 < row.born <= item.last_vote:  # A young class has gathered its items in a part of the stream.
+            work.prior[candidate] *= totals.vote_rows / (totals.vote_rows - row.born)
     work.prior[work.candidates] = max(others, 0) / ONE + totals.beta
 
 
@@ -141,26 +151,71 @@ def _set_posterior(state: State, item: Row) -> None:
 
 
 @inlined
+def _keep_unlabelled(state: State) -> None:
+    """Give the classes without a label their probabilities in ``parts``, and scale the others to what is left."""
+    work = state.work[0]
+    left, held = 0.0, 1e-300
+    for candidate in range(work.candidates + 1):
+        if candidate == work.candidates or work.ease[candidate] != 0:
+            left, held = left + work.parts[candidate], held + work.posterior[candidate]
+    for candidate in range(work.candidates + 1):
+        if candidate == work.candidates or work.ease[candidate] != 0:
+            work.posterior[candidate] *= left / held
+        else:
+            work.posterior[candidate] = work.parts[candidate]
+
+
+@inlined
+def _claim(state: State, candidate: int) -> float:
+    """A class's claim on votes for its label that are probably wrong. They draw it toward other classes' items."""
+    work = state.work[0]
+    return float(1e-300 if state.classes[work.classes[candidate]].narrow else work.posterior[candidate] + 1e-200)
+
+
+@inlined
 def _set_shares(state: State, item: Row) -> None:
     """What to count: the posterior, mixed with the vote shares. Classes with one label divide its votes."""
-    work = state.work[0]
+    work, unlabelled = state.work[0], 0.0
     for candidate in range(work.candidates):
-        label, of_label = state.classes[work.classes[candidate]].label, 1e-300
+        unlabelled += work.posterior[candidate] * (work.ease[candidate] == 0)
+    mixed = (VOTE_SHARE + (UNLABELLED_VOTE_SHARE - VOTE_SHARE) * unlabelled) / max(item.votes, 1)
+    for candidate in range(work.candidates):
+        label, posterior = state.classes[work.classes[candidate]].label, work.posterior[candidate]
+        if label == NONE or item.gold != NONE:
+            work.shares[candidate] = posterior * (1 - UNLABELLED_VOTE_SHARE * (label == NONE))
+            continue
+        of_label = claims = 0.0
         for other in range(work.candidates):
             if state.classes[work.classes[other]].label == label:
-                of_label += work.posterior[other] + 1e-300
-        posterior = work.posterior[candidate]
-        voted = work.tallies[candidate] / max(item.votes, 1) * (posterior + 2e-300) / of_label
-        share = posterior if label == NONE or item.gold != NONE else (1 - VOTE_SHARE) * posterior + VOTE_SHARE * voted
-        work.shares[candidate] = share
+                of_label, claims = of_label + work.posterior[other], claims + _claim(state, other)
+        part = posterior + max(1 - of_label, 0.0) * _claim(state, candidate) / claims
+        work.shares[candidate] = (1 - VOTE_SHARE) * posterior + mixed * work.tallies[candidate] * part
 
 
 @inlined
 def score(state: State, item: Row) -> None:
-    """Fill in ``work``'s prior, likelihoods, posterior and shares. The item must be out of the counts."""
-    _set_priors(state)
+    """Fill in ``work``'s prior, likelihoods, posterior and shares. The item must be out of the counts.
+
+    A class without a label is known by each annotator's habits. It would take over known classes just by learning those
+    faster, so its probability comes from a first round in which every class learns them as fast.
+    """
+    totals, work = state.totals[0], state.work[0]
+    _set_priors(state, item)
     _describe_candidates(state)
-    _set_posterior(state, item)
+    rounds = 1
+    for candidate in range(work.candidates):
+        rounds = 2 if work.ease[candidate] == 0 else rounds
+    for remaining in range(rounds, 0, -1):
+        work.error_strength = (HABIT_STRENGTH if remaining == 2 else ERROR_STRENGTH) * ONE
+        _set_posterior(state, item)
+        for candidate in range(work.candidates + 1 if remaining == 2 else 0):
+            work.parts[candidate] = work.posterior[candidate]
+    if rounds == 2:
+        _keep_unlabelled(state)
+    work.surest = 0
+    for candidate in range(work.candidates):
+        work.surest = max(work.surest, work.posterior[candidate])
+    work.unseen = work.posterior[work.candidates] * (totals.beta / work.prior[work.candidates])
     _set_shares(state, item)
 
 

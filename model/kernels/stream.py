@@ -3,6 +3,7 @@
 from crowdtally.model.kernels.classes import close_if_empty
 from crowdtally.model.kernels.compiler import entry, inlined, kernel
 from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, count_vote, due_label, has_room, relabel_vote
+from crowdtally.model.kernels.forgetting import due_to_fade, fade_one, is_past
 from crowdtally.model.kernels.items import ALWAYS, rescore
 from crowdtally.model.kernels.layout import (
     DONE,
@@ -34,6 +35,7 @@ from crowdtally.model.kernels.votes import (
 VOTE, WITHDRAW, GUESS, GOLD, RESCORE, DELETE = range(6)
 
 VOTES_PER_REVISIT = 4
+YOUNG_VOTES = 32_768  # A young project is learning fast, and revisits more often.
 REVISIT_TOLERANCE = 0.005
 GROWTH_TO_RESCORE = 8  # A busy item is rescored when this fraction of it, one in so many, has changed.
 
@@ -75,9 +77,9 @@ def _count_only(state: State, index: int) -> None:
     """Count a changed vote under the classes that its busy item already has."""
     vote = state.votes[index]
     item = state.items[vote.item]
-    count_vote(state, item, vote, REMOVE)
+    count_vote(state, item, index, REMOVE)
     relabel_vote(state, item, index, due_label(state, vote))
-    count_vote(state, item, vote, ADD)
+    count_vote(state, item, index, ADD)
     touch_item(state, vote.item)
     judge(state, vote.item, True)
 
@@ -113,13 +115,14 @@ def run_stream(state: State, operation: int, inputs: Rows, start: int) -> tuple[
             if not has_room(state, index, True):
                 return NEEDS_ROOM, position
             # A busy item's revisit is paid for by a longer wait, which bounds the cost of a vote.
-            totals.revisit_at = totals.clock + max(VOTES_PER_REVISIT, state.items[index].rows // VOTES_PER_REVISIT)
+            wait = min(1 + totals.clock // YOUNG_VOTES, VOTES_PER_REVISIT)
+            totals.revisit_at = totals.clock + max(wait, wait * state.items[index].rows // VOTES_PER_REVISIT**2)
             totals.revisit_cursor = index + 1
-            if not state.items[index].deleted:
+            if not (state.items[index].deleted or is_past(totals, state.items[index])):
                 rescore(state, index, REVISIT_TOLERANCE)
             expect_revisit(state, index)
             continue
-        if operation <= GUESS and totals.clock >= totals.upkeep_at:
+        if operation <= GOLD and totals.clock >= totals.upkeep_at:
             return UPKEEP, position
         if position == inputs.shape[1]:
             return DONE, position
@@ -142,11 +145,14 @@ def run_stream(state: State, operation: int, inputs: Rows, start: int) -> tuple[
                     rescore(state, index, ALWAYS)
                 else:
                     _count_only(state, vote)
+            if due_to_fade(totals) > 0:
+                fade_one(state)
         elif operation == DELETE:
             _delete(state, index)
         elif operation == RESCORE or label != item.gold:
             if operation == GOLD:
                 totals.gold += (label != NONE) - (item.gold != NONE)
+                totals.clock += 1
                 item.gold = label
             rescore(state, index, ALWAYS)
         position += 1

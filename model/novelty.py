@@ -1,0 +1,147 @@
+"""The search for a class that is new and has no label: a pattern of votes that only recent items show.
+
+The latest items are compared with a control that is spread over the project's history. A cheap screen finds labels
+that have begun to share items, and a trial then weighs a class for them. An old confusion is in the control too.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdtally.model import survey
+from crowdtally.model.kernels.layout import NONE, ONE, Rows
+from crowdtally.model.kernels.survey import lead_labels
+from crowdtally.model.memory import Memory
+from crowdtally.model.tables import Indices
+from crowdtally.model.trials import Comparison, Trial, Verdict
+
+LEAST_ITEMS = 50  # in the window, and in the control
+WINDOWS, ITEMS_OF_A_CLASS = (256, 1024), 32  # The window grows with the classes, so that it holds some of each.
+CONTROL_ITEMS = 768
+LEAST_OLDER = 0.75  # of the control. Where votes fall on all items alike, the latest to get one are not new.
+
+SURGES_TRIED = 3
+LEAST_SURGE = 2.25  # in standard errors
+LEAST_SHARED_ITEMS = 3.0
+
+# Novelty is the trial's log-likelihood ratio for a change, plus the square of the screen's surge.
+LEAST_GAIN, LEAST_NOVELTY = 5.0, 19.0
+LEAST_ATTENTION = 0.8  # A flood of careless annotators is no new class.
+# Where the crowd or the mix of known classes has changed, the control is a poor guide, and a second trial has to agree.
+SAME_CROWD, SAME_MIX = 0.9, 0.8
+LEAST_CONFIRMED_CHANGE, LEAST_CONFIRMED_NOVELTY = 8.0, 25.0
+MOST_ELSEWHERE, SAME_SIGNATURE, REMEMBERED_PATTERNS = 0.25, 0.8, 32
+
+# A vote in a trial is paid for by this many in the stream. A stronger surge may run further into debt.
+VOTES_FOR_A_TRIED_VOTE, DEBT, STRONGEST_SURGE = 16, 1_000_000, 5.0
+
+
+class Surge(NamedTuple):
+    """Two or three labels that share more of the latest items than of the control's, and how evenly they share each."""
+
+    strength: float
+    evenness: Rows
+
+
+class Pattern(NamedTuple):
+    """The latest items, and the verdict that has earned them a new class."""
+
+    items: Indices
+    verdict: Verdict
+
+
+def _compare(memory: Memory) -> Comparison | None:
+    totals = memory.totals
+    voted = int(totals["weight"]) // ONE
+    window = min(max(WINDOWS[0], ITEMS_OF_A_CLASS * int(totals["open_classes"])), WINDOWS[1], voted // 2)
+    if window < LEAST_ITEMS or voted <= totals["warm_up_items"]:
+        return None
+    latest, boundary = survey.latest(memory, window)
+    control = survey.spread(memory, max(CONTROL_ITEMS, window), boundary)
+    control = control[memory.items.rows["last_vote"][control] < boundary]
+    if min(len(latest), len(control)) < LEAST_ITEMS:
+        return None
+    first_votes = memory.items.rows["first_vote"]
+    if np.mean(first_votes[control] < np.sort(first_votes[latest])[len(latest) // 2]) < LEAST_OLDER:
+        return None
+    items = np.concatenate([control, latest])
+    ballots = survey.ballots(memory, items)
+    chance = min(survey.popularity(memory, ballots.labels).mean(), 0.5)
+    return Comparison(items, len(control), ballots, np.clip((ballots.skills - chance) / (1 - chance), 0.02, 0.98))
+
+
+def _surges(memory: Memory, comparison: Comparison) -> list[Surge]:
+    items, old, ballots, attention = comparison
+    count, new = len(items), len(items) - old
+    labels, shares = np.zeros((count, 3), np.int64), np.zeros((count, 3))
+    lead_labels(memory.state, ballots.starts, ballots.labels, attention, labels, shares)
+    low, high = np.minimum(labels, labels[:, [1, 2, 0]]) + 1, np.maximum(labels, labels[:, [1, 2, 0]]) + 1
+    groups = np.column_stack([low << 20 | high, (np.sort(labels, axis=1) + 1) @ [1 << 40, 1 << 20, 1]])
+    evenness = np.column_stack([4 * shares * shares[:, [1, 2, 0]], 27 * shares.prod(axis=1)])
+    item, place = np.nonzero(evenness)
+    group, evenness = np.unique(groups[item, place], return_inverse=True)[1], evenness[item, place]
+    total, recent = np.bincount(group, evenness), np.bincount(group, evenness * (item >= old))
+    variance = np.bincount(group, evenness**2) / count - (total / count) ** 2 + 1e-9
+    strength = (recent / new - (total - recent) / old) / np.sqrt(variance * (1 / old + 1 / new))
+    found = np.flatnonzero((strength >= LEAST_SURGE) & (recent >= LEAST_SHARED_ITEMS))
+    return [
+        Surge(float(strength[each]), np.bincount(item, evenness * (group == each), count))
+        for each in found[np.argsort(-strength[found], kind="stable")][:SURGES_TRIED]
+    ]
+
+
+def _can_afford(memory: Memory, surge: Surge, votes: int) -> bool:
+    working, clock = memory.working, int(memory.totals["clock"])
+    if working.trials_paid_at - clock > DEBT * (min(surge.strength, STRONGEST_SURGE) - 1):
+        return False
+    working.trials_paid_at = max(working.trials_paid_at, clock) + VOTES_FOR_A_TRIED_VOTE * votes
+    return True
+
+
+def _was_announced(memory: Memory, latest: Indices, verdict: Verdict) -> bool:
+    """Whether its items lean to a class that is still news, or its signature is that of an earlier alert."""
+    items, rows = memory.items.rows[latest], memory.classes.rows
+    ids = items["classes"]
+    young = (ids != NONE) & ((rows["novel"][ids] != 0) | (rows["born"][ids] != 0))
+    elsewhere = np.average(np.where(young, items["posterior"], 0).max(axis=1), weights=verdict.shares)
+    if elsewhere >= MOST_ELSEWHERE:
+        return True
+    return any(
+        sum(min(share, earlier.get(label, 0)) for label, share in verdict.signature.items()) >= SAME_SIGNATURE
+        for earlier in memory.working.patterns
+    )
+
+
+def remember(memory: Memory, pattern: Pattern) -> None:
+    """Whatever becomes of its class, this pattern is no longer news."""
+    memory.working.patterns = [*memory.working.patterns, pattern.verdict.signature][-REMEMBERED_PATTERNS:]
+
+
+def _is_confirmed(memory: Memory, comparison: Comparison, surge: Surge, verdict: Verdict) -> bool:
+    """With what the latest items say about their annotators, and with the control in their mix of classes."""
+    old, trial = comparison.old, Trial(memory, comparison, held_out=False)
+    change = trial.judge(verdict.shares).change
+    rise = surge.evenness[old:].mean() - np.average(surge.evenness[:old], weights=trial.weights)
+    strength = surge.strength * max(rise, 0) / (surge.evenness[old:].mean() - surge.evenness[:old].mean())
+    return bool(change >= LEAST_CONFIRMED_CHANGE and change + strength**2 >= LEAST_CONFIRMED_NOVELTY)
+
+
+def find_pattern(memory: Memory) -> Pattern | None:
+    comparison = _compare(memory)
+    surges = [] if comparison is None else _surges(memory, comparison)
+    if comparison is None or not surges or not _can_afford(memory, surges[0], len(comparison.attention)):
+        return None
+    old, trial = comparison.old, Trial(memory, comparison, held_out=True)
+    tried = [(surge, trial.judge(surge.evenness[old:] ** 2)) for surge in surges]
+    for surge, verdict in sorted(tried, key=lambda each: -each[1].change - each[0].strength ** 2):
+        if (
+            verdict.gain >= LEAST_GAIN
+            and verdict.change > 0
+            and verdict.change + surge.strength**2 >= LEAST_NOVELTY
+            and verdict.attention >= LEAST_ATTENTION
+            and not _was_announced(memory, comparison.items[old:], verdict)
+        ):
+            steady = trial.weights.sum() >= SAME_MIX * old and trial.same_crowd() >= SAME_CROWD
+            if steady or _is_confirmed(memory, comparison, surge, verdict):
+                return Pattern(comparison.items[old:], verdict)
+    return None

@@ -1,0 +1,129 @@
+"""Whether a class is really two, and whether two are really one. One test answers both: does dividing it gain?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdtally.model import classes, survey
+from crowdtally.model.kernels.layout import NONE, ONE, OPENED, Rows
+from crowdtally.model.kernels.mixtures import Sample, fit_halves
+from crowdtally.model.memory import Memory
+from crowdtally.model.tables import Indices
+
+SAMPLED_ITEMS, SAMPLED_VOTES = 4096, 32_768
+LEAST_WEIGHT = 0.05  # of an item, to count as a member at all
+DISTINCT_LABELS = 7  # The rarer labels of a class are taken as one.
+LEAST_MEMBERS, LEAST_MEMBERS_OF_A_HALF = 100, 20
+GAIN_TO_SPLIT, GAIN_TO_STAY_APART = 15.0, 0.0
+MOST_CLASSES_OF_A_LABEL = 3
+HALF_STRENGTHS = (8.0, 1e6)  # The halves may differ for some annotators, or for all alike.
+DOMINANT_SHARE, LARGEST_PANEL = 2 / 3, 16
+SURE, MOST_CONTESTED = 0.95, 0.02
+
+
+class Division(NamedTuple):
+    """A class in two halves. ``shares`` is each item's in the second, and ``lead`` how far its label leads there."""
+
+    items: Indices
+    shares: Rows
+    sizes: tuple[float, float]
+    gain: float
+    lead: float
+
+
+class Split(NamedTuple):
+    """Each item's share in a second class for a label. Unless ``narrow``, it may win items from other labels."""
+
+    items: Indices
+    shares: Rows
+    narrow: bool
+
+
+class Review:
+    """A sample of the whole project, with the classes that its items have."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        totals = memory.totals
+        most = min(SAMPLED_ITEMS, SAMPLED_VOTES * int(totals["item_rows"]) // max(int(totals["votes"]), 1))
+        self._items = survey.spread(memory, max(most, 1), int(totals["vote_rows"]))
+        self._predictions = survey.predict(memory, self._items)
+
+    def _divide(self, weights: Rows, shares: Rows | None, label: int) -> Division:
+        """Without ``shares`` to start from, the second half starts as the items with fewest votes for the label."""
+        members = weights >= LEAST_WEIGHT
+        items, weights = self._items[members], weights[members]
+        ballots = survey.ballots(self._memory, items)
+        if shares is None:
+            agreement = np.add.reduceat(ballots.labels == label, ballots.starts[:-1]) / np.diff(ballots.starts)
+            shares = np.where(agreement < np.average(agreement, weights=weights), 0.9, 0.1)
+        else:
+            shares = shares[members]
+        who = np.unique(ballots.annotators, return_inverse=True)[1]
+        labels, said, votes = np.unique(ballots.labels, return_inverse=True, return_counts=True)
+        what = np.minimum(np.argsort(np.argsort(-votes, kind="stable")), DISTINCT_LABELS)[said]
+        sample = Sample(ballots.starts, who, what, what, ballots.skills, np.bincount(what) / len(what))
+        fitted = [shares.copy() for _ in HALF_STRENGTHS]
+        gains = [
+            fit_halves(sample, np.zeros((who.max() + 2, what.max() + 2, 2)), strength, weights, each)
+            for strength, each in zip(HALF_STRENGTHS, fitted, strict=True)
+        ]
+        gain, shares = max(gains), fitted[np.argmax(gains)] * weights
+        second = np.bincount(said, ballots.by_vote(shares))
+        lead = second[labels == label].sum() / (second[labels != label].max(initial=0) + 1e-9)
+        return Division(items, shares, (float((weights - shares).sum()), float(shares.sum())), gain, float(lead))
+
+    def _panel(self) -> float:
+        """The effective number of annotators."""
+        votes = np.unique(survey.ballots(self._memory, self._items).annotators, return_counts=True)[1]
+        return float(votes.sum() ** 2 / (votes**2).sum())
+
+    def split(self, class_id: int) -> Split | None:
+        """A second class widens a label at its neighbours' expense, and votes cannot say whether that is right.
+
+        So a class splits only where it contests no items, with one exception. A mistake that a small panel shares does
+        not average out, and passes for skill. There a dominant class may split, as contested items are likely its own.
+        """
+        rows, weights = self._memory.classes.rows, self._predictions.of_class(class_id)
+        label = int(rows["label"][class_id])
+        family = classes.classes_of(self._memory, label)
+        if weights.sum() < LEAST_MEMBERS or len(family) >= MOST_CLASSES_OF_A_LABEL:
+            return None
+        of_label = sum(map(self._predictions.of_class, family), np.zeros(len(weights)))
+        dominant = len(family) == 1 and weights.mean() >= DOMINANT_SHARE and self._panel() <= LARGEST_PANEL
+        contested = np.count_nonzero((of_label > 1 - SURE) & (of_label < SURE)) / of_label.sum()
+        if not dominant and contested > MOST_CONTESTED:
+            return None
+        division = self._divide(weights, None, label)
+        if division.gain < GAIN_TO_SPLIT or min(division.sizes) < LEAST_MEMBERS_OF_A_HALF or division.lead <= 1:
+            return None
+        if not dominant:
+            return Split(division.items, division.shares, narrow=True)
+        items = self._memory.items.rows[self._items]
+        shares = np.where(items["classes"] == class_id, items["shares"], 0).sum(axis=1) / ONE
+        members = weights >= LEAST_WEIGHT
+        shares[members] *= division.shares / weights[members]
+        return Split(self._items, shares, narrow=False)
+
+    def nearest(self, class_id: int) -> int:
+        """The first class of its label, or else the open class that its items would otherwise have, or NONE."""
+        rows, predictions = classes.class_rows(self._memory), self._predictions
+        if rows["label"][class_id] != NONE:
+            return classes.classes_of(self._memory, rows["label"][class_id])[0]
+        overlap = predictions.posteriors * predictions.of_class(class_id)[:, None]
+        rivals = (predictions.classes != NONE) & (predictions.classes != class_id)
+        overlaps = np.bincount(predictions.classes[rivals], overlap[rivals], len(rows)) * (rows["status"] == OPENED)
+        return int(overlaps.argmax()) if overlaps.max() > 0 else NONE
+
+    def is_redundant(self, class_id: int, nearest: int) -> bool:
+        """Whether one class predicts the items of these two as well. Too few sampled items leave them apart."""
+        own, other = self._predictions.of_class(class_id), self._predictions.of_class(nearest)
+        if min(own.sum(), other.sum()) < LEAST_MEMBERS_OF_A_HALF:
+            return False
+        label = int(self._memory.classes.rows["label"][class_id])
+        division = self._divide(own + other, own / (own + other + 1e-300), label)
+        return division.gain < GAIN_TO_STAY_APART
+
+    def members(self, class_id: int) -> Indices:
+        found: Indices = self._items[self._predictions.of_class(class_id) >= LEAST_WEIGHT]
+        return found

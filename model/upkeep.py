@@ -1,0 +1,108 @@
+"""What the model does now and then, paced by the votes, so that it happens after the same vote however they are cut.
+
+Each chore looks at a bounded sample, and waits longer as the project grows.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from crowdtally.model import alerts, calibration, classes, novelty, splitting
+from crowdtally.model.events import Event
+from crowdtally.model.kernels.layout import EXAMPLES, MERGED, NONE, OPENED, PROPOSED, Rows
+from crowdtally.model.memory import Memory
+from crowdtally.model.tables import Indices
+
+LEAST_SEEDED_SHARE = 0.05
+PASSES_AFTER_BIRTH, PASSES_AFTER_SPLIT = 2, 8
+LEAST_MEMBERS = 3
+REVIEWED_CLASSES = 4  # at a time, for splitting and for merging
+
+
+class Upkeep:
+    """``seed`` counts shares of items for a class, and ``rescore`` brings items up to date."""
+
+    def __init__(
+        self, memory: Memory, seed: Callable[[int, Indices, Rows], None], rescore: Callable[[Indices], list[Event]]
+    ) -> None:
+        self._memory, self._seed, self._rescore = memory, seed, rescore
+
+    def run_due(self) -> list[Event]:
+        totals, due = self._memory.totals, self._memory.working.due
+        clock, items = int(totals["clock"]), max(int(totals["item_rows"]), 1)
+        votes_an_item = min(max(clock / items, 4), 64)
+        chores: dict[str, tuple[Callable[[], list[Event] | None], float]] = {
+            "classes": (lambda: classes.upkeep(self._memory), min(max(16, clock / 8), max(8192, totals["class_rows"]))),
+            "novelty": (self._look_for_novelty, min(max(16 * votes_an_item, clock / 40), 4096 * votes_an_item)),
+            "review": (self.review_classes, min(max(1024, clock / 3), 500_000)),
+            "calibration": (lambda: calibration.calibrate(self._memory), min(max(64, clock / 8), max(65_536, items))),
+        }
+        events: list[Event] = []
+        for name, (chore, wait) in chores.items():
+            if clock >= due.get(name, 0):
+                events += chore() or []
+                due[name] = clock + int(wait)
+        totals["upkeep_at"] = min(due.values())
+        return events
+
+    def _open(self, items: Indices, shares: Rows, passes: int, **fields: int) -> tuple[int, list[Event]]:
+        """Make a class of these shares of items. The rest join it as they are revisited."""
+        memory, seeded = self._memory, shares >= LEAST_SEEDED_SHARE
+        class_id = int(memory.totals["class_rows"])
+        memory.reserve(memory.classes, class_id + 1)
+        memory.totals["class_rows"] += 1
+        classes.set_class(memory, class_id, status=OPENED, announced=1, **fields)
+        self._seed(class_id, items[seeded], shares[seeded])
+        self._relink()
+        return class_id, [event for _ in range(passes) for event in self._rescore(items)]
+
+    def _relink(self) -> None:
+        classes.link_classes(self._memory)
+        classes.upkeep(self._memory)
+
+    def _close(self, class_id: int, into: int, items: Indices) -> list[Event]:
+        """The items that are not given leave as they are revisited."""
+        classes.set_class(self._memory, class_id, status=MERGED, successor=into)
+        self._relink()
+        return self._rescore(items)
+
+    def _look_for_novelty(self) -> list[Event]:
+        memory = self._memory
+        pattern = novelty.find_pattern(memory)
+        if pattern is None:
+            return []
+        born = int(memory.items.rows["last_vote"][pattern.items].min())
+        class_id, events = self._open(pattern.items, pattern.verdict.shares, PASSES_AFTER_BIRTH, novel=1, born=born)
+        surest = pattern.items[np.argsort(-pattern.verdict.shares, kind="stable")]
+        members = surest[memory.items.rows["classes"][surest, 0] == class_id]
+        if len(members) < LEAST_MEMBERS:
+            return events + self._close(class_id, NONE, pattern.items)
+        novelty.remember(memory, pattern)
+        return [*events, alerts.novel_class(memory, class_id, members[:EXAMPLES].tolist(), pattern.verdict.gain)]
+
+    def _in_turn(self, ids: Rows) -> list[int]:
+        found: list[int] = np.roll(ids, -self._memory.working.reviews * REVIEWED_CLASSES)[:REVIEWED_CLASSES].tolist()
+        return found
+
+    def review_classes(self) -> list[Event]:
+        """Merge one class that the evidence no longer keeps apart, or else split one."""
+        memory = self._memory
+        rows, first = classes.class_rows(memory), memory.labels.rows["first_class"]
+        unlabelled, opened = rows["label"] == NONE, rows["status"] == OPENED
+        extra = unlabelled | (first[rows["label"]] != np.arange(len(rows)))
+        large = ~unlabelled & (rows["members"] >= max(splitting.LEAST_MEMBERS, rows["members"].sum() / 40))
+        doubtful = self._in_turn(np.flatnonzero(extra & (opened | (rows["status"] == PROPOSED))))
+        divisible = self._in_turn(np.flatnonzero(large & opened))
+        if not doubtful and not divisible:
+            return []
+        memory.working.reviews += 1
+        review = splitting.Review(memory)
+        for class_id in doubtful:
+            nearest = review.nearest(class_id)
+            if not opened[class_id] or (nearest != NONE and review.is_redundant(class_id, nearest)):
+                return self._close(class_id, nearest, review.members(class_id))
+        for class_id in divisible:
+            if split := review.split(class_id):
+                label = int(rows["label"][class_id])
+                return self._open(split.items, split.shares, PASSES_AFTER_SPLIT, label=label, narrow=split.narrow)[1]
+        return []
