@@ -21,6 +21,8 @@ AUTOMATIC_MATCH = Standing(MATCH, 3 * NAT, 1)
 # A matcher's errors on one individual are not independent, so its word is bounded, and is never summed over pairs.
 STRONGEST_PRIOR = 2 * NAT
 _AUTHORITATIVE_SUPPORT = 10**6
+_MOST_TO_MERGE = 4 * NAT
+"""A reviewer who has proved reliable can merge any two individuals, even where nobody can be asked to confirm."""
 
 
 def probability_of(evidence: int) -> float:
@@ -96,7 +98,7 @@ class Demands:
         with_margin = [round(NAT * settings.margin) + extra for extra in by_size]
         least = [LEAST] * len(by_size)
         self.trusting = settings.positive_redundancy == 1
-        self.to_merge = least if self.trusting else [max(LEAST, extra) for extra in by_size]
+        self.to_merge = least if self.trusting else [max(LEAST, min(extra, _MOST_TO_MERGE)) for extra in by_size]
         self.to_confirm = least if self.trusting else with_margin
         self.to_separate = [-SAME_IMAGE] * len(by_size) if settings.negative_redundancy == 1 else with_margin
         self.most_voices = max(settings.positive_redundancy, settings.negative_redundancy) + 2 * settings.patience

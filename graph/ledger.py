@@ -128,15 +128,22 @@ class Ledger:
             border = partition.individuals[label].borders[other_label]
             evidence = -AUTHORITY if border.twins else border.evidence - standing.evidence
             evidence = evidence and max(-_STRONGEST_SURROUNDINGS, min(_STRONGEST_SURROUNDINGS, evidence))
-        for review in pair.reviews:
-            evidence += review.weight
         kind = self._kind(pair)
         prior = self._base_rates.prior(pair, kind)
+        outside = evidence if pair.probability is None else evidence + prior
+        could_match, could_differ = outside >= 0, outside <= 0
+        for review in pair.reviews:
+            evidence += review.weight
+            could_match &= review.decision != "no_match"
+            could_differ &= review.decision != "match"
         belief = round(WHOLE * probability_of(evidence + prior))
         if standing.state == INCOMPARABLE:
             changed = self._base_rates.file(pair, UNGRADED, 0)
         else:
             changed = self._base_rates.file(pair, kind, belief)
+        # Answers that nothing opposes count as wholly right. Or a run of true matches would pile up fractions of
+        # false alarms, with no rejections beside them, until a match counted for nothing.
+        belief = WHOLE if could_match else 0 if could_differ else belief
         for review in pair.reviews:
             if not review.authoritative:
                 changed |= self._crowd.grade(review, belief, not -NAT < evidence - review.weight < NAT)

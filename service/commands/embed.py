@@ -7,10 +7,7 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
 
-import msgspec
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
 from crowdtally.service.errors import InputError
 
@@ -35,6 +32,8 @@ def embed(
         raise InputError(
             f"`embed` needs an optional extra ({', '.join(missing)} not found): pip install 'crowdtally[embed]'"
         )
+    import msgspec
+
     written = 0
     for annotation, embedding in _embeddings(folder, model, device):
         event = {"type": "annotation", "annotation": annotation}
@@ -49,6 +48,9 @@ def embed(
 
 def _embeddings(folder: Path, model: str, device: str) -> Iterator[tuple[str, list[float]]]:
     """Yield each readable picture's id and embedding, and name every other file on stderr."""
+    from rich.console import Console
+    from rich.progress import Progress
+
     from crowdtally.service.pictures.folder import UnreadablePictureError, annotation_id, list_files, read_picture
 
     files = list_files(folder)

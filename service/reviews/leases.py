@@ -26,7 +26,8 @@ _SEATS = [f"seat:{number}" for number in range(32)]
 _FRONT = 48
 _ATTEMPTS = 32
 _subject = attrgetter("a", "b", "individuals", "answered_by")
-_read_queue = msgspec.json.Decoder(list[Question]).decode
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_read_question = msgspec.json.Decoder(Question).decode
 _read_pair = msgspec.json.Decoder(PairView).decode
 
 
@@ -48,6 +49,10 @@ class Lease(msgspec.Struct, frozen=True, array_like=True):
         return [f"pair:{half.pair_key(self.a, self.b)}", *map(_individual_key, self.individuals)]
 
 
+def _read_queue(head: bytes, depth: int | None = None) -> list[Question]:
+    return [_read_question(raw) for raw in _split(head)[:depth]]
+
+
 def _individual_key(individual: str) -> str:
     return f"individual:{individual}"
 
@@ -66,7 +71,7 @@ class Desk:
 
     def _take(self, depth: int | None) -> Question | None:
         head = self._head()
-        queue = _read_queue(head)[:depth]
+        queue = _read_queue(head, depth)
         leases, seated = self._survey(queue)
         self._take_seat(seated)
         self.unanswered = [lease for lease in leases if lease.reviewer == self._reviewer]
@@ -85,7 +90,7 @@ class Desk:
                 continue
             # The keys may have come free through an answer that is newer than the queue in hand.
             if (latest := self._head()) != head:
-                head, queue = latest, _read_queue(latest)[:depth]
+                head, queue = latest, _read_queue(latest, depth)
                 if _subject(question) not in map(_subject, queue):
                     self._release(lease)
                     continue

@@ -56,3 +56,24 @@ def test_a_refit_learns_who_never_says_match_and_beats_the_majority():
         return 2 * len(matches & true) / (len(matches) + len(true))
 
     assert f1(grouped) > f1(majority) + 0.2
+
+
+@pytest.mark.parametrize("reviewers", [1, 10])
+@pytest.mark.parametrize("size", [40, 1000])
+def test_a_history_of_nothing_but_matches_is_believed(size, reviewers):
+    rng, run = random.Random(0), Identification()
+    firsts = rng.sample(range(size - 1), size - 1)
+    run.add_reviews(
+        firsts, [first + 1 for first in firsts], rng.choices(TEN[:reviewers], k=size - 1), ["match"] * (size - 1)
+    )
+    run.refit()
+    assert run.status().individuals == 1
+
+
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.97])
+def test_reviews_that_nothing_opposes_stand_however_rare_their_answer(share):
+    rng, run = random.Random(0), Identification()
+    decisions = rng.choices(["match", "no_match"], [share, 1 - share], k=500)
+    run.add_reviews(range(500), range(500, 1000), ["ann"] * 500, decisions)
+    run.refit()
+    assert run.status().individuals == 1000 - decisions.count("match")
