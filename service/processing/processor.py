@@ -45,7 +45,7 @@ class Processor:
 
     async def run(self, stopping: asyncio.Event) -> None:
         """Work until `stopping` is set, and then finish the batch in hand."""
-        for counter in (metrics.REJECTED, metrics.FENCED, metrics.FORWARDED):
+        for counter in (metrics.DUPLICATES, metrics.REJECTED, metrics.FENCED, metrics.FORWARDED):
             counter.labels(self._half.topic)  # so that its series starts at 0
         await asyncio.to_thread(self._half.warm_up)
         async with self._log.subscribe(self._half.topic, self._batch_size) as subscription:
