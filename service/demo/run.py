@@ -16,6 +16,7 @@ PLANTS, RAYS = "demo-plants", "demo-rays"
 PAIRS_FOR_A_PERSON = 15
 """The simulated reviewers rest while no more than this many are waiting."""
 _TICK_SECONDS = 0.2
+_HURRY = 3
 _BUSY_ITEMS = 1500
 _BUSY_VOTES, _QUIET_VOTES = 20, 3
 """Votes in a tick, up to _BUSY_ITEMS and after them, so that a demo left running stays small."""
@@ -24,6 +25,7 @@ _FIRST_SIGHTINGS, _MOST_SIGHTINGS = 48, 600
 
 async def run_demo(address: str, *, token: str | None = None, seconds: float | None = None) -> None:
     """Run until cancelled. `seconds` after the first events are applied, ask the process to stop."""
+    started = time.monotonic()
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     address = address.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
     async with httpx.AsyncClient(base_url=address, headers=headers, timeout=None, trust_env=False) as http:
@@ -35,7 +37,7 @@ async def run_demo(address: str, *, token: str | None = None, seconds: float | N
             listening = asyncio.Event()
             jobs = [
                 _listen(plants, crowd, listening),
-                _vote(plants, crowd, listening),
+                _vote(plants, crowd, listening, started),
                 _report(plants, rays, crowd, display, seconds),
                 _survey(rays),
                 *(_review(rays, reviewer) for reviewer in reef.REVIEWERS),
@@ -53,11 +55,14 @@ async def _listen(plants: Connection, crowd: meadow.Meadow, listening: asyncio.E
         crowd.hear(event)
 
 
-async def _vote(plants: Connection, crowd: meadow.Meadow, listening: asyncio.Event) -> None:
+async def _vote(plants: Connection, crowd: meadow.Meadow, listening: asyncio.Event, due: float) -> None:
+    """`due` is when the next vote should be cast. The crowd hurries while it is late, as after a first compilation."""
     await listening.wait()
     while True:
-        events = crowd.next_events(_BUSY_VOTES if crowd.items < _BUSY_ITEMS else _QUIET_VOTES)
-        await asyncio.gather(plants.send(events), asyncio.sleep(_TICK_SECONDS))
+        usual = _BUSY_VOTES if crowd.items < _BUSY_ITEMS else _QUIET_VOTES
+        ticks = _HURRY if time.monotonic() - due > _HURRY * _TICK_SECONDS else 1
+        due += ticks * _TICK_SECONDS
+        await asyncio.gather(plants.send(crowd.next_events(ticks * usual)), asyncio.sleep(_TICK_SECONDS))
 
 
 async def _survey(rays: Connection) -> None:

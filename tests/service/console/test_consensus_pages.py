@@ -110,8 +110,10 @@ def test_settings_are_saved_and_a_refusal_says_why(project, visit):
     assert project.settled()["consensus"]["retired"] == 150
 
     page.get_by_label("Expected labels").fill("moss\n\nlichen")
+    page.get_by_label("Forget after").fill("5000")
     page.get_by_role("button", name="Save", exact=True).press("Enter")
     expect(page.get_by_label("Expected labels")).to_have_value("moss\nlichen")
+    assert project.settled()["consensus"]["settings"]["forget_after_votes"] == 5000
     page.get_by_label("Votes for").fill("aster")
     page.get_by_label("Count as").fill("label0")
     page.get_by_role("button", name="Apply").click()

@@ -86,12 +86,11 @@ function counting(settings, save) {
           ["first", "The first"],
         ]),
         numberField("Items before alerts begin", "warm_up_items", settings.warm_up_items, { min: 0, required: true }),
-        "horizon" in settings &&
-          numberField("Forgetting horizon", "horizon", settings.horizon, {
-            min: 1,
-            placeholder: "None",
-            hint: "In votes, for skill that drifts.",
-          }),
+        numberField("Forget after", "forget_after_votes", settings.forget_after_votes, {
+          min: 1,
+          placeholder: "Never",
+          hint: "In votes, for skill that drifts.",
+        }),
       ),
       linesField("Expected labels", "labels", settings.labels, "One on each line. These raise no alert."),
       linesField("Experts", "experts", settings.experts, "One on each line. Their vote settles an escalated item."),
