@@ -3,6 +3,8 @@
 from numbers import Integral
 from typing import TYPE_CHECKING, get_args
 
+import msgspec
+
 from crowdtally.graph.events import Candidate
 from crowdtally.graph.facts import Review, WaitingReview
 from crowdtally.graph.views import Confidence, Decision
@@ -90,9 +92,15 @@ def check_review(
     return WaitingReview(*check_pair(a, b), review)
 
 
-def check_candidate(candidate: object) -> None:
+def check_candidate_ids(candidate: object) -> Candidate:
+    """Return a caller's candidate with its ids as text."""
     if not isinstance(candidate, Candidate):
         raise ValueError(f"a candidate must be a crowdtally.graph.Candidate, not {candidate!r}")
+    a, b = check_pair(candidate.a, candidate.b)
+    return msgspec.structs.replace(candidate, a=a, b=b)
+
+
+def check_candidate(candidate: Candidate) -> None:
     if candidate.a == candidate.b:
         raise ValueError(f"a pair needs two annotations, and both are {candidate.a!r}")
     match, no_match, incomparable = candidate.match, candidate.no_match or 0.0, candidate.incomparable

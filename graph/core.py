@@ -60,6 +60,10 @@ class Graph:
     def __contains__(self, annotation: str) -> bool:
         return annotation in self._partition.numbers
 
+    def name_of(self, reviewer: object) -> str | None:
+        """Return the name that a person's reviews go under: their own, a pseudonym, or None if they were erased."""
+        return self._parts.forgotten.resolve(checks.check_text(reviewer, "a reviewer"))
+
     def changes(self, *, everything: bool = False) -> Changes:
         """Return the records and views that have changed since the last call, or all of them."""
         return self.read.changes(everything=everything)
@@ -147,7 +151,7 @@ class Graph:
 
     def withdraw_review(self, a: str, b: str, *, reviewer: str) -> list[Event]:
         a, b = checks.check_pair(a, b)
-        name = self._parts.forgotten.resolve(checks.check_text(reviewer, "a reviewer"))
+        name = self.name_of(reviewer)
         numbers = self._partition.numbers
         if name is not None and (a not in numbers or b not in numbers):
             self._parts.waiting.withdraw(a, b, name)
@@ -181,8 +185,8 @@ class Graph:
 
     def erase_reviewer(self, reviewer: str) -> list[Event]:
         """Remove a person's reviews, even if they were anonymised, and drop any that come later."""
-        parts, person = self._parts, checks.check_text(reviewer, "a reviewer")
-        if (name := parts.forgotten.resolve(person)) is not None:
+        parts = self._parts
+        if (name := self.name_of(reviewer)) is not None:
             parts.forgotten.remember(name, None)
             parts.waiting.rename(name, None)
             for pair in parts.ledger.reviewed_by(name):

@@ -34,6 +34,8 @@ class Identification:
     """
 
     def __init__(self, settings: Settings | None = None, *, scorer: Scorer | None = None) -> None:
+        if scorer is not None and not callable(getattr(scorer, "score", None)):
+            raise ValueError(f"a scorer needs a method `score(pairs, snapshot)`, and {scorer!r} has none")
         self._graph = Graph(settings)
         self._scorer = scorer
         self._matcher: Matcher | None = None
@@ -87,7 +89,8 @@ class Identification:
 
     def add_candidates(self, candidates: Iterable[Candidate]) -> list[Event]:
         """Add pairs that another matcher proposes."""
-        return self._report(self._graph.add_candidates(list(candidates)))
+        checked = [checks.check_candidate_ids(candidate) for candidate in _column(candidates, "candidates")]
+        return self._report(self._graph.add_candidates(checked))
 
     def next_pair(self, reviewer: str | int) -> tuple[str, str] | None:
         """Return the best pair for a reviewer, or None if nothing is left for them."""
@@ -96,7 +99,9 @@ class Identification:
 
     def next_question(self, reviewer: str | int) -> Question | None:
         """As `next_pair`, with the reason for asking. Any rematch that is due runs first."""
-        name = checks.check_text(reviewer, "a reviewer")
+        name = self._graph.name_of(reviewer)
+        if name is None:
+            return None
         self._rematch()
         self._turn += 1
         self._last_turns[name] = self._turn
@@ -132,8 +137,9 @@ class Identification:
     ) -> list[Event]:
         """Record a review of any pair. If an annotation is unknown, the review waits for it."""
         checked = checks.check_review(a, b, decision, reviewer, confidence, photobomb, authoritative, time)
-        self._leases.pop(checked.review.reviewer, None)
-        self._turned_away.clear()
+        if name := self._graph.name_of(reviewer):
+            self._leases.pop(name, None)
+            self._turned_away.clear()
         return self._report(self._graph.add_review(checked))
 
     def add_reviews(
@@ -229,11 +235,11 @@ class Identification:
                 )
 
     def _dismiss(self, reviewer: str | int) -> str:
-        name = checks.check_text(reviewer, "a reviewer")
-        self._leases.pop(name, None)
-        self._last_turns.pop(name, None)
-        self._turned_away.discard(name)
-        return name
+        if name := self._graph.name_of(reviewer):
+            self._leases.pop(name, None)
+            self._last_turns.pop(name, None)
+            self._turned_away.discard(name)
+        return checks.check_text(reviewer, "a reviewer")
 
     def _report(self, events: list[Event]) -> list[Event]:
         """Hand over some events, after those of any rematch that ran since the last were handed over."""

@@ -5,6 +5,10 @@ from hashlib import blake2b
 from crowdtally.graph.facts import Journal, WaitingReview
 
 
+def hash_name(person: str, key: bytes) -> str:
+    return blake2b(person.encode(), key=key, digest_size=16).hexdigest()
+
+
 class Forgotten:
     """People who were erased or anonymised, known only by a keyed hash, so that a backfill cannot bring them back."""
 
@@ -12,23 +16,21 @@ class Forgotten:
         if len(key) > blake2b.MAX_KEY_SIZE:
             raise ValueError(f"a key has at most {blake2b.MAX_KEY_SIZE} bytes, not {len(key)}")
         self._journal = journal
-        self.key = key
+        self._key = key
         self.pseudonyms = pseudonyms
         """By hash, each one's pseudonym, or None if they were erased."""
 
     def resolve(self, person: str) -> str | None:
         """Return the name that a person's reviews go under, or None if they are dropped."""
         name: str | None = person
-        while self.pseudonyms and name is not None and (digest := self._digest(name)) in self.pseudonyms:
+        while self.pseudonyms and name is not None and (digest := hash_name(name, self._key)) in self.pseudonyms:
             name = self.pseudonyms[digest]
         return name
 
     def remember(self, person: str, pseudonym: str | None) -> None:
-        self.pseudonyms[self._digest(person)] = pseudonym
-        self._journal.forgotten.add(self._digest(person))
-
-    def _digest(self, person: str) -> str:
-        return blake2b(person.encode(), key=self.key, digest_size=16).hexdigest()
+        digest = hash_name(person, self._key)
+        self.pseudonyms[digest] = pseudonym
+        self._journal.forgotten.add(digest)
 
 
 class WaitingRoom:

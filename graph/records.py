@@ -11,7 +11,7 @@
 | `x:HASH` | a forgotten person's pseudonym, or nil |
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -19,6 +19,7 @@ from msgspec.msgpack import Decoder
 
 from crowdtally.graph.facts import UNREVIEWED, Annotation, Counters, Former, Pair, WaitingReview
 from crowdtally.graph.groups import Identity
+from crowdtally.graph.intake import hash_name
 from crowdtally.graph.reliability import Reviewer
 from crowdtally.graph.rounds import Rounds
 from crowdtally.graph.settings import Settings
@@ -29,6 +30,10 @@ STATE = "state"
 
 class _Version(msgspec.Struct):
     format: int
+
+
+class _Keyed(msgspec.Struct):
+    key: bytes = b""
 
 
 class State(msgspec.Struct):
@@ -81,6 +86,18 @@ def decode(records: Mapping[str, bytes]) -> Contents:
     except (msgspec.DecodeError, KeyError) as error:
         raise ValueError(f"the graph's record {key!r} cannot be read: {error}") from None
     return contents
+
+
+def read_name(person: str, read: Callable[[str], bytes | None]) -> str | None:
+    """As `Graph.name_of`, for a graph that is not loaded. `read` gives the record under a key, if there is one."""
+    state = read(STATE)
+    if state is None:
+        return person
+    key = msgspec.msgpack.decode(state, type=_Keyed).key
+    name: str | None = person
+    while name is not None and (record := read(f"x:{hash_name(name, key)}")):
+        name = _DECODERS["x"].decode(record)
+    return name
 
 
 def _file(contents: Contents, kind: str, name: str, record: Any) -> None:

@@ -25,12 +25,6 @@ class Matcher:
         self._index: EmbeddingIndex | None = None
         self._rows: dict[str, int] = {}
 
-    def __contains__(self, annotation: str) -> bool:
-        return annotation in self._rows
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
     def add(self, ids: Sequence[str], embeddings: ArrayLike) -> None:
         """Add an (n, d) array of embeddings, all or none. An id that is already there gets the new one."""
         array = check_embeddings(embeddings)

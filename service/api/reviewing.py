@@ -20,7 +20,7 @@ from crowdtally.service.api.status import as_of
 from crowdtally.service.events.fields import text
 from crowdtally.service.log.interface import Partition
 from crowdtally.service.reviews import half
-from crowdtally.service.reviews.leases import Desk
+from crowdtally.service.reviews.leases import Desk, reviewing_name
 
 router = APIRouter(tags=["identification"])
 
@@ -41,11 +41,14 @@ class Queue(msgspec.Struct):
     queue: list[Question]
 
 
-def _desk(access: Access, reviewer: str) -> Desk:
+def _desk(access: Access, reviewer: str) -> Desk | None:
+    """Return None for someone who was erased, as their answers would be dropped."""
     try:
-        return Desk(access.store, access.project, text(reviewer, "reviewer"), access.backends.config.lease_seconds)
+        person = text(reviewer, "reviewer")
     except ValueError as error:
         raise HTTPException(400, str(error)) from None
+    name = reviewing_name(access.store, access.project, person)
+    return None if name is None else Desk(access.store, access.project, name, access.backends.config.lease_seconds)
 
 
 @router.post("/reviews/next", responses=answers(LeasedPair) | {204: {"description": "There is none now."}})
@@ -55,7 +58,9 @@ async def lease_pair(access: Contributing, reviewer: Reviewer) -> Response:
     Each call gives another pair, so the next can be loaded ahead. A reviewer who holds eight unanswered pairs, or for
     whom nothing else is free, gets one of their own again. After a 204, ask again until /status says `done`.
     """
-    desk = _desk(access, reviewer)
+    desk = await run_in_threadpool(_desk, access, reviewer)
+    if desk is None:
+        return Response(status_code=204)
     answer = await run_in_threadpool(lambda: _offer(access, desk.take()))
     # Their answers may be on the way. Once the log has been applied, a lease that is left is really unanswered.
     if answer is None and desk.unanswered and await _caught_up(access):
@@ -91,7 +96,8 @@ async def _caught_up(access: Access) -> bool:
 async def return_pairs(access: Contributing, reviewer: Reviewer) -> None:
     """Give back a reviewer's unanswered pairs when they stop, so that others need not wait for the leases to expire."""
     await _caught_up(access)
-    await run_in_threadpool(_desk(access, reviewer).leave)
+    if desk := await run_in_threadpool(_desk, access, reviewer):
+        await run_in_threadpool(desk.leave)
 
 
 @router.get("/reviews/queue", responses=answers(Queue))

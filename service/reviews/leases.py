@@ -12,6 +12,7 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from crowdtally.graph.leasing import choose
+from crowdtally.graph.records import read_name
 from crowdtally.graph.views import PairView, Question
 from crowdtally.service.reviews import half
 from crowdtally.service.store.interface import Store
@@ -55,6 +56,11 @@ def _read_queue(head: bytes, depth: int | None = None) -> list[Question]:
 
 def _individual_key(individual: str) -> str:
     return f"individual:{individual}"
+
+
+def reviewing_name(store: Store, project: str, person: str) -> str | None:
+    """Return the name by which the queue knows a person: their own, a pseudonym, or None if they were erased."""
+    return read_name(person, lambda key: store.get(project, half.REVIEWS.state, [half.GRAPH_PREFIX + key])[0])
 
 
 class Desk:

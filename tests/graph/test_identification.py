@@ -25,6 +25,9 @@ from tests.graph.herds import embedded_herd, work
         (lambda run: run.add_annotations("cd"), "ids must be a sequence"),
         (lambda run: run.add_candidates([Candidate("a", "b", 0.5), Candidate("a", "z", 0.5)]), "no annotation 'z'"),
         (lambda run: run.add_candidates([Candidate("a", "b", 1.5)]), "from 0 to 1"),
+        (lambda run: run.add_candidates(Candidate("a", "b", 0.5)), "candidates must be a sequence"),
+        (lambda run: run.add_candidates([("a", "b", 0.5)]), "must be a crowdtally.graph.Candidate"),
+        (lambda run: Identification(scorer=lambda pairs, snapshot: []), "a scorer needs a method"),
         (lambda run: run.configure(neighbors=3), "no setting 'neighbors'"),
         (lambda run: run.configure(patience=0), "patience cannot be 0"),
     ],
@@ -41,6 +44,8 @@ def test_bad_input_is_refused_with_its_reason_and_changes_nothing(call, reason):
 def test_a_whole_number_is_its_decimal_text():
     run = Identification()
     run.add_annotations([np.int64(7), "7", "007"])
+    run.add_candidates([Candidate(7, "007", 0.9)])
+    assert run.next_pair(1) == ("7", "007")
     run.review(7, "007", "match", reviewer=1)
     assert run.individuals() == {"7": "i1", "007": "i1"}
 

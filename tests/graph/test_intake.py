@@ -1,5 +1,6 @@
 import pytest
 
+from crowdtally.graph import Candidate
 from crowdtally.graph.core import Graph
 from tests.graph.herds import groups, say, spelled, started
 from tests.graph.histories import Store
@@ -43,6 +44,16 @@ def test_an_anonymised_reviewer_can_still_be_erased():
     run.erase("ann")
     say(run, "a", "b", "match", "ann", "someone")
     assert (spelled(run), run.reviewers()) == ("a b", [])
+
+
+def test_an_anonymised_reviewer_is_not_asked_again_and_an_erased_one_is_asked_nothing():
+    run = started("ab")
+    run.add_candidates([Candidate("a", "b", 0.9)])
+    run.anonymise("ann", "someone")
+    run.erase("cy")
+    assert (run.next_pair("cy"), run.next_pair("ann")) == (None, ("a", "b"))
+    say(run, "a", "b", "match", "ann")
+    assert (run.next_pair("ann"), run.next_pair("bob")) == (None, ("a", "b"))
 
 
 def test_a_pseudonym_cannot_be_someone_elses_name():

@@ -85,6 +85,14 @@ def test_a_second_look_comes_only_once_nobody_else_could_give_it(project):
     assert pair_for(project, "ada") == ("p", "q")
 
 
+def test_an_anonymised_reviewer_is_not_asked_again_and_an_erased_one_is_asked_nothing(project):
+    propose(project, ("p", "q"))
+    project.send({"type": "anonymise", "person": "ada"}, {"type": "erase", "person": "cy"})
+    assert (pair_for(project, "cy"), pair_for(project, "ada")) == (None, ("p", "q"))
+    project.send(review("p", "q"))
+    assert (pair_for(project, "ada"), pair_for(project, "bo")) == (None, ("p", "q"))
+
+
 def test_a_lease_expires(deployment):
     with Service(lease_seconds=1, **deployment) as service:
         project = Project(service.http)
