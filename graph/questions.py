@@ -56,8 +56,8 @@ def judge_border(partition: Partition, border: Border) -> None:
     demands, pairs = partition.demands, border.pairs
     if not border.decided:
         if border.best >= 0 and not border.twins and border.voices < demands.most_voices:
-            key = min([(p.a, p.b) for p in pairs if p.probability == border.best and p.standing.state == OPEN])
-            border.entries = (Entry(-border.best, *key, "candidate", FRESH),)
+            best = min([(p.a, p.b) for p in pairs if p.probability == border.best and p.standing.state == OPEN])
+            border.entries = (Entry(-border.best, *best, "candidate", FRESH),)
         return
 
     sides = partition.individual_of(pairs[0].a), partition.individual_of(pairs[0].b)
