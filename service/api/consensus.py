@@ -25,8 +25,8 @@ from crowdtally.service.api.paging import (
 )
 from crowdtally.service.api.status import AsOf, as_of
 from crowdtally.service.files.writing import ITEM_COLUMNS, csv_chunks
-from crowdtally.service.store.interface import Entry
 from crowdtally.service.votes import half
+from crowdtally.service.votes.pools import in_state
 
 router = APIRouter(tags=["consensus"])
 
@@ -39,12 +39,6 @@ class CurrentItem(ItemView, frozen=True, kw_only=True):
     """An item's result with its reasons, and how current it is."""
 
     as_of: AsOf
-
-
-def items_in_state(state: ItemState) -> Listing:
-    """The items of one state, least confident first."""
-    lowest = half.STATE_SCORES[state]
-    return Listing(half.ITEMS, half.ITEMS_BY_CONFIDENCE, Entry(lowest, ""), lowest + 2)
 
 
 @router.get("/items", responses=answers(page_type("items", ItemView)))
@@ -65,7 +59,7 @@ def list_items(
     elif search or order == "id":
         raise HTTPException(400, "`search` and `order=id` do not combine with `state` or `order=confidence`")
     else:
-        listing = items_in_state(state) if state else Listing(half.ITEMS, half.ITEMS_BY_CONFIDENCE)
+        listing = Listing(half.ITEMS, *in_state(state)) if state else Listing(half.ITEMS, half.ITEMS_BY_CONFIDENCE)
     return Json(page(access, "items", after, limit, listing))
 
 

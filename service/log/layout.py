@@ -1,5 +1,6 @@
 """Which partition is a project's home."""
 
+import hashlib
 import secrets
 from functools import lru_cache
 
@@ -30,6 +31,9 @@ class Layout(msgspec.Struct, frozen=True):
 
     def home(self, project: str) -> int:
         return (murmur2(project) & 0x7FFFFFFF) % self.partitions
+
+    def project_key(self, project: str) -> bytes:
+        return hashlib.blake2b(project.encode(), key=self.secret.encode(), digest_size=32).digest()
 
 
 def check_format(found: int, what: str) -> None:

@@ -1,6 +1,5 @@
 """One half of one project, in a worker's memory."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -29,7 +28,7 @@ class Project:
 
     def __init__(self, name: str, half: Half, store: Store) -> None:
         self._half = half
-        self._key = hashlib.blake2b(name.encode(), key=store.layout.secret.encode(), digest_size=32).digest()
+        self._key = store.layout.project_key(name)
         self._writes = Writes()
         self._seen = SeenIds(store.scan(name, half.seen))
         self._rejected = sorted(int(offset) for offset, _ in store.scan(name, half.rejected))

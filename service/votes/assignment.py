@@ -1,6 +1,5 @@
 """Choosing an annotator's next items from the store's views. docs/assignment.md gives the rules."""
 
-import hashlib
 import random
 from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import islice, zip_longest
@@ -44,7 +43,7 @@ def assign(
     store: Store, project: str, asker: Asker, count: int, *, seconds: float, cursors: Cursors, chance: random.Random
 ) -> Assigned:
     """Lease up to `count` items for `seconds`."""
-    key = hashlib.blake2b(project.encode(), key=store.layout.secret.encode(), digest_size=32).digest()
+    key = store.layout.project_key(project)
     names = [asker.annotator, pseudonym(key, asker.annotator)]
     (status,) = store.get(project, STATUS, [half.VOTES.section])
     row = next(filter(None, store.get(project, half.ANNOTATORS, names)), None)
