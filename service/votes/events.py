@@ -152,7 +152,11 @@ class ConfigureConsensus(Event, tag="configure_consensus", kw_only=True):
     def __post_init__(self) -> None:
         from crowdtally.model.settings import Settings
 
-        Settings().changed(self.settings)
+        settings = Settings().changed(self.settings)
+        if any(
+            len(name) > limits.ID_LENGTH for name in (*settings.labels, *settings.experts, *settings.label_retirement)
+        ):
+            raise ValueError(f"a label or an expert in `settings` is longer than {limits.ID_LENGTH} characters")
 
 
 class Refit(Event, tag="refit"):

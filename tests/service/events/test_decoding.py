@@ -34,6 +34,15 @@ BAD = {
     "deep": ('{"type": "refit", "note": ' + "[" * 50_000 + "]" * 50_000 + "}", "nested"),
     "deep metadata": ('{"type": "item", "item": 1, "metadata": ' + '{"a":' * 40 + "1" + "}" * 41, "nested"),
     "wrong setting": ('{"type": "configure_consensus", "settings": {"retire": 3}}', "retire"),
+    "long setting": (json.dumps({"type": "configure_consensus", "settings": {"labels": ["x" * 1025]}}), "longer than"),
+    "large metadata": (
+        json.dumps({"type": "item", "item": 1, "metadata": {"a": "x" * limits.METADATA_BYTES}}),
+        "larger",
+    ),
+    "long embedding": (
+        json.dumps({"type": "annotation", "annotation": 1, "embedding": [1] * (limits.EMBEDDING_SIZE + 1)}),
+        str(limits.EMBEDDING_SIZE),
+    ),
 }
 
 
