@@ -9,13 +9,13 @@ import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta
 
 from crowdtally.service.errors import InputError
 from crowdtally.service.events.fields import PROJECT_PATTERN
+from crowdtally.service.outputs import check_types
 
 VARIABLE_PREFIX = "CROWDTALLY_"
 _SHORTEST_SECRET = 24
@@ -34,9 +34,9 @@ class Webhook(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     types: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        address = urlsplit(self.url)
-        if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+        if not _is_web_address(self.url):
             raise ValueError("`url` must be an http or https address")
+        check_types(self.types)
         if len(self.key) < _SHORTEST_SECRET:
             raise ValueError(f"`secret` must be whsec_ and then at least {_SHORTEST_SECRET} random bytes in base64")
 
@@ -46,6 +46,20 @@ class Webhook(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             return base64.b64decode(self.secret.removeprefix("whsec_"), validate=True)
         except binascii.Error:
             return b""
+
+
+def _is_web_address(url: str) -> bool:
+    import httpx  # the sender's own parser, so that what passes here cannot stop a worker later
+
+    try:
+        address = httpx.URL(url)
+        return (
+            address.scheme in ("http", "https")
+            and bool(address.host)
+            and (address.port is None or 0 < address.port < 65536)
+        )
+    except (httpx.InvalidURL, ValueError):
+        return False
 
 
 class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -84,6 +98,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         if bool(self.kafka) != bool(self.redis):
             raise ValueError("`kafka` and `redis` go together: give both, or neither to run embedded")
+        for host in self.allowed_hosts:
+            if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,}", host):
+                raise ValueError(f"`allowed_hosts` takes host names, with no scheme, port or wildcard, not {host!r}")
         for server in self.kafka_servers:
             if not (found := re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", server)) or int(found[1]) > 65535:
                 raise ValueError(f"`kafka` must be HOST:PORT, or several with commas between, not {server!r}")
@@ -123,6 +140,14 @@ def load_config(file: Path | None, **flags: object) -> Config:
         raise InputError(str(error)) from None
 
 
+def load_existing(file: Path | None, **flags: object) -> Config:
+    """As `load_config`, for a command that should not make a new data folder out of a mistyped one."""
+    config = load_config(file, **flags)
+    if not config.kafka and not Path(config.data).is_dir():
+        raise InputError(f"there is no data folder {config.data}; give --data, or --kafka and --redis")
+    return config
+
+
 def check_variables(environment: Mapping[str, str], of_options: Collection[str]) -> list[str]:
     """Refuse a CROWDTALLY_* variable that is a slip for a known one, and return those that are simply unknown."""
     known = {name.upper() for name in _FIELDS} | {name.removeprefix(VARIABLE_PREFIX) for name in of_options}
@@ -151,7 +176,7 @@ def _read_file(file: Path | None) -> dict[str, Any]:
 
 def _parse_variable(name: str, text: str) -> object:
     if name == "allowed_hosts":
-        return [host.strip() for host in text.split(",")]
+        return [host.strip() for host in text.split(",") if host.strip()]
     if name != "webhooks":
         return text
     try:

@@ -1,5 +1,6 @@
 """Output events as the stream and the webhooks read them back."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 import msgspec
@@ -8,6 +9,10 @@ from crowdtally.service.log.interface import Topic
 
 TOLD_TOPICS: tuple[Topic, ...] = ("results", "alerts")
 """What other systems are told."""
+TOLD_TYPES = (
+    *("label_changed", "item_retired", "item_reopened", "item_escalated", "novel_class"),
+    *("individuals_merged", "individual_split", "inconsistency"),
+)
 
 _Word = Annotated[str, msgspec.Meta(pattern=r"^[!-~]+\Z")]
 
@@ -27,3 +32,9 @@ def read_heading(value: bytes | None) -> Heading | None:
         return _decode(value or b"")
     except (ValueError, RecursionError, msgspec.DecodeError):
         return None
+
+
+def check_types(types: Iterable[str]) -> None:
+    """Refuse a filter that names a type which never comes."""
+    if unknown := set(types).difference(TOLD_TYPES):
+        raise ValueError(f"`types` has {min(unknown)[:80]!r}, which is not one of: {', '.join(TOLD_TYPES)}")

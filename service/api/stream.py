@@ -14,7 +14,7 @@ from crowdtally.service import limits
 from crowdtally.service.api.access import Access, Reading, check_token
 from crowdtally.service.errors import UnavailableError
 from crowdtally.service.log.interface import Partition
-from crowdtally.service.outputs import TOLD_TOPICS, read_heading
+from crowdtally.service.outputs import TOLD_TOPICS, check_types, read_heading
 
 router = APIRouter(tags=["events"])
 
@@ -35,6 +35,11 @@ async def get_stream(
     last_event_id: Annotated[str | None, Header()] = None,
 ) -> StreamingResponse:
     """Follow results and alerts from now on, or resume after `Last-Event-ID`."""
+    wanted = {name.strip() for name in types.split(",")} if types else None
+    try:
+        check_types(wanted or ())
+    except ValueError as error:
+        raise HTTPException(400, str(error)) from None
     partitions = [Partition(topic, access.store.layout.home(access.project)) for topic in TOLD_TOPICS]
     positions = await access.backends.log.ends(partitions)
     if cursor := last_event_id or after:
@@ -45,7 +50,6 @@ async def get_stream(
     slots: asyncio.Semaphore = request.app.state.streams
     if slots.locked():
         raise HTTPException(429, f"this API process has {limits.OPEN_STREAMS} open streams", {"Retry-After": "5"})
-    wanted = {name.strip() for name in types.split(",")} if types else None
     frames = _frames(request, access, dict(zip(partitions, positions, strict=True)), wanted)
     return StreamingResponse(frames, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 

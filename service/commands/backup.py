@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowdtally.service.commands import service_options as options
-from crowdtally.service.errors import InputError, ServiceError
+from crowdtally.service.errors import ServiceError
 
 if TYPE_CHECKING:
     from crowdtally.service.backends import Backends
@@ -28,12 +28,10 @@ def backup(
     """Save a project, both halves, in one file. The service may be running."""
     from crowdtally.service.backends import beside_service
     from crowdtally.service.backup import write_backup
-    from crowdtally.service.config import load_config
+    from crowdtally.service.config import load_existing
     from crowdtally.service.files.output import check_writable, replacing
 
-    settings = load_config(config, data=data, kafka=kafka, redis=redis, prefix=prefix)
-    if not settings.kafka and not Path(settings.data).is_dir():
-        raise InputError(f"there is no data folder {settings.data}; give --data, or --kafka and --redis")
+    settings = load_existing(config, data=data, kafka=kafka, redis=redis, prefix=prefix)
     check_writable(file, ())
     with replacing(file) as stream:
         beside_service(settings, lambda backends: write_backup(backends, project, stream))

@@ -11,6 +11,7 @@ from crowdtally.service.commands import service_options as options
 from crowdtally.service.errors import InputError
 
 if TYPE_CHECKING:
+    from crowdtally.service.config import Config
     from crowdtally.service.store.interface import Store
 
 T = TypeVar("T")
@@ -36,6 +37,7 @@ def create(
     config: options.ConfigFile = None,
 ) -> None:
     """Print a new token. Only its hash is kept, so it cannot be shown again."""
+    from crowdtally.service.config import load_config
     from crowdtally.service.events.fields import check_project
     from crowdtally.service.tokens import EVERY_PROJECT, Grant, create_token, token_id
 
@@ -44,12 +46,11 @@ def create(
             check_project(project)
     except ValueError as error:
         raise InputError(str(error)) from None
-    grant = Grant(project, role.value, name)
-    token = _in_store(
-        lambda store: create_token(store, grant), config, data=data, kafka=kafka, redis=redis, prefix=prefix
-    )
+    settings = load_config(config, data=data, kafka=kafka, redis=redis, prefix=prefix)
+    token = _in_store(settings, lambda store: create_token(store, Grant(project, role.value, name)))
     typer.echo(token)
-    typer.echo(f"Created the token {token_id(token)}: {role} in {project}.", err=True)
+    where = f"under the prefix {settings.prefix}" if settings.kafka else f"in {Path(settings.data).resolve()}"
+    typer.echo(f"Created the token {token_id(token)}: {role} in {project}, for the service {where}.", err=True)
 
 
 @app.command("list")
@@ -61,10 +62,11 @@ def list_all(
     config: options.ConfigFile = None,
 ) -> None:
     """List the tokens, as CSV."""
+    from crowdtally.service.config import load_existing
     from crowdtally.service.files.writing import csv_chunks
     from crowdtally.service.tokens import list_tokens
 
-    grants = _in_store(list_tokens, config, data=data, kafka=kafka, redis=redis, prefix=prefix)
+    grants = _in_store(load_existing(config, data=data, kafka=kafka, redis=redis, prefix=prefix), list_tokens)
     rows = sorted((identifier, grant.project, grant.role, grant.name) for identifier, grant in grants.items())
     typer.echo("".join(csv_chunks(("id", "project", "role", "name"), rows)), nl=False)
 
@@ -79,18 +81,18 @@ def revoke(
     config: options.ConfigFile = None,
 ) -> None:
     """Revoke a token, at once."""
+    from crowdtally.service.config import load_existing
     from crowdtally.service.tokens import revoke_token
 
-    where = {"data": data, "kafka": kafka, "redis": redis, "prefix": prefix}
-    if not _in_store(lambda store: revoke_token(store, identifier), config, **where):
+    settings = load_existing(config, data=data, kafka=kafka, redis=redis, prefix=prefix)
+    if not _in_store(settings, lambda store: revoke_token(store, identifier)):
         raise InputError("no token has that id; `crowdtally token list` shows them")
 
 
-def _in_store(call: Callable[["Store"], T], file: Path | None, **flags: object) -> T:
+def _in_store(settings: "Config", call: Callable[["Store"], T]) -> T:
     from crowdtally.service.backends import Backends, beside_service
-    from crowdtally.service.config import load_config
 
     async def job(backends: Backends) -> T:
         return call(backends.store)
 
-    return beside_service(load_config(file, **flags), job)
+    return beside_service(settings, job)

@@ -2,7 +2,9 @@ import os
 import subprocess
 
 import pytest
+import typer
 
+from crowdtally.service.commands.main import app
 from crowdtally.service.config import check_variables, load_config
 from crowdtally.service.errors import InputError
 from deploy.servers import free_port
@@ -33,6 +35,11 @@ def test_flags_override_variables_which_override_the_file(tmp_path, monkeypatch,
         ('kafka_ca_file = "absent.pem"', "no file absent.pem"),
         ('[[webhooks]]\nname = "a"\nurl = "file:///x"\nsecret = "x"', "http or https"),
         ('[[webhooks]]\nname = "a"\nurl = "http://127.0.0.1:1"\nsecret = "short"', "`secret` must be"),
+        ('[[webhooks]]\nname = "a"\nurl = "http://127.0.0.1:1/\\n"\nsecret = "x"', "http or https"),
+        ('[[webhooks]]\nname = "a"\nurl = "http://127.0.0.1:99999"\nsecret = "x"', "http or https"),
+        ('[[webhooks]]\nname = "a"\nurl = "http://127.0.0.1:1"\nsecret = "x"\ntypes = ["retired"]', "has 'retired'"),
+        ('allowed_hosts = ["https://a.example"]', "no scheme"),
+        ('allowed_hosts = ["a.example:8443"]', "no scheme, port"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(tmp_path, text, words):
@@ -66,3 +73,14 @@ def test_a_wrong_start_gets_one_line(arguments, variables, status, words):
         [*COMMAND, *arguments], env=os.environ | variables, capture_output=True, text=True, check=False
     )
     assert (done.returncode, len(done.stderr.splitlines()), words in done.stderr) == (status, 1, True), done.stderr
+
+
+def options_of(command):
+    yield from (parameter for parameter in command.params if parameter.param_type_name == "option")
+    for subcommand in getattr(command, "commands", {}).values():
+        yield from options_of(subcommand)
+
+
+def test_every_option_has_a_variable():
+    options = options_of(typer.main.get_command(app))
+    assert {each.opts[0] for each in options if "CROWDTALLY_" not in f"{each.envvar}{each.help}"} == {"--version"}

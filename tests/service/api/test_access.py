@@ -73,6 +73,14 @@ def test_a_token_is_stored_hashed_and_can_be_revoked(guarded):
     assert run("token", "revoke", "nothing", "--data", guarded.folder).returncode == 2
 
 
+def test_a_mistyped_data_folder_does_not_pass_unnoticed(tmp_path):
+    folder = tmp_path / "dtaa"
+    for command in (["list"], ["revoke", "abc"]):
+        done = run("token", *command, "--data", folder)
+        assert (done.returncode, "no data folder" in done.stderr, folder.exists()) == (2, True, False)
+    assert str(folder.resolve()) in run("token", "create", "--data", folder, "--role", "read", "--project", "*").stderr
+
+
 def test_serving_beyond_loopback_is_refused_without_a_token(tmp_path):
     done = run("serve", "--data", tmp_path, "--host", "0.0.0.0", "--port", 0)
     assert (done.returncode, "needs a token" in done.stderr) == (2, True)

@@ -1,6 +1,14 @@
 import json
+from contextlib import ExitStack
 from itertools import islice
 
+import httpx
+
+from crowdtally.graph import events as graph_events
+from crowdtally.model import events as model_events
+from crowdtally.service import limits
+from crowdtally.service.outputs import TOLD_TYPES
+from deploy.service import Service
 from tests.service.projects import Project, vote
 
 
@@ -40,3 +48,23 @@ def test_the_stream_can_be_narrowed_to_types(project):
 def test_an_id_from_elsewhere_is_refused(project):
     for cursor in ("nonsense", "999999999-0"):
         assert project.request("GET", "/stream", params={"after": cursor}).status_code == 400
+
+
+def test_a_type_that_never_comes_is_refused(project):
+    answer = project.request("GET", "/stream", params={"types": "item_retired,item_retierd"})
+    assert (answer.status_code, "'item_retierd'" in answer.json()["detail"]) == (400, True)
+
+
+def test_every_result_and_alert_can_be_asked_for():
+    kinds = [*model_events.Event.__subclasses__(), *graph_events.Event.__subclasses__()]
+    assert {kind.__struct_config__.tag for kind in kinds} == {*TOLD_TYPES, "rematch_requested"}
+
+
+def test_a_stream_past_the_limit_is_told_to_wait(tmp_path):
+    with Service(data=tmp_path) as service, ExitStack() as held:
+        http = held.enter_context(httpx.Client(limits=httpx.Limits(), timeout=120, trust_env=False))
+        url = f"{service.url}/v1/projects/plants/stream"
+        readers = [held.enter_context(http.stream("GET", url)).iter_lines() for _ in range(limits.OPEN_STREAMS)]
+        assert {next(lines) for lines in readers} == {"id: 0-0"}
+        assert service.http.get(url).status_code == 429
+        Project(service.http).send(vote("i", "ann", "oak"))
