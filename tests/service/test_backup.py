@@ -73,3 +73,17 @@ def test_a_bad_backup_is_refused_before_anything_is_restored(tmp_path, damage, w
     done = run("restore", file, target)
     assert (done.returncode > 0, words in done.stderr) == (True, True)
     assert topic_records(target, "votes") == []
+
+
+def test_the_erased_and_the_anonymised_stay_so_in_another_deployment(tmp_path):
+    source, target, file = {"data": tmp_path / "a"}, {"data": tmp_path / "b"}, tmp_path / "backup"
+    backfill = [vote("i1", who, "oak") for who in ("ann", "bob", "cy")]
+    with Service(**source) as old, Service(**target) as new:
+        stayed, moved = Project(old.http), Project(new.http)
+        stayed.send(*backfill, {"type": "erase", "person": "bob"}, {"type": "anonymise", "person": "cy"})
+        stayed.settled()
+        assert run("backup", file, source, "--project", "plants").returncode == 0
+        assert run("restore", file, target).returncode == 0
+        moved.send(*backfill)
+        voters = [[each["annotator"] for each in end.get("/items/i1")["contributions"]] for end in (stayed, moved)]
+        assert (voters[1], len(voters[1])) == (voters[0], 2)

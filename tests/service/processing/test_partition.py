@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from crowdtally.model import sweeps
 from crowdtally.service import limits
 from crowdtally.service.log.interface import Batch, Partition
 from crowdtally.service.log.layout import Layout
@@ -117,3 +118,15 @@ def test_projects_past_the_limit_are_refused_and_the_others_go_on(new_store, mon
     outbox = run(store, records_of([vote(n, "a", "oak", project=name) for n, name in enumerate("pqrp")]))
     assert [event["project"] for topic, event in outbox if topic == "rejected"] == ["r"]
     assert (store.projects(PARTITION), store.size("p", "items")) == (["p", "q"], 2)
+
+
+def test_a_refit_under_way_does_not_hold_up_another_project(new_store, monkeypatch):
+    monkeypatch.setattr(sweeps, "STEP", 500)
+    store = new_store()
+    records = records_of([simulated_votes(), {"type": "refit"}, vote("i1", "ann", "wren", project="birds")])
+    outbox = run(store, records)
+    assert json.loads(store.get("birds", "items", ["i1"])[0])["label"] == "wren"
+    assert json.loads(store.get("plants", "status", ["consensus"])[0])["sweep"]["kind"] == "refit"
+    assert [(event["project"], event["type"]) for topic, event in outbox if topic == "votes"] == [
+        ("plants", "continue")
+    ]
