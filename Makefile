@@ -10,7 +10,7 @@ install: .venv/installed
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
 	@echo "Compiling the model's kernels"
-	@$(BIN)/python -c 'from crowdtally.model.engine import load_kernels; load_kernels()'
+	@$(BIN)/python -c 'from crowdtally.model.warm_up import load_kernels; load_kernels()'
 	@touch $@
 
 .venv/installed-dev: .venv/installed

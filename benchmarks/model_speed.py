@@ -58,7 +58,7 @@ def timed(function, *arguments):
 
 def run_consensus(crowd):
     from crowdtally.model import Consensus
-    from crowdtally.model.engine import load_kernels
+    from crowdtally.model.warm_up import load_kernels
 
     load_kernels()
     consensus, before = Consensus(), memory("VmRSS")
@@ -69,7 +69,8 @@ def run_consensus(crowd):
 
 def run_engine(crowd):
     """With what a commit needs after each batch, and then a restore from those records."""
-    from crowdtally.model.engine import Engine, load_kernels
+    from crowdtally.model.engine import Engine
+    from crowdtally.model.warm_up import load_kernels
 
     load_kernels()
     engine, store, seconds = Engine(), {}, 0.0

@@ -23,7 +23,7 @@ ENV PATH=/opt/crowdtally/bin:$PATH \
 USER 10001:10001
 WORKDIR /var/lib/crowdtally
 # The cache stays writable, since a processor of another kind needs kernels of its own.
-RUN python -c 'from crowdtally.model.engine import load_kernels; load_kernels()'
+RUN python -c 'from crowdtally.model.warm_up import load_kernels; load_kernels()'
 EXPOSE 8000
 ENTRYPOINT ["crowdtally"]
 CMD ["serve"]

@@ -73,7 +73,7 @@ def follow_labels(memory: Memory) -> None:
 def _close_noise(memory: Memory) -> None:
     """Close the classes that no item is sure of, and whose label is mostly a wrong answer on other classes' items."""
     totals, classes, labels = memory.totals, class_rows(memory), memory.labels.rows
-    ids = np.flatnonzero((classes["confident"] == 0) & (classes["members"] < ITEMS_TO_OPEN))
+    ids = np.flatnonzero((classes["support"] == 0) & (classes["members"] < ITEMS_TO_OPEN))
     ids = ids[(classes["status"][ids] == OPENED) & (classes["label"][ids] != NONE)]
     ids = ids[labels["first_class"][classes["label"][ids]] == ids]
     own = classes["label"][ids]

@@ -1,6 +1,7 @@
 """Runs the kernels: gives them room, turns what they leave into events, and runs the Python that they pause for."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -62,18 +63,20 @@ def rescore_items(memory: Memory, items: Indices | list[int]) -> list[Event]:
     return [event for _, event in caused]
 
 
-def upkeep(memory: Memory) -> Upkeep:
-    def seed(class_id: int, items: Indices, shares: Rows) -> None:
-        drive(memory, lambda state, start: seed_class(state, class_id, items, shares, start))
+def seed(memory: Memory, class_id: int, items: Indices, shares: Rows) -> None:
+    drive(memory, lambda state, start: seed_class(state, class_id, items, shares, start))
 
-    return Upkeep(memory, seed, lambda items: rescore_items(memory, items))
+
+def upkeep(memory: Memory) -> Upkeep:
+    return Upkeep(memory, partial(seed, memory), partial(rescore_items, memory))
 
 
 def _announce(memory: Memory, class_id: int) -> list[Event]:
     """The alert for a class that has just opened. Its first items are rescored, so that they show it."""
     members = profiles.examples(memory, class_id)
-    confident = [index for index in members if memory.items.rows["confident"][index]]
-    alert = alerts.novel_class(memory, class_id, confident or members, alerts.evidence_of(memory, members))
+    support = [memory.items.rows["support"].item(index) for index in members]
+    surest = [index for index, each in zip(members, support, strict=True) if 2 * each >= max(support)]
+    alert = alerts.novel_class(memory, class_id, surest, alerts.evidence_of(memory, members))
     return [alert, *rescore_items(memory, members)]
 
 

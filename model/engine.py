@@ -365,11 +365,3 @@ class Engine:
     def annotators(self) -> list[AnnotatorView]:
         """Every annotator, in order of first appearance."""
         return [profiles.annotator_view(self._memory, index) for index in sorted(self._memory.annotator_names.values())]
-
-
-def load_kernels() -> None:
-    """Load every kernel now, so that no later call stalls. The first time on a machine, this compiles them."""
-    engine = Engine()
-    engine.add_votes(["item", "item"], ["one", "other"], ["label", "label"])
-    engine.start_refit()
-    Engine.restore((key, value) for key, value in engine.changes().records.items() if value is not None)

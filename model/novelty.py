@@ -27,6 +27,7 @@ LEAST_SHARED_ITEMS = 3.0
 # Novelty is the trial's log-likelihood ratio for a change, plus the square of the screen's surge.
 LEAST_GAIN, LEAST_NOVELTY = 5.0, 19.0
 LEAST_ATTENTION = 0.8  # A flood of careless annotators is no new class.
+LEAST_NEW_VOTES, NEW_SHARE = 5, 0.8  # A label is new if the latest items have this much of all its votes.
 # Where the crowd or the mix of known classes has changed, the control is a poor guide, and a second trial has to agree.
 SAME_CROWD, SAME_MIX = 0.9, 0.8
 LEAST_CONFIRMED_CHANGE, LEAST_CONFIRMED_NOVELTY = 8.0, 25.0
@@ -70,7 +71,7 @@ def _compare(memory: Memory) -> Comparison | None:
     return Comparison(items, len(control), ballots, np.clip((ballots.skills - chance) / (1 - chance), 0.02, 0.98))
 
 
-def _surges(memory: Memory, comparison: Comparison) -> list[Surge]:
+def find_surges(memory: Memory, comparison: Comparison) -> list[Surge]:
     items, old, ballots, attention = comparison
     count, new = len(items), len(items) - old
     labels, shares = np.zeros((count, 3), np.int64), np.zeros((count, 3))
@@ -112,6 +113,13 @@ def _was_announced(memory: Memory, latest: Indices, verdict: Verdict) -> bool:
     )
 
 
+def _follows_new_label(memory: Memory, comparison: Comparison, verdict: Verdict) -> bool:
+    """A new label also draws wrong answers, which look like a new pattern. Its own class has to answer for it."""
+    ballots, ever = comparison.ballots, memory.labels.rows["votes"]
+    lately = np.bincount(ballots.labels[ballots.starts[comparison.old] :], minlength=len(ever))
+    return any(lately[label] >= max(LEAST_NEW_VOTES, NEW_SHARE * ever[label]) for label in verdict.signature)
+
+
 def remember(memory: Memory, pattern: Pattern) -> None:
     """Whatever becomes of its class, this pattern is no longer news."""
     memory.working.patterns = [*memory.working.patterns, pattern.verdict.signature][-REMEMBERED_PATTERNS:]
@@ -128,7 +136,7 @@ def _is_confirmed(memory: Memory, comparison: Comparison, surge: Surge, verdict:
 
 def find_pattern(memory: Memory) -> Pattern | None:
     comparison = _compare(memory)
-    surges = [] if comparison is None else _surges(memory, comparison)
+    surges = [] if comparison is None else find_surges(memory, comparison)
     if comparison is None or not surges or not _can_afford(memory, surges[0], len(comparison.attention)):
         return None
     old, trial = comparison.old, Trial(memory, comparison, held_out=True)
@@ -139,6 +147,7 @@ def find_pattern(memory: Memory) -> Pattern | None:
             and verdict.change > 0
             and verdict.change + surge.strength**2 >= LEAST_NOVELTY
             and verdict.attention >= LEAST_ATTENTION
+            and not _follows_new_label(memory, comparison, verdict)
             and not _was_announced(memory, comparison.items[old:], verdict)
         ):
             steady = trial.weights.sum() >= SAME_MIX * old and trial.same_crowd() >= SAME_CROWD

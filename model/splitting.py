@@ -49,7 +49,7 @@ class Review:
         self._items = survey.spread(memory, max(most, 1), int(totals["vote_rows"]))
         self._predictions = survey.predict(memory, self._items)
 
-    def _divide(self, weights: Rows, shares: Rows | None, label: int) -> Division:
+    def divide(self, weights: Rows, shares: Rows | None, label: int) -> Division:
         """Without ``shares`` to start from, the second half starts as the items with fewest votes for the label."""
         members = weights >= LEAST_WEIGHT
         items, weights = self._items[members], weights[members]
@@ -94,7 +94,7 @@ class Review:
         contested = np.count_nonzero((of_label > 1 - SURE) & (of_label < SURE)) / of_label.sum()
         if not dominant and contested > MOST_CONTESTED:
             return None
-        division = self._divide(weights, None, label)
+        division = self.divide(weights, None, label)
         if division.gain < GAIN_TO_SPLIT or min(division.sizes) < LEAST_MEMBERS_OF_A_HALF or division.lead <= 1:
             return None
         if not dominant:
@@ -121,7 +121,7 @@ class Review:
         if min(own.sum(), other.sum()) < LEAST_MEMBERS_OF_A_HALF:
             return False
         label = int(self._memory.classes.rows["label"][class_id])
-        division = self._divide(own + other, own / (own + other + 1e-300), label)
+        division = self.divide(own + other, own / (own + other + 1e-300), label)
         return division.gain < GAIN_TO_STAY_APART
 
     def members(self, class_id: int) -> Indices:

@@ -1,6 +1,7 @@
 """Growing tables of records, and of the names that index them. Both know which of their pages need saving."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,8 @@ class Names(dict[str, int]):
         return index
 
     def number(self, texts: Sequence[str]) -> Indices:
-        return np.fromiter(map(self.__getitem__, texts), np.int64, len(texts))
+        numbers = itemgetter(*texts)(self) if len(texts) > 1 else [self[text] for text in texts]
+        return np.fromiter(numbers, np.int64, len(texts))
 
     def spell(self, indices: Rows) -> list[Any]:
         """The names of these numbers, with None for a negative one."""

@@ -4,15 +4,18 @@ A label's first vote *proposes* a class, which is scored and counted like any ot
 it has won items, and is only proposed again when it has lost them all.
 """
 
-from crowdtally.model.kernels.compiler import inlined
+import math
+
+from crowdtally.model.kernels.compiler import inlined, kernel
 from crowdtally.model.kernels.layout import EXAMPLES, NONE, NOVEL_CLASS, ONE, OPENED, PROPOSED, Row, State
+from crowdtally.model.kernels.scoring import skill_evidence
 from crowdtally.model.kernels.tracking import touch_class
 
 CONFIDENT = 0.9
-CONFIDENT_ITEMS_TO_OPEN = 2
+LEAST_LEAD, MOST_SUPPORT, SUPPORT_TO_OPEN = 1.5, 5, 8  # in log-odds; no one item is enough
 # A label that has mostly been a wrong answer sweeps an item now and then by chance, so it needs more. What it has won
 # is the votes on its class's items over the votes for it, which is about 1 for a real class.
-LEAST_VOTES_WON, CONFIDENT_ITEMS_TO_OVERTURN = 0.25, 6
+LEAST_VOTES_WON, SUPPORT_TO_OVERTURN = 0.25, 30
 ITEMS_TO_OPEN = 20  # for projects with one vote an item, where none is ever confident
 
 
@@ -26,6 +29,39 @@ def first_class(state: State, label: int) -> int:
         totals.class_rows += 1
     class_id: int = row.first_class
     return class_id
+
+
+@kernel
+def _lead(state: State, item: Row, label: int) -> float:
+    """The log-odds by which a label leads an item's votes, if a wrong answer is equally likely to be any label."""
+    totals, work = state.totals[0], state.work[0]
+    own = rival = 0.0
+    for place in range(work.voted):
+        weight, index = 0.0, item.first_vote
+        while index != NONE:
+            vote = state.votes[index]
+            if vote.label == work.voted_labels[place]:
+                right, judged = skill_evidence(totals, state.annotators[vote.annotator])
+                weight += math.log(right / (judged - right) * max(totals.open_classes, 1))
+            index = vote.next
+        if work.voted_labels[place] == label:
+            own = weight
+        else:
+            rival = max(rival, weight)
+    return own - rival
+
+
+@inlined
+def support_of(state: State, item: Row) -> int:
+    """What an item that is sure of its best class adds toward opening it, and 1 once it is open.
+
+    A label that nobody has used surprises every known class, so the posterior alone would trust a few careless votes.
+    """
+    if not item.teaches or item.classes[0] == NONE or state.work[0].surest < CONFIDENT:
+        return 0
+    if state.classes[item.classes[0]].status != PROPOSED or item.class_labels[0] == NONE:
+        return 1
+    return int(min(max(_lead(state, item, item.class_labels[0]) - LEAST_LEAD, 0), MOST_SUPPORT))
 
 
 @inlined
@@ -51,11 +87,11 @@ def open_if_earned(state: State, item: Row) -> None:
         or item.gold != NONE
         or (row.label != NONE and state.labels[row.label].known != 0)
     )
-    needed = CONFIDENT_ITEMS_TO_OPEN
+    needed = SUPPORT_TO_OPEN
     if row.label != NONE:
         won = row.members * totals.votes / max(totals.weight / ONE, 1)
-        needed = needed if won >= LEAST_VOTES_WON * state.labels[row.label].votes else CONFIDENT_ITEMS_TO_OVERTURN
-    if not (expected or row.confident >= needed or row.members >= ITEMS_TO_OPEN):
+        needed = needed if won >= LEAST_VOTES_WON * state.labels[row.label].votes else SUPPORT_TO_OVERTURN
+    if not (expected or row.support >= needed or row.members >= ITEMS_TO_OPEN):
         return
     row.status = OPENED
     totals.open_classes += 1

@@ -65,7 +65,7 @@ def count_item(state: State, item: Row, sign: int) -> None:
             outdate_class(state, item.classes[slot])
     if item.classes[0] != NONE:
         state.classes[item.classes[0]].members += sign
-        state.classes[item.classes[0]].confident += sign * item.confident
+        state.classes[item.classes[0]].support += sign * item.support
     index = item.first_vote
     while index != NONE:
         count_vote(state, item, index, sign)

@@ -4,7 +4,7 @@ import numpy as np
 
 from crowdtally.model.kernels.calibration import calibrate
 from crowdtally.model.kernels.candidates import choose_candidates
-from crowdtally.model.kernels.classes import CONFIDENT, close_if_empty, open_if_earned, remember_example
+from crowdtally.model.kernels.classes import close_if_empty, open_if_earned, remember_example, support_of
 from crowdtally.model.kernels.compiler import inlined, kernel
 from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, due_label, relabel_vote
 from crowdtally.model.kernels.layout import (
@@ -115,7 +115,7 @@ def _keep_classes(state: State, item: Row) -> None:
         item.classes[slot], item.class_labels[slot], item.posterior[slot], item.shares[slot] = NONE, NONE, 0, 0
     # A lone vote agrees with itself whoever cast it.
     item.teaches = item.votes > 1 or item.gold != NONE
-    item.confident = item.teaches and kept > 0 and work.surest >= CONFIDENT
+    item.support = support_of(state, item)
     item.unscored = item.marked = 0
 
 
@@ -182,7 +182,7 @@ def rescore(state: State, index: int, tolerance: float) -> None:
         count_item(state, item, ADD)
         return
 
-    old_class, was_confident, old_label = item.classes[0], item.confident, item.label
+    old_class, old_support, old_label = item.classes[0], item.support, item.label
     _keep_classes(state, item)
     _keep_label(state, item)
     _keep_weights(state, item)
@@ -194,7 +194,7 @@ def rescore(state: State, index: int, tolerance: float) -> None:
 
     close_if_empty(state, old_class)
     if item.classes[0] != NONE:
-        if item.classes[0] != old_class or item.confident > was_confident:
+        if item.classes[0] != old_class or item.support > old_support:
             remember_example(state, item.classes[0], index)
         open_if_earned(state, item)
     _keep_openness(state, item)

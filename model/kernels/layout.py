@@ -90,7 +90,7 @@ ITEM = Layout(
         ("status", "u1"),
         ("tied", "u1"),
         ("novel", "u1"),
-        ("confident", "u1"),
+        ("support", "u1"),
         ("teaches", "u1"),  # whether its votes say anything about their annotators
         ("marked", "u1"),  # to be rescored by the sweep
         ("deleted", "<u2"),
@@ -150,7 +150,7 @@ CLASS = Layout(
         ("agreed", "<i8"),
         ("judged", "<i8"),
         ("members", "<i4"),  # items whose best class it is
-        ("confident", "<i4"),
+        ("support", "<i4"),
         ("sibling", "<i4", NONE),  # the next class with the same label
         ("touched", "<i4"),
         ("stale", "<i4"),

@@ -21,7 +21,7 @@ def _load(rows: Iterable[tuple[str, bytes]], key: bytes) -> Machine:
 
 
 def _warm_up() -> None:
-    from crowdtally.model.engine import load_kernels
+    from crowdtally.model.warm_up import load_kernels
 
     load_kernels()
 

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from crowdtally.model.engine import load_kernels
+from crowdtally.model.warm_up import load_kernels
 
 
 def run(program, **environment):
@@ -17,7 +17,7 @@ def test_every_kernel_loads_from_the_cache_without_heavy_imports():
     load_kernels()
     program = """
 import sys
-from crowdtally.model.engine import load_kernels
+from crowdtally.model.warm_up import load_kernels
 load_kernels()
 modules = [module for name, module in sys.modules.items() if name.startswith("crowdtally.model.kernels.")]
 kernels = {value for module in modules for value in vars(module).values() if hasattr(value, "py_func")}

@@ -1,0 +1,31 @@
+"""Loads the compiled kernels ahead of need."""
+
+import numpy as np
+
+from crowdtally.model import driver, novelty, survey
+from crowdtally.model.engine import Engine
+from crowdtally.model.kernels.layout import NONE
+from crowdtally.model.memory import Memory
+from crowdtally.model.splitting import Review
+from crowdtally.model.trials import Comparison, Trial
+
+
+def _load_upkeep(memory: Memory) -> None:
+    """Run once, on a project of two items, the kernels that only a larger one would reach."""
+    items = np.arange(2)
+    ballots = survey.ballots(memory, items)
+    comparison = Comparison(items, 1, ballots, ballots.skills)
+    survey.latest(memory, 1)
+    novelty.find_surges(memory, comparison)
+    Trial(memory, comparison, held_out=True).judge(np.ones(1))
+    Review(memory).divide(np.ones(2), None, NONE)
+    driver.seed(memory, 0, items[:0], np.ones(0))
+
+
+def load_kernels() -> None:
+    """Load every kernel now, so that no later call stalls. The first time on a machine, this compiles them."""
+    engine = Engine()
+    engine.add_votes(["first", "first", "second", "second"], ["one", "other"] * 2, ["label"] * 4)
+    engine.start_refit()
+    _load_upkeep(engine._memory)
+    Engine.restore((key, value) for key, value in engine.changes().records.items() if value is not None)
