@@ -20,6 +20,17 @@ def new_species(project, label="orchid"):
     return alert
 
 
+def unnamed_species(project):
+    """Send items whose votes split evenly among three known labels until the model raises an alert, and return it."""
+    for start in range(0, 600, 20):
+        items = range(start, start + 20)
+        project.send(*(vote(f"stranger{n}", f"a{(n + k) % 25}", f"label{k % 3}") for n in items for k in range(12)))
+        for alert in project.get("/alerts")["alerts"]:
+            if alert["label"] is None:
+                return alert
+    raise AssertionError("the model raised no alert")
+
+
 def annotations(project, *names):
     project.send(*({"type": "annotation", "annotation": name, "image": PICTURE.format(name)} for name in names))
 

@@ -4,7 +4,15 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.console.scenes import known_crowd, new_species, notice, tab_to, title
+from tests.service.console.scenes import (
+    contradiction,
+    known_crowd,
+    new_species,
+    notice,
+    tab_to,
+    title,
+    unnamed_species,
+)
 from tests.service.projects import vote
 
 
@@ -24,7 +32,8 @@ def test_an_alert_appears_by_itself_and_is_named_with_the_keyboard_alone(project
     expect(title(page)).to_have_text("New class: orchid")
     expect(title(page)).to_be_focused()
     expect(page.locator(".gallery img").first).to_have_js_property("naturalWidth", 8)
-    expect(page.locator(".card", has_text="Vote signature")).to_contain_text("orchid")
+    expect(page.locator(".facts")).to_contain_text("A label that no class had")
+    expect(page.locator(".heat thead")).to_contain_text("orchid")
 
     tab_to(page, page.get_by_label("Its name"))
     page.keyboard.type("Bee orchid")
@@ -33,6 +42,34 @@ def test_an_alert_appears_by_itself_and_is_named_with_the_keyboard_alone(project
     page.keyboard.press("Enter")
     expect(page.get_by_text("It was named Bee orchid.")).to_be_visible()
     assert project.get(f"/classes/{alert['class_id']}")["label"] == "Bee orchid"
+
+
+def test_a_class_without_a_name_shows_its_evidence_neighbours_and_examples(project, visit):
+    alert = unnamed_species(project)
+    nearest = [project.get(f"/classes/{each['class_id']}")["label"] for each in alert["nearest"][:3]]
+    page = visit(f"/alerts/{alert['id']}")
+    expect(title(page)).to_have_text("New class without a name")
+    expect(page.locator(".facts")).to_contain_text(re.compile(r"A new pattern of votes.*Odds when raised.* to 1"))
+    expect(page.locator(".facts")).to_contain_text(f"Similarity to {nearest[0]}")
+    expect(page.locator(".heat tbody th")).to_have_text(["This class", *nearest])
+
+    name = f"Unnamed class {alert['class_id']}"
+    page.locator(".gallery a", has_text=name).first.click()
+    expect(title(page)).to_contain_text("stranger")
+    expect(page.locator(".heading")).to_contain_text(f"Most likely {name}.")
+    page.go_back()
+    page.get_by_label("Its name").fill("Hawkweed")
+    page.get_by_role("button", name="Name it").click()
+    expect(page.locator(".gallery a").first).to_contain_text("Hawkweed")
+
+
+def test_the_overview_tells_of_an_open_alert_behind_many_answered_ones(project, visit):
+    for label in ("orchid", "fern", "moss", "sedge"):
+        project.send({"type": "dismiss_class", "class_id": new_species(project, label)["class_id"]})
+    contradiction(project)
+    page = visit()
+    page.get_by_role("link", name="1 open alert").click()
+    expect(page.get_by_role("link", name="Reviews contradict each other")).to_be_visible()
 
 
 def test_an_alert_is_merged_or_dismissed(project, visit):

@@ -13,6 +13,9 @@ from tests.service.console.scenes import (
 )
 from tests.service.projects import eventually
 
+SLOPES = """lines => lines.map(({x1, y1, x2, y2}) => Math.round(
+    Math.abs(Math.atan((y2.baseVal.value - y1.baseVal.value) / (x2.baseVal.value - x1.baseVal.value))) * 10))"""
+
 
 def until(page, check):
     """Wait while Playwright goes on serving the page's routes."""
@@ -107,8 +110,9 @@ def test_a_contradiction_is_drawn_with_its_suspects_and_settled(project, visit):
     expect(graph.locator("line.no_match")).to_have_count(1)
     expect(graph.locator("line.suspect")).to_have_count(len(alert["suspects"]))
     assert alert["suspects"]
+    assert len(set(graph.locator("line:not(.suspect)").evaluate_all(SLOPES))) > 1, "one edge hides another"
 
-    page.get_by_role("link", name="x · z").first.click()
+    page.get_by_role("link", name="x z").first.click()
     begin_reviewing(page)
     assert shown_pair(page) == ("x", "z")
     page.get_by_label("Authoritative").check()

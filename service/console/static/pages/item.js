@@ -5,7 +5,7 @@ import { className, count, counted, percent } from "../core/format.js";
 import { card, empty, facts, given, heading, needsRole } from "../parts/blocks.js";
 import { balance, bars, labelBars } from "../parts/charts.js";
 import { button, field, form, inline } from "../parts/forms.js";
-import { itemBadges } from "../parts/item-marks.js";
+import { itemBadges, unnamedClass } from "../parts/item-marks.js";
 import { rowLink, table } from "../parts/lists.js";
 import { picture } from "../parts/pictures.js";
 
@@ -23,10 +23,7 @@ export function itemPage(visit) {
       return visit.api.member("items", visit.id);
     },
     view(item) {
-      const about =
-        item.label === null
-          ? "No votes yet."
-          : [given(item.label), `, with ${percent(item.confidence)} confidence from ${counted(item.votes, "vote")}.`];
+      const about = verdict(item);
       return [
         heading(given(item.item), { back: [visit.to("items"), "Items"], badges: itemBadges(item), about }),
         h(
@@ -42,6 +39,16 @@ export function itemPage(visit) {
       ];
     },
   };
+}
+
+function verdict(item) {
+  if (item.label === null) return "No votes yet.";
+  const unnamed = unnamedClass(item);
+  return [
+    unnamed && `Most likely ${className(unnamed)}. Of the known labels: `,
+    given(item.label),
+    `, with ${percent(item.confidence)} confidence from ${counted(item.votes, "vote")}.`,
+  ];
 }
 
 function gold(visit, { item, label, gold: isGold }, labels) {

@@ -29,6 +29,7 @@ export function overviewPage(visit) {
     view(data) {
       const { consensus, identification, lag } = data.status;
       const alerts = data.alerts.filter((alert) => alert.status === "open");
+      const unlisted = openAlerts(data.status) - alerts.length;
       const badges =
         lag === null
           ? badge("Lag unknown", "bad")
@@ -41,6 +42,11 @@ export function overviewPage(visit) {
         }),
         alerts.length > 0 &&
           h("section.card.flush.attention", { "aria-label": "Open alerts" }, alertList(visit, alerts)),
+        unlisted > 0 &&
+          h(
+            "p.banner.info",
+            h("a", { href: visit.to("alerts") }, counted(unlisted, alerts.length ? "more open alert" : "open alert")),
+          ),
         consensus && consensusHalf(visit, consensus, data),
         identification && identificationHalf(visit, identification, data),
         !consensus &&

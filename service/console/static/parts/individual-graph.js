@@ -72,10 +72,12 @@ function layout(pairs, members) {
   const places = new Map(
     ring.map((id, index) => [id, { ...at(index / ring.length, ring.length > 1 ? INNER : 0), size }]),
   );
+  // An outsider faces a gap in the ring, or its edge to the far side would run under the nearest member.
+  const gap = ring.length > 1 ? 0.5 : 0;
   for (const { id, near } of outsiders.filter((each) => each.near >= 0)) {
     const fellows = outsiders.filter((each) => each.near === near).map((each) => each.id);
     const spread = (fellows.indexOf(id) - (fellows.length - 1) / 2) * Math.min(0.05, 1 / ring.length / fellows.length);
-    places.set(id, { ...at(near / ring.length + spread, OUTER), size: 16 });
+    places.set(id, { ...at((near + gap) / ring.length + spread, OUTER), size: 16 });
   }
   return places;
 }
@@ -149,9 +151,9 @@ function pairTable(visit, pairs) {
     return h("p.muted", automatic && !standing.length ? "Decided automatically" : answers);
   };
   const names = ({ a, b }) =>
-    h("a.row-link", { href: visit.to("review", null, { a, b }) }, h("span", given(a), " · ", given(b)));
+    h("a.row-link", { href: visit.to("review", null, { a, b }) }, h("span", h("div", given(a)), h("div", given(b))));
   return table(pairs, ({ a, b }) => pairKey(a, b), [
-    { title: "Pair", cell: (pair) => [names(pair), who(pair)] },
+    { title: "Pair", kind: "names", cell: (pair) => [names(pair), who(pair)] },
     {
       title: "State",
       cell: (pair) =>
