@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from crowdtally.service.errors import InputError
+from crowdtally.service.events.base import SHARED_EVENTS, Event
 from crowdtally.service.events.fields import Time, text
 from crowdtally.service.files.decisions import settle_reviews
 from crowdtally.service.files.events import EVENT_TYPES
@@ -15,6 +16,8 @@ from crowdtally.service.files.platforms.answers import fields_of
 from crowdtally.service.files.records import REQUIRED_FIELDS, Contents, Events, Records
 from crowdtally.service.files.table import cell_text
 from crowdtally.service.limits import ID_LENGTH
+from crowdtally.service.reviews.events import REVIEW_EVENTS
+from crowdtally.service.votes.events import EVENTS
 
 _OPTIONAL_FIELDS = {
     Kind.VOTES: ("time",),
@@ -22,10 +25,15 @@ _OPTIONAL_FIELDS = {
     Kind.REVIEWS: ("time", "confidence", "photobomb", "authoritative"),
     Kind.ANNOTATIONS: ("image", "viewpoint", "species"),
 }
-_CONSENSUS_TYPES = ("vote", "gold", "withdraw", "alias", "item", "probabilities", "ban", "refit", "name_class")
-_IDENTIFICATION_TYPES = ("review", "annotation", "withdraw_review", "candidates")
+
+
+def _types(events: Sequence[type[Event]]) -> tuple[str, ...]:
+    return tuple(str(event.__struct_config__.tag) for event in events if not event.internal)
+
+
+_CONSENSUS_TYPES, _IDENTIFICATION_TYPES = _types(EVENTS), _types(REVIEW_EVENTS)
 # One of these as a `type` marks a file of events; other files may have a column of that name.
-TELLING_TYPES = (*_CONSENSUS_TYPES, *_IDENTIFICATION_TYPES, "erase", "configure_consensus", "configure_identification")
+TELLING_TYPES = (*_CONSENSUS_TYPES, *_IDENTIFICATION_TYPES, *_types(SHARED_EVENTS))
 
 
 def of_one_project(events: Events, project: str | None, notes: Notes) -> Events:

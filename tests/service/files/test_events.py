@@ -1,6 +1,11 @@
 import itertools
 
+import pytest
+
+from crowdtally.service.errors import InputError
+from crowdtally.service.files.event_files import as_records
 from crowdtally.service.files.events import own_events, record_events
+from crowdtally.service.files.layout import Kind
 from tests.service.files.samples import HEADER, delimited, json_lines, read
 
 
@@ -68,3 +73,22 @@ def test_own_events_keep_their_ids_and_lose_their_project():
     assert first.keys() == {"type", "id"}
     assert first["id"] != second["id"]
     assert third == {"type": "alias", "id": 0}
+
+
+@pytest.mark.parametrize("name", ["prediction", "delete_item", "unban", "remove_annotation", "anonymise"])
+def test_any_type_of_event_marks_a_file_of_events(name):
+    assert read(json_lines([{"type": name}])).events.values == [{"type": name}]
+
+
+def test_reviews_are_read_past_the_consensus_events_but_not_past_their_own_corrections():
+    def reviews_before(name):
+        review = {"type": "review", "a": "p", "b": "q", "reviewer": "r", "decision": "match"}
+        contents = read(json_lines([review, {"type": name}]))
+        return as_records(contents.events, [Kind.REVIEWS], contents.notes)
+
+    contents = reviews_before("prediction")
+    assert contents.records[Kind.REVIEWS]["decision"] == ["match"]
+    assert "an event of type 'prediction'" in contents.notes.skips()[0]
+    for name in ("remove_annotation", "erase"):
+        with pytest.raises(InputError, match=f"line 2 is a '{name}' event"):
+            reviews_before(name)
