@@ -19,6 +19,7 @@ LEAST_ITEMS = 50  # in the window, and in the control
 WINDOWS, ITEMS_OF_A_CLASS = (256, 1024), 32  # The window grows with the classes, so that it holds some of each.
 CONTROL_ITEMS = 768
 LEAST_OLDER = 0.75  # of the control. Where votes fall on all items alike, the latest to get one are not new.
+COMMON_VOTES, COMMON_SHARE = 5, 0.005  # of the latest items', for a label to have changed what the crowd says
 
 SURGES_TRIED = 3
 LEAST_SURGE = 2.25  # in standard errors
@@ -27,7 +28,7 @@ LEAST_SHARED_ITEMS = 3.0
 # Novelty is the trial's log-likelihood ratio for a change, plus the square of the screen's surge.
 LEAST_GAIN, LEAST_NOVELTY = 5.0, 19.0
 LEAST_ATTENTION = 0.8  # A flood of careless annotators is no new class.
-LEAST_NEW_VOTES, NEW_SHARE = 5, 0.8  # A label is new if the latest items have this much of all its votes.
+MOST_FROM_ONE = 0.5  # Nor is one annotator who has changed their ways.
 # Where the crowd or the mix of known classes has changed, the control is a poor guide, and a second trial has to agree.
 SAME_CROWD, SAME_MIX = 0.9, 0.8
 LEAST_CONFIRMED_CHANGE, LEAST_CONFIRMED_NOVELTY = 8.0, 25.0
@@ -51,6 +52,27 @@ class Pattern(NamedTuple):
     verdict: Verdict
 
 
+def _control(memory: Memory, most: int, start: int, end: int) -> Indices:
+    items = survey.spread(memory, most, end, start)
+    kept: Indices = items[memory.items.rows["last_vote"][items] < end]
+    return kept
+
+
+def _start_of_vocabulary(memory: Memory, control: Indices, latest: Indices) -> int:
+    """The vote row since which the crowd has had all the labels that it now uses often.
+
+    A new label also draws wrong answers. Beside a control from before it, those would look like a new pattern.
+    """
+    items = np.concatenate([control, latest])
+    ballots = survey.ballots(memory, items)
+    rows = ballots.by_vote(memory.items.rows["last_vote"][items])
+    labels, votes = np.unique(ballots.labels[ballots.starts[len(control)] :], return_counts=True)
+    # Labels are numbered in order of first appearance.
+    last_old = ballots.labels[: ballots.starts[LEAST_ITEMS]].max()
+    young = labels[(labels > last_old) & (votes >= max(COMMON_VOTES, COMMON_SHARE * votes.sum()))]
+    return max((int(rows[ballots.labels == label].min()) for label in young), default=0)
+
+
 def _compare(memory: Memory) -> Comparison | None:
     totals = memory.totals
     voted = int(totals["weight"]) // ONE
@@ -58,8 +80,9 @@ def _compare(memory: Memory) -> Comparison | None:
     if window < LEAST_ITEMS or voted <= totals["warm_up_items"]:
         return None
     latest, boundary = survey.latest(memory, window)
-    control = survey.spread(memory, max(CONTROL_ITEMS, window), boundary)
-    control = control[memory.items.rows["last_vote"][control] < boundary]
+    control = _control(memory, max(CONTROL_ITEMS, window), 0, boundary)
+    if len(control) >= LEAST_ITEMS and (start := _start_of_vocabulary(memory, control, latest)):
+        control = _control(memory, max(CONTROL_ITEMS, window), start, boundary)
     if min(len(latest), len(control)) < LEAST_ITEMS:
         return None
     first_votes = memory.items.rows["first_vote"]
@@ -113,13 +136,6 @@ def _was_announced(memory: Memory, latest: Indices, verdict: Verdict) -> bool:
     )
 
 
-def _follows_new_label(memory: Memory, comparison: Comparison, verdict: Verdict) -> bool:
-    """A new label also draws wrong answers, which look like a new pattern. Its own class has to answer for it."""
-    ballots, ever = comparison.ballots, memory.labels.rows["votes"]
-    lately = np.bincount(ballots.labels[ballots.starts[comparison.old] :], minlength=len(ever))
-    return any(lately[label] >= max(LEAST_NEW_VOTES, NEW_SHARE * ever[label]) for label in verdict.signature)
-
-
 def remember(memory: Memory, pattern: Pattern) -> None:
     """Whatever becomes of its class, this pattern is no longer news."""
     memory.working.patterns = [*memory.working.patterns, pattern.verdict.signature][-REMEMBERED_PATTERNS:]
@@ -147,7 +163,7 @@ def find_pattern(memory: Memory) -> Pattern | None:
             and verdict.change > 0
             and verdict.change + surge.strength**2 >= LEAST_NOVELTY
             and verdict.attention >= LEAST_ATTENTION
-            and not _follows_new_label(memory, comparison, verdict)
+            and verdict.loudest <= MOST_FROM_ONE
             and not _was_announced(memory, comparison.items[old:], verdict)
         ):
             steady = trial.weights.sum() >= SAME_MIX * old and trial.same_crowd() >= SAME_CROWD

@@ -15,6 +15,7 @@ LEAST_WEIGHT = 0.05  # of an item, to count as a member at all
 DISTINCT_LABELS = 7  # The rarer labels of a class are taken as one.
 LEAST_MEMBERS, LEAST_MEMBERS_OF_A_HALF = 100, 20
 GAIN_TO_SPLIT, GAIN_TO_STAY_APART = 15.0, 0.0
+CHANCE_MARGIN = 2.0  # Fitting gains something even on shuffled votes. This many times that gain is not counted.
 MOST_CLASSES_OF_A_LABEL = 3
 HALF_STRENGTHS = (8.0, 1e6)  # The halves may differ for some annotators, or for all alike.
 DOMINANT_SHARE, LARGEST_PANEL = 2 / 3, 16
@@ -39,6 +40,14 @@ class Split(NamedTuple):
     narrow: bool
 
 
+def _shuffled(ballots: survey.Ballots) -> survey.Ballots:
+    """Each annotator's labels, dealt anew over their items. Their habits stay, and what items have in common goes."""
+    scattered = (np.arange(len(ballots.labels), dtype=np.uint64) ** 2 * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    labels = np.empty_like(ballots.labels)
+    labels[np.argsort(ballots.annotators, kind="stable")] = ballots.labels[np.lexsort((scattered, ballots.annotators))]
+    return ballots._replace(labels=labels)
+
+
 class Review:
     """A sample of the whole project, with the classes that its items have."""
 
@@ -49,11 +58,13 @@ class Review:
         self._items = survey.spread(memory, max(most, 1), int(totals["vote_rows"]))
         self._predictions = survey.predict(memory, self._items)
 
-    def divide(self, weights: Rows, shares: Rows | None, label: int) -> Division:
+    def divide(self, weights: Rows, shares: Rows | None, label: int, *, shuffle: bool = False) -> Division:
         """Without ``shares`` to start from, the second half starts as the items with fewest votes for the label."""
         members = weights >= LEAST_WEIGHT
         items, weights = self._items[members], weights[members]
         ballots = survey.ballots(self._memory, items)
+        if shuffle:
+            ballots = _shuffled(ballots)
         if shares is None:
             agreement = np.add.reduceat(ballots.labels == label, ballots.starts[:-1]) / np.diff(ballots.starts)
             shares = np.where(agreement < np.average(agreement, weights=weights), 0.9, 0.1)
@@ -96,6 +107,8 @@ class Review:
             return None
         division = self.divide(weights, None, label)
         if division.gain < GAIN_TO_SPLIT or min(division.sizes) < LEAST_MEMBERS_OF_A_HALF or division.lead <= 1:
+            return None
+        if division.gain < GAIN_TO_SPLIT + CHANCE_MARGIN * self.divide(weights, None, label, shuffle=True).gain:
             return None
         if not dominant:
             return Split(division.items, division.shares, narrow=True)

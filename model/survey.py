@@ -50,9 +50,10 @@ def latest(memory: Memory, most: int) -> tuple[Indices, int]:
     return usable(memory, found[:count][::-1]), boundary
 
 
-def spread(memory: Memory, most: int, before: int) -> Indices:
-    """The items of votes that are evenly spread over the rows ``before``."""
-    items = np.unique(memory.votes.rows["item"][np.arange(min(most, before)) * before // min(most, max(before, 1))])
+def spread(memory: Memory, most: int, end: int, start: int = 0) -> Indices:
+    """The items of votes that are evenly spread over the rows from ``start`` to ``end``."""
+    count = max(min(most, end - start), 0)
+    items = np.unique(memory.votes.rows["item"][start + np.arange(count) * (end - start) // max(count, 1)])
     return usable(memory, items[items != NONE].astype(np.int64))
 
 

@@ -34,6 +34,7 @@ class Verdict(NamedTuple):
     change: float
     signature: dict[int, float]
     attention: float  # of its annotators, over that of the control's
+    loudest: float  # the largest share of the votes for its second label that are one annotator's
 
 
 def _lift(predictions: survey.Predictions, priors: Rows, part: slice) -> Rows:
@@ -97,12 +98,14 @@ class Trial:
         now, then = at_rates[old:].sum(axis=0), (at_rates[:old] * self.weights[:, None]).sum(axis=0)
         change = now.max() + then.max() - (now + then).max() if now.argmax() > then.argmax() else 0
         votes = ballots.by_vote(np.concatenate([np.zeros(old), shares + 1e-12]))
-        said = np.bincount(sample.labels, votes) / votes.sum()
+        said = np.bincount(sample.labels, votes, 2) / votes.sum()
         shown = np.flatnonzero(said >= LEAST_SHOWN_SHARE)
+        second = np.bincount(sample.annotators, votes * (sample.labels == np.argsort(said)[-2]))
         return Verdict(
             shares=shares,
             gain=float(now.max()),
             change=float(change),
             signature=dict(zip(self._labels[shown].tolist(), said[shown].round(4).tolist(), strict=True)),
             attention=float(np.average(attention, weights=votes) / attention[: ballots.starts[old]].mean()),
+            loudest=float(second.max() / (second.sum() + 1e-300)),
         )
