@@ -27,6 +27,7 @@ _CLOCK = re.compile(
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)\b")
+_SHORT_DATE = re.compile(r"\d\d([-/])\d\d\1\d\d\b")
 
 
 def read_times(records: Records, order: DateOrder | None, notes: Notes) -> list[int | None] | None:
@@ -117,6 +118,8 @@ def _day_first(places: Mapping[str, int], notes: Notes) -> bool:
             f"the date {shown(text)} ({notes.at(place)}) can be read two ways;"
             " give --date-order day-first or --date-order month-first"
         )
+    if day_first and _SHORT_DATE.match(text := min(day_first)[1]):
+        notes.warn(f"read dates like {shown(text)} as day, month, year; if the year is first, give it four digits")
     return bool(day_first)
 
 

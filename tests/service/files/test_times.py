@@ -74,3 +74,9 @@ def test_durations_are_not_taken_for_times():
     notes = Notes("f")
     assert times("12.5", "3", notes=notes) is None
     assert "not dates" in notes.warnings[0]
+
+
+def test_a_short_date_that_could_start_with_its_year_is_pointed_out():
+    notes = Notes("f")
+    assert times("24-02-23", notes=notes) == [datetime(2023, 2, 24, tzinfo=UTC)]
+    assert "as day, month, year" in notes.warnings[0]
