@@ -4,7 +4,7 @@
 set -eu
 
 file=$1
-known=$(crowdtally token list)
+known=$(crowdtally token list) || known=  # A new data folder has no list yet.
 if [ -s "$file" ]; then
     # A token's id is the start of its hash.
     id=$(tr -d '\n' <"$file" | sha256sum | cut -c 1-12)
