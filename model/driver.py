@@ -22,19 +22,18 @@ Step = Callable[[State, int], tuple[int, int]]  # a kernel, from where to start 
 
 def drive(memory: Memory, step: Step, start: int = 0) -> tuple[Caused, int]:
     """Resume a kernel until it is done. Return its events, and where it ended."""
-    caused: Caused = []
+    gathered = _Gathered(memory)
     while True:
         reason, start = step(memory.state, start)
         memory.totals["pause"] = 0
         if memory.totals["events"]:
-            caused += _take_events(memory)
+            gathered.take_from_kernel()
         if reason == DONE:
-            return caused, start
+            return gathered.events(), start
         if reason == NEEDS_ROOM:
             memory.make_room()
         elif reason == UPKEEP:
-            position = int(memory.totals["position"])
-            caused += [(position, event) for event in upkeep(memory).run_due()]
+            gathered.add(int(memory.totals["position"]), upkeep(memory).run_due())
 
 
 def apply(
@@ -102,12 +101,31 @@ def _item_events(memory: Memory, rows: Rows) -> Caused:
     return list(zip(rows["position"].tolist(), events, strict=True))
 
 
-def _take_events(memory: Memory) -> Caused:
-    """A kernel pauses as soon as a class is novel, so only its last event can be an alert."""
-    rows = memory.take_events()
-    kind, position, subject, *_ = rows.item(-1)
-    novel = kind == layout.NOVEL_CLASS
-    caused = _item_events(memory, rows[: len(rows) - novel]) if memory.reports_items else []
-    if novel:
-        caused += [(position, event) for event in _announce(memory, subject)]
-    return caused
+class _Gathered:
+    """The events of one run of a kernel. Those of items are made together at the end, which is far cheaper."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._rows = bytearray()
+        self._others: list[tuple[int, Caused]] = []  # each after so many events of items
+
+    def add(self, position: int, events: list[Event]) -> None:
+        self._others.append((len(self._rows) // layout.EVENT.itemsize, [(position, event) for event in events]))
+
+    def take_from_kernel(self) -> None:
+        """A kernel pauses as soon as a class is novel, so only its last event can be an alert."""
+        rows = self._memory.take_events()
+        kind, position, subject, *_ = rows.item(-1)
+        novel = kind == layout.NOVEL_CLASS
+        if self._memory.reports_items:
+            self._rows += rows[: len(rows) - novel].tobytes()
+        if novel:
+            self.add(position, _announce(self._memory, subject))
+
+    def events(self) -> Caused:
+        of_items = _item_events(self._memory, np.frombuffer(self._rows, layout.EVENT)) if self._rows else []
+        caused, start = [], 0
+        for end, others in self._others:
+            caused += of_items[start:end] + others
+            start = end
+        return caused + of_items[start:]

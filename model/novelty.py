@@ -63,14 +63,17 @@ def _start_of_vocabulary(memory: Memory, control: Indices, latest: Indices) -> i
 
     A new label also draws wrong answers. Beside a control from before it, those would look like a new pattern.
     """
+    # Labels are numbered in order of first appearance.
+    last_old = survey.ballots(memory, control[:LEAST_ITEMS]).labels.max()
+    said = survey.ballots(memory, latest).labels
+    labels, votes = np.unique(said[said > last_old], return_counts=True)
+    young = labels[votes >= max(COMMON_VOTES, COMMON_SHARE * len(said))]
+    if not len(young):
+        return 0
     items = np.concatenate([control, latest])
     ballots = survey.ballots(memory, items)
     rows = ballots.by_vote(memory.items.rows["last_vote"][items])
-    labels, votes = np.unique(ballots.labels[ballots.starts[len(control)] :], return_counts=True)
-    # Labels are numbered in order of first appearance.
-    last_old = ballots.labels[: ballots.starts[LEAST_ITEMS]].max()
-    young = labels[(labels > last_old) & (votes >= max(COMMON_VOTES, COMMON_SHARE * votes.sum()))]
-    return max((int(rows[ballots.labels == label].min()) for label in young), default=0)
+    return max(int(rows[ballots.labels == label].min()) for label in young)
 
 
 def _compare(memory: Memory) -> Comparison | None:

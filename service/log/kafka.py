@@ -16,6 +16,7 @@ from crowdtally.service.log.kafka_cluster import RECORD_BYTES, client_options, s
 from crowdtally.service.log.layout import Layout
 
 _BATCH_BYTES = 900 * 1024  # under the broker's default limit, for topics that someone else created
+_FETCH_BYTES = 4 * 2**20  # An item that gets several votes in one batch is rendered and stored once.
 _STOP_SECONDS = 3
 _LONGEST_STEP_SECONDS = 1800
 
@@ -115,6 +116,7 @@ class KafkaLog:
             max_poll_interval_ms=_LONGEST_STEP_SECONDS * 1000,
             metadata_max_age_ms=session_ms,  # notices added partitions
             request_timeout_ms=session_ms + 30_000,
+            max_partition_fetch_bytes=_FETCH_BYTES,
         )
         subscription = _Subscription(self._config, consumer, self._inquirer, topic, batch_size)
         try:
