@@ -12,7 +12,7 @@ from crowdtally.model.settings import Settings
 from crowdtally.model.tables import Indices, Names, Table
 
 # A table's load just after a rehash, and at the next. A small one is kept emptier, which makes probing cheaper.
-SMALL_LOADS, LARGE_LOADS, SMALL_CELLS = (0.15, 0.35), (0.35, 0.65), 5_000
+SMALL_LOADS, LARGE_LOADS, SMALL_CELLS = (0.15, 0.35), (0.22, 0.6), 5_000
 MOST_BUFFERED_EVENTS = 4096
 
 
