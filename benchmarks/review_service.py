@@ -1,6 +1,6 @@
 """A large identification on Kafka and Redis: one rematch, a flood of reviews, and then leases.
 
-python -m benchmarks.review_service [--annotations 100000] [--reviews 100000] [--leases 2000]
+python -m benchmarks.review_service [--annotations 100000] [--reviews 100000] [--leases 500]
 """
 
 import argparse
@@ -27,7 +27,8 @@ from deploy.servers import Kafka, Redis
 from deploy.service import Service
 
 ERROR = 0.02
-THINKING_SECONDS = 0.2
+THINKING_SECONDS = (0.2, 2.0)
+"""The mean time that a reviewer takes over a pair: far quicker than people, and as quick as the quickest."""
 Pairs = list[tuple[str, str]]
 
 
@@ -115,7 +116,7 @@ class Run:
             f"only reading and decoding them: {decoded / (time.monotonic() - started):,.0f}/s"
         )
 
-    def lease(self, count: int, truth: Truth) -> None:
+    def lease(self, count: int, thinking: float, truth: Truth) -> None:
         """Ten reviewers lease, think and answer. Each also reads an annotation, as a yardstick."""
 
         def work(reviewer: str) -> list[tuple[float, float, bool]]:
@@ -123,9 +124,9 @@ class Run:
             with httpx.Client(base_url=self.api.url + ROUTE, timeout=60, trust_env=False) as http:
                 for _ in range(count // len(REVIEWERS)):
                     leased = http.post("/reviews/next", params={"reviewer": reviewer}).raise_for_status()
-                    time.sleep(rng.uniform(0, THINKING_SECONDS))
+                    time.sleep(rng.uniform(0, thinking))
                     plain = http.get("/annotations", params={"limit": 1})
-                    time.sleep(rng.uniform(0, THINKING_SECONDS))
+                    time.sleep(rng.uniform(0, thinking))
                     if given := leased.status_code == httpx.codes.OK:
                         pair = leased.json()
                         http.post("/events", json=review_of(pair["a"], pair["b"], reviewer, truth, rng))
@@ -136,7 +137,7 @@ class Run:
             leases, plain, given = np.concatenate(list(threads.map(work, REVIEWERS))).T
         (median, p99), (plain_median, plain_p99) = (np.percentile(1000 * each, [50, 99]) for each in (leases, plain))
         print(
-            f"leases       {median:.1f} ms median, {p99:.1f} ms at p99, "
+            f"leases       thinking {thinking} s: {median:.1f} ms median, {p99:.1f} ms at p99, "
             f"{given.sum():,.0f} of {len(given):,} with a pair; "
             f"reading an annotation: {plain_median:.1f} and {plain_p99:.1f} ms"
         )
@@ -155,7 +156,8 @@ async def measure(settings: dict[str, Any], options: argparse.Namespace) -> None
             await run.add_annotations(vectors)
             pairs = await run.rematch(settings, vectors)
             await run.flood(pairs[: options.reviews], truth)
-            await asyncio.to_thread(run.lease, options.leases, truth)
+            for thinking in THINKING_SECONDS:
+                await asyncio.to_thread(run.lease, options.leases, thinking, truth)
 
 
 def main() -> None:
@@ -163,7 +165,7 @@ def main() -> None:
     parser.add_argument("--annotations", type=int, default=100_000)
     parser.add_argument("--dimensions", type=int, default=384)
     parser.add_argument("--reviews", type=int, default=100_000)
-    parser.add_argument("--leases", type=int, default=2000)
+    parser.add_argument("--leases", type=int, default=500)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Kafka(Path(folder, "k")) as kafka, Redis(Path(folder, "r")) as redis:
         asyncio.run(measure({"kafka": kafka.address, "redis": redis.url}, options))

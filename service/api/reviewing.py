@@ -58,14 +58,18 @@ async def lease_pair(access: Contributing, reviewer: Reviewer) -> Response:
     Each call gives another pair, so the next can be loaded ahead. A reviewer who holds eight unanswered pairs, or for
     whom nothing else is free, gets one of their own again. After a 204, ask again until /status says `done`.
     """
-    desk = await run_in_threadpool(_desk, access, reviewer)
+    desk, answer = await run_in_threadpool(_first_offer, access, reviewer)
     if desk is None:
         return Response(status_code=204)
-    answer = await run_in_threadpool(lambda: _offer(access, desk.take()))
     # Their answers may be on the way. Once the log has been applied, a lease that is left is really unanswered.
     if answer is None and desk.unanswered and await _caught_up(access):
         answer = await run_in_threadpool(lambda: _offer(access, desk.take() or desk.repeat() or desk.take()))
     return answer or Response(status_code=204, headers={"Retry-After": "1"})
+
+
+def _first_offer(access: Access, reviewer: str) -> tuple[Desk | None, Json | None]:
+    desk = _desk(access, reviewer)
+    return desk, desk and _offer(access, desk.take())
 
 
 def _offer(access: Access, question: Question | None) -> Json | None:
