@@ -1,7 +1,8 @@
 """Which annotations may be offered as a query's neighbours, and the kernel that keeps the best of those."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Rows = NDArray[np.int64]
 Vectors = NDArray[np.float32]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _GROUP_BITS = 31
 
@@ -72,7 +74,14 @@ class Shortlists:
         _offer(self.positions, self.rows, self.similarities, askers, candidates, similarities, *self._rules)
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _kernel(function: Function) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True)(function))
+    except RuntimeError:  # raised where neither the installation nor the user's cache folder is writable
+        return cast(Function, numba.njit(nogil=True)(function))
+
+
+@_kernel
 def _offer(
     positions: Rows,
     best_rows: Rows,
@@ -118,7 +127,7 @@ def _offer(
                 floors[column] = _insert(best_rows[positions[row]], best[positions[row]], query, similarity)
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@_kernel
 def _insert(rows: Rows, similarities: Vectors, row: int, similarity: float) -> float:
     """Put a row in its place in one shortlist, unless it is there. Return the similarity that ends the list."""
     slot = len(rows)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -111,3 +114,19 @@ def test_a_search_that_does_not_fit_the_index_is_refused():
         index.search([3], 1, Exclusions(np.arange(3)))
     with pytest.raises(ValueError, match="one entry for each of the 3 rows"):
         index.search([0], 1, Exclusions(np.arange(2)))
+
+
+def test_a_search_works_where_no_cache_can_be_written():
+    program = """
+import tempfile
+
+def refuse(*arguments, **options):
+    raise PermissionError("read-only file system")
+
+tempfile.TemporaryFile = refuse  # numba's probe of a cache folder
+from crowdtally.graph import Identification
+run = Identification()
+run.add_annotations(["p", "q"], [[1.0, 0.0], [0.9, 0.1]])
+print(*sorted(run.next_pair("ann")))
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "p q\n"
