@@ -122,6 +122,7 @@ class Run:
         def work(reviewer: str) -> list[tuple[float, float, bool]]:
             rng, samples = random.Random(reviewer), []
             with httpx.Client(base_url=self.api.url + ROUTE, timeout=60, trust_env=False) as http:
+                time.sleep(rng.uniform(0, thinking))  # or all ten would start in the same millisecond
                 for _ in range(count // len(REVIEWERS)):
                     leased = http.post("/reviews/next", params={"reviewer": reviewer}).raise_for_status()
                     time.sleep(rng.uniform(0, thinking))

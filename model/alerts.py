@@ -1,13 +1,11 @@
 """What an alert says about a novel class."""
 
 import math
-from collections import Counter
 
 from crowdtally.model import profiles
 from crowdtally.model.events import NearClass, NovelClass
 from crowdtally.model.kernels.layout import NONE, OPENED
 from crowdtally.model.memory import Memory
-from crowdtally.model.views import LabelShare
 
 NEAREST = 3
 LEAST_DOUBT = 1e-7  # what a stored probability can tell from certainty
@@ -19,25 +17,26 @@ def evidence_of(memory: Memory, members: list[int]) -> float:
     return -sum(math.log(max(1 - posterior.item(index, 0), LEAST_DOUBT)) for index in members)
 
 
-def _nearest(memory: Memory, class_id: int, signature: list[LabelShare], members: list[int]) -> list[NearClass]:
+def _nearest(memory: Memory, class_id: int, shares: dict[int, float], members: list[int]) -> list[NearClass]:
     """Among the classes that its items would otherwise have."""
-    rivals = Counter(memory.items.rows["classes"][members].ravel().tolist()).most_common()
-    status, shares = memory.classes.rows["status"], {share.label: share.probability for share in signature}
-    known = [rival for rival, _ in rivals if rival not in (NONE, class_id) and status.item(rival) == OPENED]
+    classes, status = memory.items.rows["classes"], memory.classes.rows["status"]
+    rivals = [each for index in members for each in classes[index].tolist() if each not in (NONE, class_id)]
+    known = [rival for rival in dict.fromkeys(rivals) if status.item(rival) == OPENED]
     near = []
-    for rival in known[:NEAREST]:
-        overlap = sum(min(each.probability, shares.get(each.label, 0)) for each in profiles.signature(memory, rival))
+    for rival in sorted(known, key=rivals.count, reverse=True)[:NEAREST]:
+        theirs = profiles.label_shares(memory, rival)
+        overlap = sum(min(theirs[label], shares[label]) for label in theirs.keys() & shares.keys())
         near.append(NearClass(rival, profiles.class_label(memory, rival), round(float(overlap), 4)))
     return sorted(near, key=lambda each: -each.similarity)
 
 
 def novel_class(memory: Memory, class_id: int, members: list[int], evidence: float) -> NovelClass:
-    signature = profiles.signature(memory, class_id)
+    shares = profiles.label_shares(memory, class_id)
     return NovelClass(
         class_id=class_id,
         label=profiles.class_label(memory, class_id),
         items=tuple(memory.item_names.texts[index] for index in members),
-        signature=tuple(signature),
+        signature=tuple(profiles.signature(memory, shares)),
         evidence=round(evidence, 2),
-        nearest=tuple(_nearest(memory, class_id, signature, members)),
+        nearest=tuple(_nearest(memory, class_id, shares, members)),
     )

@@ -73,8 +73,9 @@ def upkeep(memory: Memory) -> Upkeep:
 def _announce(memory: Memory, class_id: int) -> list[Event]:
     """The alert for a class that has just opened. Its first items are rescored, so that they show it."""
     members = profiles.examples(memory, class_id)
-    support = [memory.items.rows["support"].item(index) for index in members]
-    surest = [index for index, each in zip(members, support, strict=True) if 2 * each >= max(support)]
+    support = list(map(memory.items.rows["support"].item, members))
+    least = max(support, default=0) / 2
+    surest = [index for index, each in zip(members, support, strict=True) if each >= least]
     alert = alerts.novel_class(memory, class_id, surest, alerts.evidence_of(memory, members))
     return [alert, *rescore_items(memory, members)]
 

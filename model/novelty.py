@@ -76,10 +76,14 @@ def _start_of_vocabulary(memory: Memory, control: Indices, latest: Indices) -> i
     return max(int(rows[ballots.labels == label].min()) for label in young)
 
 
+def window_of(memory: Memory) -> int:
+    return min(max(WINDOWS[0], ITEMS_OF_A_CLASS * int(memory.totals["open_classes"])), WINDOWS[1])
+
+
 def _compare(memory: Memory) -> Comparison | None:
     totals = memory.totals
     voted = int(totals["weight"]) // ONE
-    window = min(max(WINDOWS[0], ITEMS_OF_A_CLASS * int(totals["open_classes"])), WINDOWS[1], voted // 2)
+    window = min(window_of(memory), voted // 2)
     if window < LEAST_ITEMS or voted <= totals["warm_up_items"]:
         return None
     latest, boundary = survey.latest(memory, window)

@@ -29,7 +29,7 @@ def _counts(memory: Memory, annotator: int, pairs: Rows) -> Rows:
 
 
 def class_label(memory: Memory, class_id: int) -> str | None:
-    label = memory.classes.rows["label"][class_id]
+    label = memory.classes.rows["label"].item(class_id)
     return None if label == NONE else memory.spellings.texts[label]
 
 
@@ -41,12 +41,17 @@ def examples(memory: Memory, class_id: int) -> list[int]:
     return sorted(members, key=lambda index: -posterior.item(index, 0))
 
 
-def signature(memory: Memory, class_id: int) -> list[LabelShare]:
-    """How the crowd votes on a class."""
+def label_shares(memory: Memory, class_id: int) -> dict[int, float]:
+    """How the crowd votes on a class, the commonest label first."""
     found = np.empty((SHOWN_LABELS + 1, 2), np.int64)
     commonest = found[: gather_signature(memory.state, class_id, found)].tolist()
-    judged, texts = memory.classes.rows["judged"].item(class_id), memory.spellings.texts
-    return [LabelShare(texts[label], round(count / judged, 4)) for label, count in commonest]
+    judged = memory.classes.rows["judged"].item(class_id)
+    return {label: count / judged for label, count in commonest}
+
+
+def signature(memory: Memory, shares: dict[int, float]) -> list[LabelShare]:
+    texts = memory.spellings.texts
+    return [LabelShare(texts[label], int(share * 10_000 + 0.5) / 10_000) for label, share in shares.items()]
 
 
 def class_view(memory: Memory, class_id: int) -> ClassView:
@@ -57,7 +62,7 @@ def class_view(memory: Memory, class_id: int) -> ClassView:
         items=int(row["members"]),
         share=round(int(row["weight"]) / max(int(memory.totals["weight"]), 1), 6),
         novel=bool(row["novel"]),
-        signature=signature(memory, class_id),
+        signature=signature(memory, label_shares(memory, class_id)),
         examples=[memory.item_names.texts[index] for index in examples(memory, class_id)],
     )
 

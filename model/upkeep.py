@@ -31,9 +31,10 @@ class Upkeep:
         totals, due = self._memory.totals, self._memory.working.due
         clock, items = int(totals["clock"]), max(int(totals["item_rows"]), 1)
         votes_an_item = min(max(clock / items, 4), 64)
+        search_wait = max(16 * votes_an_item, clock / 40) * novelty.window_of(self._memory) / novelty.WINDOWS[0]
         chores: dict[str, tuple[Callable[[], list[Event] | None], float]] = {
             "classes": (lambda: classes.upkeep(self._memory), min(max(16, clock / 8), max(8192, totals["class_rows"]))),
-            "novelty": (self._look_for_novelty, min(max(16 * votes_an_item, clock / 40), 4096 * votes_an_item)),
+            "novelty": (self._look_for_novelty, min(search_wait, 4096 * votes_an_item)),
             "review": (self.review_classes, min(max(1024, clock / 3), 500_000)),
             "calibration": (lambda: calibration.calibrate(self._memory), min(max(64, clock / 8), max(65_536, items))),
         }
