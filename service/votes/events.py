@@ -74,6 +74,8 @@ class Prediction(_Contribution, tag="prediction", kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.model = text(self.model, "model")
+        if not all(map(str.strip, self.probabilities)):
+            raise ValueError("a label in `probabilities` is empty")
 
 
 class Gold(_AboutItem, tag="gold", kw_only=True):

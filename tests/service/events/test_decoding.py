@@ -18,6 +18,7 @@ GOOD = json.dumps(vote("i1", "ann", 'o,a"k]}')).encode()
 BAD = {
     "null label": (json.dumps(vote("i", "a", None)), "`label` is missing or empty"),
     "blank label": (json.dumps(vote("i", "a", " ")), "`label` is missing or empty"),
+    "blank prediction": ('{"type": "prediction", "item": 1, "model": "m", "probabilities": {" ": 1}}', "is empty"),
     "NaN label": (json.dumps(vote("i", "a", float("nan"))), "NaN"),
     "no item": ('{"type": "vote", "annotator": "a", "label": "oak"}', "`item`"),
     "fractional id": (json.dumps(vote(1.5, "a", "oak")), "whole number"),
