@@ -45,6 +45,9 @@ def apply(
     times: Indices | int = NO_TIME,
 ) -> Caused:
     """Stream numbered inputs through the model."""
+    if not len(items):
+        return []
+    memory.totals["position"] = 0  # Gold may have left a revisit due, and its events count as the first input's.
     inputs = np.empty((4, len(items)), np.int64)
     inputs[0], inputs[1], inputs[2], inputs[3] = items, annotators, labels, times
     if operation in (VOTE, WITHDRAW, GUESS):

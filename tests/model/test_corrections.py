@@ -201,3 +201,17 @@ def test_an_operator_can_name_merge_or_dismiss_a_class(forest):
     assert set(class_ids(forest)) == {"oak", "elm", "ash", "yew", "Abies"}
     with pytest.raises(ValueError, match="there is no class"):
         forest.name_class(ids["box"], "Buxus")
+
+
+def test_events_of_a_revisit_that_gold_left_due_belong_to_the_next_vote_that_counts():
+    outcomes = []
+    for seed in range(40):
+        engine = Engine()
+        votes, truth = simulate(41, votes=2, skill=0.5, seed=seed)
+        add(engine, votes)
+        engine.erase("gone")
+        engine.add_gold(list(truth)[seed % 2 :: 2][:20], ["oak"] * 20)
+        assert add(engine, [("new", "gone", "oak")]) == []
+        outcomes += add(engine, [("new", "gone", "oak"), ("new", "a0", "oak")])
+    assert {position for position, _ in outcomes} == {1}
+    assert any(event.item != "new" for _, event in outcomes)
