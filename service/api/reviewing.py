@@ -69,7 +69,7 @@ async def lease_pair(access: Contributing, reviewer: Reviewer) -> Response:
 
 def _first_offer(access: Access, reviewer: str) -> tuple[Desk | None, Json | None]:
     desk = _desk(access, reviewer)
-    return desk, desk and _offer(access, desk.take())
+    return desk, None if desk is None else _offer(access, desk.take())
 
 
 def _offer(access: Access, question: Question | None) -> Json | None:
