@@ -10,6 +10,8 @@ import typer
 
 from crowdtally.service.files.layout import DateOrder, Format, Layout
 
+DEFAULT_URL = "http://127.0.0.1:8000"
+
 _READING = "Reading the file (found by itself where it can be)"
 
 
@@ -19,6 +21,11 @@ def option(name: str, explanation: str, **settings: Any) -> Any:
     return typer.Option(name, *settings.pop("short", ()), help=explanation, envvar=variable, **settings)
 
 
+ProjectOption = Annotated[str, option("--project", "The project's name.", metavar="NAME")]
+UrlOption = Annotated[str, option("--url", "The service's address.", metavar="URL")]
+TokenOption = Annotated[
+    str | None, option("--token", "The project's token, if the service has tokens.", metavar="TOKEN")
+]
 OutputOption = Annotated[
     Path | None, option("--output", "Write to this file, not to stdout.", short=["-o"], metavar="FILE", readable=False)
 ]

@@ -1,21 +1,21 @@
-"""`crowdtally import` and `export`: files to and from a running service."""
+"""`crowdtally import`: files to a running service."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from crowdtally.service.commands.export import export as export
 from crowdtally.service.commands.file_options import (
     ANNOTATION_OPTIONS,
+    DEFAULT_URL,
     REVIEW_OPTIONS,
     VOTE_OPTIONS,
-    FormatOption,
-    OutputOption,
     ProgressOption,
-    RawOption,
+    ProjectOption,
+    TokenOption,
+    UrlOption,
     option,
     takes_layout,
 )
@@ -23,26 +23,15 @@ from crowdtally.service.commands.progress import progress_bar, tell
 from crowdtally.service.errors import InputError
 from crowdtally.service.files.layout import Kind, Layout
 
-_DEFAULT_URL = "http://127.0.0.1:8000"
-
-_Project = Annotated[str, option("--project", "The project's name.", metavar="NAME")]
-_Url = Annotated[str, option("--url", "The service's address.", metavar="URL")]
-_Token = Annotated[str | None, option("--token", "The project's token, if the service has tokens.", metavar="TOKEN")]
-
-
-class Results(StrEnum):
-    ITEMS = "items"
-    INDIVIDUALS = "individuals"
-
 
 @takes_layout(*VOTE_OPTIONS, *REVIEW_OPTIONS, *ANNOTATION_OPTIONS)
 def import_file(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="Votes, gold, reviews, annotations or events, or - for stdin.")
     ],
-    project: _Project,
-    url: _Url = _DEFAULT_URL,
-    token: _Token = None,
+    project: ProjectOption,
+    url: UrlOption = DEFAULT_URL,
+    token: TokenOption = None,
     kind: Annotated[Kind | None, option("--kind", "What the file holds, where its columns don't say.")] = None,
     embeddings: Annotated[
         Path | None, option("--embeddings", "A .npy array with a row for each annotation.", metavar="FILE")
@@ -70,33 +59,3 @@ def import_file(
     if shipment.rejected:
         raise InputError(f"the service rejected {shipment.rejected:,} of {shipment.size:,} events; {summary}")
     tell([summary], prefix="")
-
-
-def export(
-    project: _Project,
-    url: _Url = _DEFAULT_URL,
-    token: _Token = None,
-    what: Annotated[
-        Results | None, option("--what", "By default its items, or its individuals if it has only those.")
-    ] = None,
-    output: OutputOption = None,
-    form: FormatOption = None,
-    raw: RawOption = False,
-) -> None:
-    """Write a project's results, in the columns of `aggregate` or of `identify`."""
-    from crowdtally.service.client import Client
-    from crowdtally.service.files.downloads import parse_results
-    from crowdtally.service.files.output import Output
-
-    destination = Output(output, form, raw=raw)
-    with Client(url, project, token) as client:
-
-        def download(results: Results) -> tuple[list[str], Iterator[list[object]] | None]:
-            return parse_results(client.download(f"/{results}.csv", {"raw": True}))
-
-        columns, rows = download(what or Results.ITEMS)
-        if rows is None and what is None and (individuals := download(Results.INDIVIDUALS))[1]:
-            columns, rows = individuals
-        if rows is None:
-            tell([f"{project} has no {what or 'results'} yet"])
-        destination.write(columns, rows or ())
