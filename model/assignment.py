@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdtally.model.views import AnnotatorView, ClassView, ItemView, Summary
+from crowdtally.model.schema.views import AnnotatorView, ClassView, ItemView, Summary
 
 Table = NDArray[np.float64]
 

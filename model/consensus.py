@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from crowdtally.model import frames
-from crowdtally.model.driver import Caused
 from crowdtally.model.engine import Engine, check_lengths
-from crowdtally.model.events import Event
 from crowdtally.model.ids import as_labels, as_list, as_text, as_texts, as_times
-from crowdtally.model.views import AnnotatorView, ClassView, ItemView, Result, Summary
+from crowdtally.model.running.driver import Caused
+from crowdtally.model.schema.events import Event
+from crowdtally.model.schema.views import AnnotatorView, ClassView, ItemView, Result, Summary
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,18 +7,21 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from crowdtally.model import classes, driver, profiles, records, rendering
-from crowdtally.model.driver import Caused
 from crowdtally.model.kernels import layout, stream
 from crowdtally.model.kernels.layout import GUESSED, NO_TIME, NONE, OPENED
-from crowdtally.model.memory import Memory
-from crowdtally.model.publishing import Publisher
-from crowdtally.model.roster import Roster
-from crowdtally.model.settings import Settings
-from crowdtally.model.sweeps import Sweeps
-from crowdtally.model.tables import Indices
-from crowdtally.model.views import AnnotatorView, Changes, ClassView, ItemView, Result, Summary, SweepProgress
-from crowdtally.model.vocabulary import Vocabulary
+from crowdtally.model.reading import profiles, rendering
+from crowdtally.model.running import driver
+from crowdtally.model.running.driver import Caused
+from crowdtally.model.running.sweeps import Sweeps
+from crowdtally.model.saving import records
+from crowdtally.model.saving.publishing import Publisher
+from crowdtally.model.schema.settings import Settings
+from crowdtally.model.schema.views import AnnotatorView, Changes, ClassView, ItemView, Result, Summary, SweepProgress
+from crowdtally.model.state import classes
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.roster import Roster
+from crowdtally.model.state.tables import Indices
+from crowdtally.model.state.vocabulary import Vocabulary
 
 Times = Sequence[int | None] | None
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crowdtally.model.ids import as_list, as_text, missing_reason
-from crowdtally.model.views import ItemView, Result
+from crowdtally.model.schema.views import ItemView, Result
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,147 +1,35 @@
-"""What can be read from the model: results, and views of items, classes, annotators and the project."""
+"""The classes of ``schema.views``, under the module name that programs import them by."""
 
-from typing import Any, Literal
+from crowdtally.model.schema.views import (
+    AnnotatorView,
+    Changes,
+    ClassShare,
+    ClassSkill,
+    ClassView,
+    Confusion,
+    Contribution,
+    ItemChange,
+    ItemState,
+    ItemView,
+    LabelShare,
+    Result,
+    Summary,
+    SweepProgress,
+)
 
-import msgspec
-
-from crowdtally.model.settings import Settings
-
-ItemState = Literal["open", "escalated", "retired", "gold"]
-
-
-class LabelShare(msgspec.Struct, frozen=True, gc=False):
-    label: str
-    probability: float
-
-
-class ClassShare(msgspec.Struct, frozen=True, gc=False):
-    class_id: int
-    label: str | None
-    probability: float
-
-
-class Contribution(msgspec.Struct, frozen=True, gc=False):
-    """One vote. ``weight`` is the log-odds that it adds to the item's best class, or None until it is scored."""
-
-    annotator: str
-    label: str
-    weight: float | None
-
-
-class Result(msgspec.Struct, frozen=True, gc=False):
-    """An item's best label. ``label`` is None while it has neither a vote nor gold."""
-
-    item: str
-    label: str | None
-    confidence: float
-    votes: int
-    class_id: int | None
-    novel: bool
-    tied: bool
-    gold: bool
-    retired: bool
-    escalated: bool
-
-
-class ItemView(Result, frozen=True, omit_defaults=True):
-    """A result with its reasons.
-
-    ``alternatives`` are the likeliest labels, the best included. ``classes`` is the posterior over the likeliest open
-    classes, and ``unexplained`` the probability that the item belongs to no open class.
-    """
-
-    retired_reason: str | None
-    alternatives: list[LabelShare]
-    classes: list[ClassShare]
-    unexplained: float
-    contributions: list[Contribution]
-    image: str | None = None
-    metadata: Any = None
-
-
-class ClassView(msgspec.Struct, frozen=True):
-    """A class. ``items`` counts those whose best class it is, and ``signature`` is how the crowd votes on them."""
-
-    class_id: int
-    label: str | None
-    items: int
-    share: float
-    novel: bool
-    signature: list[LabelShare]
-    examples: list[str]
-
-
-class Confusion(msgspec.Struct, frozen=True):
-    """On items of a class (named ``label``), an annotator said ``voted``: ``count`` times, a ``rate`` of them."""
-
-    class_id: int
-    label: str | None
-    voted: str
-    count: float
-    rate: float
-
-
-class ClassSkill(msgspec.Struct, frozen=True):
-    class_id: int
-    label: str | None
-    votes: float
-    skill: float
-
-
-class AnnotatorView(msgspec.Struct, frozen=True):
-    """An annotator. ``skill`` is the probability that their vote is right, with its 90% credible ``interval``."""
-
-    annotator: str
-    votes: int
-    skill: float
-    interval: tuple[float, float]
-    banned: bool
-    expert: bool
-    confusions: list[Confusion]
-    classes: list[ClassSkill]
-
-
-class SweepProgress(msgspec.Struct, frozen=True):
-    """Work that is passing over the items. It may end before ``done`` reaches ``total``."""
-
-    kind: str
-    done: int
-    total: int
-
-
-class Summary(msgspec.Struct, frozen=True):
-    votes: int
-    items: int
-    annotators: int
-    labels: int
-    classes: int
-    gold: int
-    retired: int
-    escalated: int
-    beta: float
-    skill: float
-    settings: Settings
-    sweep: SweepProgress | None
-
-
-class ItemChange(msgspec.Struct, frozen=True, gc=False):
-    """``view`` is the JSON of an ItemView, or None where the item was deleted."""
-
-    item: str
-    view: bytes | None
-    new: bool
-    confidence: float
-    state: ItemState
-
-
-class Changes(msgspec.Struct, frozen=True):
-    """What to commit. None deletes a record or a view.
-
-    ``items`` is in order: an id that was deleted and then used again stands twice, its deletion first.
-    """
-
-    records: dict[str, bytes | None]
-    items: list[ItemChange]
-    classes: dict[int, bytes | None]
-    annotators: dict[str, bytes | None]
-    summary: Summary
+__all__ = [
+    "AnnotatorView",
+    "Changes",
+    "ClassShare",
+    "ClassSkill",
+    "ClassView",
+    "Confusion",
+    "Contribution",
+    "ItemChange",
+    "ItemState",
+    "ItemView",
+    "LabelShare",
+    "Result",
+    "Summary",
+    "SweepProgress",
+]

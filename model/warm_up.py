@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from crowdtally.model import driver, novelty, survey
 from crowdtally.model.engine import Engine
 from crowdtally.model.kernels.layout import NONE
-from crowdtally.model.memory import Memory
-from crowdtally.model.splitting import Review
-from crowdtally.model.trials import Comparison, Trial
+from crowdtally.model.learning import novelty, survey
+from crowdtally.model.learning.splitting import Review
+from crowdtally.model.learning.trials import Comparison, Trial
+from crowdtally.model.running import driver
+from crowdtally.model.state.memory import Memory
 
 
 def _load_upkeep(memory: Memory) -> None:

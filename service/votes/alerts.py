@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from crowdtally.model.events import NovelClass
+from crowdtally.model.schema.events import NovelClass
 from crowdtally.service.store.interface import Writes
 from crowdtally.service.votes.half import ALERTS, ALERTS_IN_ORDER, VOTES
 

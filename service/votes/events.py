@@ -152,7 +152,7 @@ class ConfigureConsensus(Event, tag="configure_consensus", kw_only=True):
     settings: dict[str, Any]
 
     def __post_init__(self) -> None:
-        from crowdtally.model.settings import Settings
+        from crowdtally.model.schema.settings import Settings
 
         settings = Settings().changed(self.settings)
         if any(

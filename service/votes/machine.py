@@ -6,8 +6,8 @@ from typing import cast
 import msgspec
 
 from crowdtally.model.engine import Engine
-from crowdtally.model.events import Event as ModelEvent
-from crowdtally.model.events import NovelClass
+from crowdtally.model.schema.events import Event as ModelEvent
+from crowdtally.model.schema.events import NovelClass
 from crowdtally.service.events.base import Anonymise, Continue, Erase, Event
 from crowdtally.service.events.decoding import Refusal
 from crowdtally.service.events.fields import microseconds

@@ -1,8 +1,8 @@
 """Where the halves meet: an item that is also an annotation lends it its settled label as its species."""
 
 from crowdtally.model.engine import Engine
-from crowdtally.model.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged
-from crowdtally.model.settings import Retirement
+from crowdtally.model.schema.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged
+from crowdtally.model.schema.settings import Retirement
 from crowdtally.service.processing.machine import Output
 from crowdtally.service.reviews.events import SetSpecies
 from crowdtally.service.store.interface import Writes

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from crowdtally.model.views import Changes
+from crowdtally.model.schema.views import Changes
 from crowdtally.service.store.interface import Writes
 from crowdtally.service.votes import half
 

@@ -7,8 +7,8 @@ import pytest
 
 from crowdtally.model import Consensus, assignment
 from crowdtally.model.assignment import Voter, information
-from crowdtally.model.settings import Settings
-from crowdtally.model.views import AnnotatorView, ClassSkill, ClassView, Confusion, ItemView, LabelShare, Summary
+from crowdtally.model.schema.settings import Settings
+from crowdtally.model.schema.views import AnnotatorView, ClassSkill, ClassView, Confusion, ItemView, LabelShare, Summary
 
 LABELS = ("oak", "elm", "fir", "yew")
 

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowdtally.model import Consensus, consensus, ids, settings, vocabulary
+from crowdtally.model import Consensus, consensus, ids
 from crowdtally.model.engine import Engine
+from crowdtally.model.schema import settings
+from crowdtally.model.state import vocabulary
 from tests.model.crowds import TREES, Store, add, simulate, types, unanimous
 
 

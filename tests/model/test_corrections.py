@@ -1,7 +1,8 @@
 import pytest
 
-from crowdtally.model import Consensus, sweeps
+from crowdtally.model import Consensus
 from crowdtally.model.engine import Engine
+from crowdtally.model.running import sweeps
 from tests.model.crowds import Store, add, finish, simulate, types, unanimous
 
 

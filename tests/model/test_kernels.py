@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from crowdtally.model import driver, sweeps
 from crowdtally.model.engine import Engine
 from crowdtally.model.kernels.layout import NONE
+from crowdtally.model.running import driver, sweeps
 from tests.model import oracle
 from tests.model.crowds import add, play, random_script, simulate
 

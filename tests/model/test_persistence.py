@@ -5,9 +5,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from crowdtally.model import sweeps
 from crowdtally.model.engine import Engine
 from crowdtally.model.kernels import layout
+from crowdtally.model.running import sweeps
 from tests.model.crowds import Store, add, finish, play, random_script, simulate
 
 

@@ -7,11 +7,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crowdtally.model import alerts, calibration, classes, novelty, splitting
-from crowdtally.model.events import Event
 from crowdtally.model.kernels.layout import EXAMPLES, MERGED, NONE, OPENED, PROPOSED, Rows
-from crowdtally.model.memory import Memory
-from crowdtally.model.tables import Indices
+from crowdtally.model.learning import calibration, novelty, splitting
+from crowdtally.model.reading import alerts
+from crowdtally.model.schema.events import Event
+from crowdtally.model.state import classes
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.tables import Indices
 
 LEAST_SEEDED_SHARE = 0.05
 PASSES_AFTER_BIRTH, PASSES_AFTER_SPLIT = 2, 8

@@ -6,8 +6,8 @@ import numpy as np
 
 from crowdtally.model.kernels.layout import CANDIDATES, NONE, VOTED, Rows
 from crowdtally.model.kernels.survey import MOST_SURVEYED_VOTES, list_latest_items, list_votes, predict_items
-from crowdtally.model.memory import Memory
-from crowdtally.model.tables import Indices
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.tables import Indices
 
 
 class Predictions(NamedTuple):

@@ -11,8 +11,16 @@ from crowdtally.model.kernels import scoring
 from crowdtally.model.kernels.cells import read_cells
 from crowdtally.model.kernels.gather import gather_latest_votes, gather_signature
 from crowdtally.model.kernels.layout import BANNED, ESCALATED, NONE, ONE, Rows
-from crowdtally.model.memory import Memory
-from crowdtally.model.views import AnnotatorView, ClassSkill, ClassView, Confusion, LabelShare, Summary, SweepProgress
+from crowdtally.model.schema.views import (
+    AnnotatorView,
+    ClassSkill,
+    ClassView,
+    Confusion,
+    LabelShare,
+    Summary,
+    SweepProgress,
+)
+from crowdtally.model.state.memory import Memory
 
 SAMPLED_VOTES = 512
 SHOWN_LABELS = 8

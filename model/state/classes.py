@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdtally.model.kernels.classes import ITEMS_TO_OPEN, LEAST_VOTES_WON
 from crowdtally.model.kernels.layout import COMMON, DISMISSED, MERGED, NONE, ONE, OPENED, PROPOSED, Rows
-from crowdtally.model.memory import Memory
+from crowdtally.model.state.memory import Memory
 
 COMMON_SHARE = 0.2  # A class with this share of the items is scored even where nobody voted for it.
 FEW_LABELS = 5  # So is every class of a project whose classes have no more labels than these.

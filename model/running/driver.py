@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from crowdtally.model import alerts, profiles
-from crowdtally.model.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged
 from crowdtally.model.kernels import layout
 from crowdtally.model.kernels.layout import DONE, NEEDS_ROOM, NO_TIME, NONE, UPKEEP, Rows, State
 from crowdtally.model.kernels.stream import GUESS, RESCORE, VOTE, WITHDRAW, run_stream
 from crowdtally.model.kernels.survey import seed_class
-from crowdtally.model.memory import Memory
-from crowdtally.model.rendering import RETIRED_REASONS, rounded
-from crowdtally.model.tables import Indices
-from crowdtally.model.upkeep import Upkeep
+from crowdtally.model.reading import alerts, profiles
+from crowdtally.model.reading.rendering import RETIRED_REASONS, rounded
+from crowdtally.model.running.upkeep import Upkeep
+from crowdtally.model.schema.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.tables import Indices
 
 Caused = list[tuple[int, Event]]
 Step = Callable[[State, int], tuple[int, int]]  # a kernel, from where to start to why and where it stopped

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crowdtally.model import survey
 from crowdtally.model.kernels.layout import NONE, Rows
-from crowdtally.model.memory import Memory
+from crowdtally.model.learning import survey
+from crowdtally.model.state.memory import Memory
 
 LEAST_GOLD, MOST_GOLD = 5, 1024
 TEMPERATURES = np.array([0.7, 0.85, 1, 1.1, 1.22, 1.35, 1.5, 1.75, 2, 2.5, 3.5, 5])

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdtally.model import classes, survey
 from crowdtally.model.kernels.layout import NONE, ONE, OPENED, Rows
 from crowdtally.model.kernels.mixtures import Sample, fit_halves
-from crowdtally.model.memory import Memory
-from crowdtally.model.tables import Indices
+from crowdtally.model.learning import survey
+from crowdtally.model.state import classes
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.tables import Indices
 
 SAMPLED_ITEMS, SAMPLED_VOTES = 4096, 32_768
 LEAST_WEIGHT = 0.05  # of an item, to count as a member at all

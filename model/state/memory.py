@@ -8,8 +8,8 @@ import numpy as np
 from crowdtally.model.kernels import layout
 from crowdtally.model.kernels.cells import rehash
 from crowdtally.model.kernels.layout import Row, Rows, State
-from crowdtally.model.settings import Settings
-from crowdtally.model.tables import Indices, Names, Table
+from crowdtally.model.schema.settings import Settings
+from crowdtally.model.state.tables import Indices, Names, Table
 
 # A table's load just after a rehash, and at the next. A small one is kept emptier, which makes probing cheaper.
 SMALL_LOADS, LARGE_LOADS, SMALL_CELLS = (0.15, 0.35), (0.22, 0.6), 5_000

@@ -17,13 +17,13 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
-from crowdtally.model import classes
-from crowdtally.model.driver import drive
 from crowdtally.model.kernels.layout import NONE, OPEN, TOTALS, Layout, Rows
 from crowdtally.model.kernels.passes import count_all, relink
-from crowdtally.model.memory import Memory, Working
-from crowdtally.model.settings import Settings
-from crowdtally.model.tables import Indices, Names, Table
+from crowdtally.model.running.driver import drive
+from crowdtally.model.schema.settings import Settings
+from crowdtally.model.state import classes
+from crowdtally.model.state.memory import Memory, Working
+from crowdtally.model.state.tables import Indices, Names, Table
 
 FORMAT = 1
 Fields = list[tuple[str, str]]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdtally.model import survey
 from crowdtally.model.kernels.layout import NONE, ONE, Rows
 from crowdtally.model.kernels.mixtures import Habits, Sample, fit_new_class
-from crowdtally.model.memory import Memory
-from crowdtally.model.tables import Indices
+from crowdtally.model.learning import survey
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.tables import Indices
 
 RATES = np.array([0, 0.003, 0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.18, 0.23, 0.28, 0.35, 0.45, 0.6, 0.8])
 LEAST_SHOWN_SHARE = 0.02

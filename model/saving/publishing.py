@@ -6,12 +6,12 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from crowdtally.model import profiles, rendering
 from crowdtally.model.kernels.layout import OPENED, Row
-from crowdtally.model.memory import Memory
-from crowdtally.model.records import Saver
-from crowdtally.model.tables import Indices, Table
-from crowdtally.model.views import Changes, ItemChange, Summary
+from crowdtally.model.reading import profiles, rendering
+from crowdtally.model.saving.records import Saver
+from crowdtally.model.schema.views import Changes, ItemChange, Summary
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.tables import Indices, Table
 
 # A class's or an annotator's view costs as much as dozens of items', so a commit renders few unless it is idle.
 LEAST_VIEWS = 2

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from crowdtally.model.kernels.layout import ERASED, MOST_ANNOTATORS, NONE
-from crowdtally.model.memory import Memory
-from crowdtally.model.tables import Indices
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.tables import Indices
 
 
 class Roster:

@@ -2,10 +2,10 @@
 
 import math
 
-from crowdtally.model import profiles
-from crowdtally.model.events import NearClass, NovelClass
 from crowdtally.model.kernels.layout import NONE, OPENED
-from crowdtally.model.memory import Memory
+from crowdtally.model.reading import profiles
+from crowdtally.model.schema.events import NearClass, NovelClass
+from crowdtally.model.state.memory import Memory
 
 NEAREST = 3
 LEAST_DOUBT = 1e-7  # what a stored probability can tell from certainty

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdtally.model import survey
 from crowdtally.model.kernels.layout import NONE, ONE, Rows
 from crowdtally.model.kernels.survey import lead_labels
-from crowdtally.model.memory import Memory
-from crowdtally.model.tables import Indices
-from crowdtally.model.trials import Comparison, Trial, Verdict
+from crowdtally.model.learning import survey
+from crowdtally.model.learning.trials import Comparison, Trial, Verdict
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.tables import Indices
 
 LEAST_ITEMS = 50  # in the window, and in the control
 WINDOWS, ITEMS_OF_A_CLASS = (256, 1024), 32  # The window grows with the classes, so that it holds some of each.

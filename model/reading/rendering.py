@@ -10,9 +10,9 @@ import numpy as np
 from crowdtally.model.kernels import layout
 from crowdtally.model.kernels.gather import gather_items
 from crowdtally.model.kernels.layout import ESCALATED, EXPLAINED, KEPT, NONE, UNSCORED, WEIGHT_UNIT, Rows
-from crowdtally.model.memory import Memory
-from crowdtally.model.tables import Indices
-from crowdtally.model.views import ClassShare, Contribution, ItemChange, ItemState, ItemView, LabelShare, Result
+from crowdtally.model.schema.views import ClassShare, Contribution, ItemChange, ItemState, ItemView, LabelShare, Result
+from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.tables import Indices
 
 RETIRED_REASONS = {
     layout.RETIRED_CONFIDENT: "confidence",

@@ -1,0 +1,1 @@
+"""Views of the state. Reading changes nothing that a later result depends on."""
