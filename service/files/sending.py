@@ -1,7 +1,7 @@
 """A file's events on their way to a service."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -61,6 +61,11 @@ class Shipment:
     def rejected(self) -> int:
         return sum(map(len, self._rejected.values()))
 
+    @property
+    def refused(self) -> Mapping[str, list[int]]:
+        """The places of the events that the service refused, by its reason."""
+        return self._rejected
+
     def send(self, client: Client, advance: Callable[[int], None], *, wait: bool) -> None:
         """Post the events in order. Waiting for each batch also brings back what the model or the graph refused."""
         for batch in self._batches():
@@ -110,7 +115,7 @@ class Shipment:
             yield batch
 
 
-def _post(client: Client, events: list[msgspec.Raw], wait: bool) -> dict[str, Any]:
+def _post(client: Client, events: list[msgspec.Raw], wait: bool) -> Mapping[str, Any]:
     """The service stops waiting after a while. Sent again, the events count once, and wait behind the first ones."""
     for _ in range(_WAITS):
         answer = client.send(events, wait=wait)

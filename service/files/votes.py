@@ -51,7 +51,7 @@ class Votes:
 
     def spelling(self, preferred: Iterable[str] = ()) -> dict[str, str]:
         """For each label, the first spelling that the model takes for the same label."""
-        from crowdtally.model.vocabulary import fold
+        from crowdtally.model.state.vocabulary import fold
 
         first: dict[str, str] = {}
         typed = dict.fromkeys([*preferred, *(label for gold in self.gold for label in gold.labels), *self.labels])
