@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 
 import networkx as nx
 
-from crowdtally.graph.connectivity import Connectivity
+from crowdtally.graph.algorithms.connectivity import Connectivity
 
 Edges = list[tuple[int, int]]
 SECONDS_A_CELL = 0.7

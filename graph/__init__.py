@@ -1,6 +1,9 @@
 """Individual identification: a decision graph over annotations, built from reviews of pairs."""
 
-from crowdtally.graph.events import (
+from crowdtally.graph.identification import Identification
+from crowdtally.graph.matching.scorer import Scorer
+from crowdtally.graph.saving.snapshot import ReviewedPair, Snapshot
+from crowdtally.graph.schema.events import (
     Candidate,
     Event,
     Inconsistency,
@@ -8,11 +11,8 @@ from crowdtally.graph.events import (
     IndividualSplit,
     RematchRequested,
 )
-from crowdtally.graph.identification import Identification
-from crowdtally.graph.matching.scorer import Scorer
-from crowdtally.graph.settings import Settings
-from crowdtally.graph.snapshot import ReviewedPair, Snapshot
-from crowdtally.graph.views import (
+from crowdtally.graph.schema.settings import Settings
+from crowdtally.graph.schema.views import (
     InconsistencyView,
     IndividualView,
     PairView,

@@ -6,16 +6,23 @@ set or a dict, on a connectivity label, or on when the graph was last read.
 
 from collections.abc import Mapping, Sequence
 
-from crowdtally.graph import checks
-from crowdtally.graph.events import Candidate, Event, Inconsistency, RematchRequested
-from crowdtally.graph.facts import UNSOLICITED, Annotation, Review, WaitingReview
-from crowdtally.graph.partition import ONE_MATCH
-from crowdtally.graph.parts import Parts
-from crowdtally.graph.questions import ids_of, kind_of
-from crowdtally.graph.records import Contents, State, decode
+from crowdtally.graph.asking.questions import ids_of, kind_of
+from crowdtally.graph.changes import Collector
+from crowdtally.graph.individuals.merging import Merging
+from crowdtally.graph.individuals.naming import Naming
+from crowdtally.graph.rematch import Schedule
 from crowdtally.graph.reporting import Reader
-from crowdtally.graph.settings import Settings
-from crowdtally.graph.views import Changes
+from crowdtally.graph.reviews import checks
+from crowdtally.graph.reviews.candidates import Candidates
+from crowdtally.graph.reviews.intake import Forgotten, WaitingRoom
+from crowdtally.graph.reviews.ledger import Ledger
+from crowdtally.graph.reviews.reliability import Crowd
+from crowdtally.graph.saving.records import Contents, State, decode
+from crowdtally.graph.schema.events import Candidate, Event, Inconsistency, RematchRequested
+from crowdtally.graph.schema.settings import Settings
+from crowdtally.graph.schema.views import Changes
+from crowdtally.graph.structure.decision_graph import ONE_MATCH, DecisionGraph
+from crowdtally.graph.structure.facts import UNSOLICITED, Annotation, Journal, Review, WaitingReview
 
 _REFIT_PASSES = 8
 _LIKELY, _POSSIBLE = 0.5, 0.02
@@ -41,9 +48,23 @@ class Graph:
         return graph
 
     def _open(self, contents: Contents) -> None:
-        self._parts = Parts(contents)
-        self._partition, self._state = self._parts.partition, self._parts.state
-        self.read = Reader(self._parts)
+        self._state = state = contents.state
+        self._events: list[Event] = []
+        """The output of the input that is being applied."""
+        self._journal = journal = Journal()
+        self._graph = graph = DecisionGraph(journal, state.settings)
+        graph.load(sorted(contents.annotations, key=lambda one: one.number), contents.identities, contents.pairs)
+        self._schedule = Schedule(state.rounds)
+        self._naming = Naming(graph, self._schedule, state.counters, contents.formers)
+        self._merging = Merging(graph, self._naming, state.rounds, self._events)
+        self._crowd = Crowd(journal, contents.reviewers)
+        self._ledger = Ledger(graph, self._merging, self._crowd, state.counters)
+        self._candidates = Candidates(graph, self._merging, self._ledger)
+        self._forgotten = Forgotten(journal, state.key, contents.pseudonyms)
+        self._waiting = WaitingRoom(journal, contents.waiting)
+        self.read = Reader(state, graph, self._naming, self._crowd, self._ledger, self._candidates, self._waiting)
+        self._changes = Collector(state, graph, self._naming, self._crowd, self._waiting, self._forgotten, self.read)
+        journal.clear()
 
     @property
     def settings(self) -> Settings:
@@ -58,19 +79,19 @@ class Graph:
         return self._state.rounds.pending
 
     def __contains__(self, annotation: str) -> bool:
-        return annotation in self._partition.numbers
+        return annotation in self._graph.numbers
 
     def name_of(self, reviewer: object) -> str | None:
         """Return the name that a person's reviews go under: their own, a pseudonym, or None if they were erased."""
-        return self._parts.forgotten.resolve(checks.check_text(reviewer, "a reviewer"))
+        return self._forgotten.resolve(checks.check_text(reviewer, "a reviewer"))
 
     def changes(self, *, everything: bool = False) -> Changes:
         """Return the records and views that have changed since the last call, or all of them."""
-        return self.read.changes(everything=everything)
+        return self._changes.collect(everything=everything)
 
     def discard_changes(self) -> None:
         """Forget what has changed, for an owner that stores nothing."""
-        self._parts.journal.clear()
+        self._journal.clear()
 
     def add_annotation(
         self,
@@ -89,18 +110,17 @@ class Graph:
         if dimensions is not None:
             checks.check_dimensions(dimensions, self._state.dimensions)
             self._state.dimensions = dimensions
-        parts = self._parts
         if text not in self:
-            parts.identities.found(text)
+            self._naming.found(text)
         known = self._annotation(text)
         self._describe(known, image or known.image, viewpoint or known.viewpoint, species or known.species)
         if dimensions is not None and not known.embedded:
             known.embedded = True
             self._state.rounds.embedded += 1
-            parts.identities.seek(self._partition.individual_of(known.number))
-            parts.schedule.want("annotations")
-        parts.journal.annotations.add(known.number)
-        for waiting in parts.waiting.release(text):
+            self._naming.seek(self._graph.individual_of(known.number))
+            self._schedule.want("annotations")
+        self._journal.annotations.add(known.number)
+        for waiting in self._waiting.release(text):
             self._review(waiting.a, waiting.b, waiting.review)
         return self._finish()
 
@@ -111,16 +131,16 @@ class Graph:
 
     def remove_annotation(self, annotation: str) -> list[Event]:
         """Remove an annotation with all its reviews, waiting ones included."""
-        parts, partition = self._parts, self._partition
+        graph = self._graph
         text = checks.check_text(annotation, "an annotation")
-        parts.waiting.remove(text)
+        self._waiting.remove(text)
         if text in self:
             known = self._annotation(text)
-            identifier, parts.grouping.doomed = known.individual, known.number
-            for _, pair in sorted(partition.pairs_of[known.number].items()):
-                parts.ledger.forget(pair)
-            parts.grouping.doomed = None
-            parts.identities.remove(known, heir=parts.identities.live[identifier])
+            identifier, self._merging.doomed = known.individual, known.number
+            for _, pair in sorted(graph.pairs_of[known.number].items()):
+                self._ledger.forget(pair)
+            self._merging.doomed = None
+            self._naming.remove(known, heir=self._naming.live[identifier])
             self._state.rounds.embedded -= known.embedded
         return self._finish()
 
@@ -143,7 +163,7 @@ class Graph:
 
     def add_review(self, checked: WaitingReview) -> list[Event]:
         """As `review`, for one that `checks.check_review` has made."""
-        name = self._parts.forgotten.resolve(checked.review.reviewer)
+        name = self._forgotten.resolve(checked.review.reviewer)
         if name is not None:
             checked.review.reviewer = name
             self._review(checked.a, checked.b, checked.review)
@@ -152,11 +172,11 @@ class Graph:
     def withdraw_review(self, a: str, b: str, *, reviewer: str) -> list[Event]:
         a, b = checks.check_pair(a, b)
         name = self.name_of(reviewer)
-        numbers = self._partition.numbers
+        numbers = self._graph.numbers
         if name is not None and (a not in numbers or b not in numbers):
-            self._parts.waiting.withdraw(a, b, name)
-        elif name is not None and (pair := self._partition.pairs_of[numbers[a]].get(numbers[b])):
-            self._parts.ledger.withdraw(pair, name)
+            self._waiting.withdraw(a, b, name)
+        elif name is not None and (pair := self._graph.pairs_of[numbers[a]].get(numbers[b])):
+            self._ledger.withdraw(pair, name)
         return self._finish()
 
     def add_candidates(
@@ -169,148 +189,145 @@ class Graph:
                 self._annotation(candidate.a), self._annotation(candidate.b)
         rounds = self._state.rounds
         if generation is None:
-            self._parts.candidates.add(candidates, UNSOLICITED)
+            self._candidates.add(candidates, UNSOLICITED)
         elif rounds.pending is not None and generation == rounds.pending.generation:
-            self._parts.candidates.add(candidates, generation)
+            self._candidates.add(candidates, generation)
             if last:
-                self._parts.candidates.expire(range(UNSOLICITED + 1, generation), below=_LIKELY)
+                self._candidates.expire(range(UNSOLICITED + 1, generation), below=_LIKELY)
                 rounds.pending = None
         return self._finish()
 
     def name_individual(self, individual: str, name: str | None) -> list[Event]:
-        identities = self._parts.identities
-        known = identities.resolve(checks.check_text(individual, "an individual"))
-        identities.name(known, checks.check_optional_text(name, "a name"))
+        known = self._naming.resolve(checks.check_text(individual, "an individual"))
+        self._naming.name(known, checks.check_optional_text(name, "a name"))
         return self._finish()
 
     def erase_reviewer(self, reviewer: str) -> list[Event]:
         """Remove a person's reviews, even if they were anonymised, and drop any that come later."""
-        parts = self._parts
         if (name := self.name_of(reviewer)) is not None:
-            parts.forgotten.remember(name, None)
-            parts.waiting.rename(name, None)
-            for pair in parts.ledger.reviewed_by(name):
-                parts.ledger.withdraw(pair, name)
+            self._forgotten.remember(name, None)
+            self._waiting.rename(name, None)
+            for pair in self._ledger.reviewed_by(name):
+                self._ledger.withdraw(pair, name)
         return self._finish()
 
     def anonymise_reviewer(self, reviewer: str, pseudonym: str) -> list[Event]:
         """Put a person's reviews, and any that come later, under a pseudonym. A second time does nothing."""
-        parts = self._parts
         person, pseudonym = checks.check_text(reviewer, "a reviewer"), checks.check_text(pseudonym, "a pseudonym")
-        if parts.forgotten.resolve(person) != person:
+        if self._forgotten.resolve(person) != person:
             return []
-        in_use = pseudonym == person or pseudonym in parts.crowd.reviewers or parts.waiting.mentions(pseudonym)
-        if in_use or parts.forgotten.resolve(pseudonym) != pseudonym:
+        in_use = pseudonym == person or pseudonym in self._crowd.reviewers or self._waiting.mentions(pseudonym)
+        if in_use or self._forgotten.resolve(pseudonym) != pseudonym:
             raise ValueError(f"the pseudonym {pseudonym!r} is taken")
-        parts.forgotten.remember(person, pseudonym)
-        parts.waiting.rename(person, pseudonym)
-        parts.ledger.rename(person, pseudonym)
+        self._forgotten.remember(person, pseudonym)
+        self._waiting.rename(person, pseudonym)
+        self._ledger.rename(person, pseudonym)
         return self._finish()
 
     def configure(self, settings: Settings) -> list[Event]:
         """Replace the settings, and apply them to all that is there."""
-        parts, before = self._parts, self._state.settings
+        before = self._state.settings
         if _check_settings(settings) == before:
             return []
         self._state.settings = settings
-        self._partition.configure(settings)
-        parts.candidates.filter(self._partition.pairs())
+        self._graph.configure(settings)
+        self._candidates.filter(self._graph.pairs())
         if settings.patience != before.patience:
-            parts.journal.pairs.update(parts.ledger.edges.values())
+            self._journal.pairs.update(self._ledger.edges.values())
         if any(getattr(settings, name) != getattr(before, name) for name in _SEARCH_SETTINGS):
-            parts.identities.seek_all()
-            parts.schedule.want("settings")
-        for individual in self._partition.individuals.values():
-            parts.grouping.reconsider(individual)
+            self._naming.seek_all()
+            self._schedule.want("settings")
+        for individual in self._graph.individuals.values():
+            self._merging.reconsider(individual)
         return self._finish()
 
     def request_rematch(self) -> list[Event]:
         """Search again for every individual, including those at rest."""
-        self._parts.identities.seek_all()
-        self._parts.schedule.want("requested")
+        self._naming.seek_all()
+        self._schedule.want("requested")
         return self._finish()
 
     def refit(self) -> list[Event]:
         """Learn every reviewer's reliability from the whole graph, weigh every review by it, and regroup."""
         for _ in range(_REFIT_PASSES):
-            self._parts.ledger.relearn()
+            self._ledger.relearn()
         return self._finish()
 
     def _annotation(self, text: str) -> Annotation:
-        if text not in self._partition.numbers:
+        if text not in self._graph.numbers:
             raise ValueError(f"there is no annotation {text!r}")
-        return self._partition.annotations[self._partition.numbers[text]]
+        return self._graph.annotations[self._graph.numbers[text]]
 
     def _describe(self, annotation: Annotation, image: str | None, viewpoint: str | None, species: str | None) -> None:
         if (image, viewpoint, species) == (annotation.image, annotation.viewpoint, annotation.species):
             return
-        parts, partition = self._parts, self._partition
-        individual = partition.individual_of(annotation.number)
+        graph = self._graph
+        individual = graph.individual_of(annotation.number)
         # What a filter hid may now be a match.
         if annotation.embedded and (annotation.viewpoint, annotation.species) != (
             annotation.viewpoint and viewpoint,
             annotation.species and species,
         ):
-            parts.identities.seek(individual)
-            parts.schedule.want("annotations")
+            self._naming.seek(individual)
+            self._schedule.want("annotations")
         annotation.viewpoint, annotation.species = viewpoint, species
         if image != annotation.image:
-            partition.set_image(annotation, image)
-            parts.grouping.reconsider(individual)
-        partition.reshape(individual)
-        parts.candidates.filter(partition.pairs_of[annotation.number].values())
-        parts.journal.annotations.add(annotation.number)
+            graph.set_image(annotation, image)
+            self._merging.reconsider(individual)
+        graph.reshape(individual)
+        self._candidates.filter(graph.pairs_of[annotation.number].values())
+        self._journal.annotations.add(annotation.number)
 
     def _review(self, a: str, b: str, review: Review) -> None:
-        parts, partition = self._parts, self._partition
-        first, second = partition.numbers.get(a), partition.numbers.get(b)
+        graph = self._graph
+        first, second = graph.numbers.get(a), graph.numbers.get(b)
         if first is None or second is None:
-            parts.waiting.add(min(text for text in (a, b) if text not in self), WaitingReview(a, b, review))
+            self._waiting.add(min(text for text in (a, b) if text not in self), WaitingReview(a, b, review))
             return
-        individuals, labels = partition.individuals, partition.labels
+        individuals, labels = graph.individuals, graph.labels
         ours, theirs = individuals[labels[first]], individuals[labels[second]]
         border = ours.borders.get(theirs.label)
         first_look = ours is not theirs and (border is None or not border.decided)
         was_disputed = border is not None and border.matches > 0 and border.disputed()
         was_inconsistent = bool(ours.negative_edges or theirs.negative_edges)
 
-        pair = parts.ledger.record(first, second, review)
+        pair = self._ledger.record(first, second, review)
         if pair is None:
             return
-        parts.grouping.settle()
-        parts.ledger.grade(pair)
-        parts.schedule.count_review(turned_down=first_look and review.decision != "match")
+        self._merging.settle()
+        self._ledger.grade(pair)
+        self._schedule.count_review(turned_down=first_look and review.decision != "match")
 
         individual = individuals[labels[first]]
         border = individual.borders.get(labels[second])
         if border is None and not (was_inconsistent or was_disputed) and individual.negative_edges:
             ids = ids_of([individual])
-            parts.events.append(Inconsistency(ids[0], "negative_inside", ids, a, b))
+            self._events.append(Inconsistency(ids[0], "negative_inside", ids, a, b))
         elif border is not None and not (was_inconsistent if ours is theirs else was_disputed) and border.disputed():
-            ids = ids_of([individual, partition.individual_of(second)])
-            parts.events.append(Inconsistency("-".join(ids), kind_of(border), ids, a, b))
+            ids = ids_of([individual, graph.individual_of(second)])
+            self._events.append(Inconsistency("-".join(ids), kind_of(border), ids, a, b))
 
         if self._state.counters.edges < _YOUNG_EDGES:
             for _ in range(_YOUNG_REVISITS):
-                parts.ledger.revisit()
-        elif parts.crowd.total.reviews % _REVIEWS_A_REVISIT == 0:
-            parts.ledger.revisit()
+                self._ledger.revisit()
+        elif self._crowd.total.reviews % _REVIEWS_A_REVISIT == 0:
+            self._ledger.revisit()
 
     def _finish(self) -> list[Event]:
         """Settle the graph, apply the audit and the rematch thresholds, and hand over the output."""
-        parts, settings = self._parts, self._state.settings
-        parts.grouping.settle()
-        parts.candidates.follow_audit()
-        while outcome := parts.schedule.advance(settings, self._partition.expected_matches / ONE_MATCH):
+        settings = self._state.settings
+        self._merging.settle()
+        self._candidates.follow_audit()
+        while outcome := self._schedule.advance(settings, self._graph.expected_matches / ONE_MATCH):
             if isinstance(outcome, RematchRequested):
-                parts.events.append(outcome)
+                self._events.append(outcome)
             elif outcome == "negative_reviews" and not settings.exhaustive:
-                parts.candidates.expire(range(UNSOLICITED, self._state.rounds.generation + 1), below=_LIKELY)
+                self._candidates.expire(range(UNSOLICITED, self._state.rounds.generation + 1), below=_LIKELY)
             elif not settings.exhaustive:
                 # Only reviewers can overrule a platform's own candidates, or any that stand a fair chance.
-                parts.candidates.expire(range(UNSOLICITED + 1, self._state.rounds.generation + 1), below=_POSSIBLE)
-        events = parts.events.copy()
-        parts.events.clear()
+                self._candidates.expire(range(UNSOLICITED + 1, self._state.rounds.generation + 1), below=_POSSIBLE)
+        events = self._events.copy()
+        self._events.clear()
         return events
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from crowdtally.graph import checks
+from crowdtally.graph.asking.leasing import choose
 from crowdtally.graph.core import Graph
-from crowdtally.graph.events import Candidate, Event
-from crowdtally.graph.leasing import choose
 from crowdtally.graph.matching.scorer import Scorer
-from crowdtally.graph.settings import Settings
-from crowdtally.graph.views import InconsistencyView, IndividualView, PairView, Question, ReviewerView, Status
+from crowdtally.graph.reviews import checks
+from crowdtally.graph.schema.events import Candidate, Event
+from crowdtally.graph.schema.settings import Settings
+from crowdtally.graph.schema.views import InconsistencyView, IndividualView, PairView, Question, ReviewerView, Status
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

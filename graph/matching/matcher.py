@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crowdtally.graph.checks import check_dimensions, check_embeddings
-from crowdtally.graph.events import Candidate, CandidateChunk, RematchRequested
 from crowdtally.graph.matching import verifier
 from crowdtally.graph.matching.index import EmbeddingIndex, Exclusions
 from crowdtally.graph.matching.scorer import Scorer
 from crowdtally.graph.matching.verifier import Floats, Rows
-from crowdtally.graph.snapshot import Snapshot
+from crowdtally.graph.reviews.checks import check_dimensions, check_embeddings
+from crowdtally.graph.saving.snapshot import Snapshot
+from crowdtally.graph.schema.events import Candidate, CandidateChunk, RematchRequested
 
 CHUNK = 2000
 _PAIRS_A_BORDER = 5

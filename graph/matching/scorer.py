@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from crowdtally.graph.snapshot import Snapshot
+from crowdtally.graph.saving.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

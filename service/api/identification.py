@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from crowdtally.graph.views import AnnotationView, IndividualView, PairView, ReviewerView
+from crowdtally.graph.schema.views import AnnotationView, IndividualView, PairView, ReviewerView
 from crowdtally.service import limits
 from crowdtally.service.api.access import Access, Administering, Reading
 from crowdtally.service.api.consensus import CSV, Raw

@@ -8,7 +8,7 @@ import msgspec
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from crowdtally.graph.views import AnnotationView, Question
+from crowdtally.graph.schema.views import AnnotationView, Question
 from crowdtally.service import limits, metrics
 from crowdtally.service.api.access import Access, Contributing, Reading
 from crowdtally.service.api.documents import Json, answers

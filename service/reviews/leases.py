@@ -11,9 +11,9 @@ from operator import attrgetter
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from crowdtally.graph.leasing import choose
-from crowdtally.graph.records import read_name
-from crowdtally.graph.views import PairView, Question
+from crowdtally.graph.asking.leasing import choose
+from crowdtally.graph.saving.records import read_name
+from crowdtally.graph.schema.views import PairView, Question
 from crowdtally.service.reviews import half
 from crowdtally.service.store.interface import Store
 

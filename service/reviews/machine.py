@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from xxhash import xxh3_64_digest
 
-from crowdtally.graph.checks import check_embeddings
 from crowdtally.graph.core import Graph
-from crowdtally.graph.events import Candidate, Inconsistency, RematchRequested
-from crowdtally.graph.events import Event as GraphEvent
-from crowdtally.graph.facts import Review, WaitingReview
+from crowdtally.graph.reviews.checks import check_embeddings
+from crowdtally.graph.schema.events import Candidate, Inconsistency, RematchRequested
+from crowdtally.graph.schema.events import Event as GraphEvent
+from crowdtally.graph.structure.facts import Review, WaitingReview
 from crowdtally.service.events.base import Anonymise, Continue, Erase, Event
 from crowdtally.service.events.decoding import Refusal
 from crowdtally.service.events.fields import microseconds

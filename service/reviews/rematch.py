@@ -13,7 +13,7 @@ from functools import partial
 
 import msgspec
 
-from crowdtally.graph.events import RematchRequested
+from crowdtally.graph.schema.events import RematchRequested
 from crowdtally.service import metrics
 from crowdtally.service.backends import Backends
 from crowdtally.service.log.interface import Message, Partition

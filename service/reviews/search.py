@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from crowdtally.graph.events import Candidate
 from crowdtally.graph.matching.matcher import Matcher
 from crowdtally.graph.matching.scorer import Scorer
-from crowdtally.graph.snapshot import SNAPSHOT_PREFIXES, read_snapshot
+from crowdtally.graph.saving.snapshot import SNAPSHOT_PREFIXES, read_snapshot
+from crowdtally.graph.schema.events import Candidate
 from crowdtally.service import limits
 from crowdtally.service.errors import InputError
 from crowdtally.service.reviews import half

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import msgspec
 
-from crowdtally.graph.events import InconsistencyKind
-from crowdtally.graph.views import Changes, IndividualView
+from crowdtally.graph.schema.events import InconsistencyKind
+from crowdtally.graph.schema.views import Changes, IndividualView
 from crowdtally.service.reviews import half
 from crowdtally.service.store.interface import Writes
 

@@ -8,8 +8,8 @@ import networkx as nx
 import pytest
 
 from crowdtally.graph.core import Graph
-from crowdtally.graph.facts import MATCH
-from crowdtally.graph.records import STATE, State, encode
+from crowdtally.graph.saving.records import STATE, State, encode
+from crowdtally.graph.structure.facts import MATCH
 from tests.graph.histories import Store, history
 
 SEEDS = range(8)
@@ -17,24 +17,24 @@ SHAPES = [{}, {"annotations": 40, "individuals": 1, "error": 0.08}, {"annotation
 
 
 def check_against_networkx(graph):
-    partition = graph._partition
-    pairs, owners = list(partition.pairs()), {key: value.individual for key, value in partition.annotations.items()}
+    structure = graph._graph
+    pairs, owners = list(structure.pairs()), {key: value.individual for key, value in structure.annotations.items()}
     inside = nx.Graph((p.a, p.b) for p in pairs if p.standing.state == MATCH and owners[p.a] == owners[p.b])
     inside.add_nodes_from(owners)
-    individuals = {frozenset(partition.members(each)): each for each in partition.individuals.values()}
+    individuals = {frozenset(structure.members(each)): each for each in structure.individuals.values()}
     assert set(individuals) == set(map(frozenset, nx.connected_components(inside)))
 
     for members, individual in individuals.items():
         assert {owners[member] for member in members} == {individual.identity.id}
         own = [pair for pair in pairs if pair.a in members and pair.b in members]
         assert (individual.negative_edges or set()) == {pair for pair in own if pair.standing.evidence < 0}
-        skeleton = partition.skeleton(individual)
+        tree = structure.tree(individual)
         for place in range(1, len(members)):
-            side = set(skeleton.side(place))
+            side = set(tree.side(place))
             across = [pair.standing for pair in own if (pair.a in side) != (pair.b in side)]
-            assert skeleton.evidence[place] == sum(standing.evidence for standing in across)
-            assert skeleton.support[place] == sum(standing.support for standing in across)
-        images = Counter(partition.annotations[member].image for member in members)
+            assert tree.evidence[place] == sum(standing.evidence for standing in across)
+            assert tree.support[place] == sum(standing.support for standing in across)
+        images = Counter(structure.annotations[member].image for member in members)
         if any(image and count > 1 for image, count in images.items()):
             assert any(pair.standing.authoritative for pair in own)
 
@@ -45,7 +45,7 @@ def check_against_networkx(graph):
         if border:
             assert border.evidence == sum(pair.standing.evidence for pair in across)
             assert border.matches == sum(pair.standing.state == MATCH for pair in across)
-            assert not (border.matches and graph._parts.grouping.merits_merge(border))
+            assert not (border.matches and graph._merging.merits_merge(border))
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -4,7 +4,7 @@ from itertools import islice
 
 import httpx
 
-from crowdtally.graph import events as graph_events
+from crowdtally.graph.schema import events as graph_events
 from crowdtally.model import events as model_events
 from crowdtally.service import limits
 from crowdtally.service.outputs import TOLD_TYPES

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from msgspec import inspect
 
-from crowdtally.graph import settings as graph
+from crowdtally.graph.schema import settings as graph
 from crowdtally.model import settings as model
 from crowdtally.service.events.base import Anonymise, DeleteProject, Erase
 from crowdtally.service.halves import HALVES

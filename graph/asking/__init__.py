@@ -1,0 +1,1 @@
+"""Which pairs are put to reviewers, and in what order."""

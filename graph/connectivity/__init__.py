@@ -1,5 +1,0 @@
-"""Connected components under insertion and removal of edges."""
-
-from crowdtally.graph.connectivity.components import Connectivity, Merge, Split
-
-__all__ = ["Connectivity", "Merge", "Split"]

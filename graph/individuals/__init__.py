@@ -1,0 +1,1 @@
+"""When individuals merge and split, what they are called, and how their inconsistencies are traced."""

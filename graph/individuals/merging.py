@@ -1,0 +1,181 @@
+"""When individuals merge and split.
+
+Two merge when the evidence across their border is enough for their size. One splits when it loses its last link, or
+when a cut is found across which the evidence is negative. Either step raises the sum of the evidence inside
+individuals, so a cascade ends.
+"""
+
+from heapq import heappop, heappush
+
+from crowdtally.graph.individuals.naming import Naming
+from crowdtally.graph.individuals.recovery import Region
+from crowdtally.graph.rematch import Rounds
+from crowdtally.graph.schema.events import Event, IndividualsMerged, IndividualSplit
+from crowdtally.graph.structure.decision_graph import DecisionGraph
+from crowdtally.graph.structure.evidence import LEAST, NAT, STRONGEST_PRIOR, TWINS, best_probability, prior_of
+from crowdtally.graph.structure.facts import MATCH, Key, Pair, Standing
+from crowdtally.graph.structure.pccs import Border, Individual, id_text
+from crowdtally.graph.structure.separation import twins_within
+
+_NEGATIVES_TRIED = 3
+_MOST_HELP_FROM_PRIOR = NAT
+_CLEAR_GAIN = 2 * NAT
+
+
+class Merging:
+    def __init__(self, graph: DecisionGraph, naming: Naming, rounds: Rounds, events: list[Event]) -> None:
+        self._graph = graph
+        self._naming = naming
+        self._rounds = rounds
+        self._events = events
+        self._places: list[Key] = []
+        self._regrouped: set[Key] = set()
+        self.doomed: int | None = None
+        """An annotation that is being removed. It keeps no id, and no event names it."""
+
+    def restand(self, pair: Pair, standing: Standing) -> None:
+        """Give a pair a new standing. What follows from it waits for `settle`, except the loss of a link."""
+        graph, before = self._graph, pair.standing
+        pair.standing = standing
+        graph.update_pair(pair, before)
+        if graph.labels[pair.a] != graph.labels[pair.b]:
+            if standing.evidence > before.evidence or standing.state == MATCH:
+                heappush(self._places, (pair.a, pair.b))
+            return
+        if standing.state == MATCH:
+            graph.connectivity.add_edge(pair.a, pair.b)
+        elif before.state == MATCH:
+            self._unlink(pair)
+        if standing.evidence < before.evidence:
+            heappush(self._places, (pair.a, pair.b))
+
+    def notice(self, pair: Pair) -> None:
+        """Have `settle` look at a border on which a pair has come or gone: the matcher's word on it may tip a merge."""
+        if border := self._graph.border_of(pair.a, pair.b):
+            self._note_border(border)
+
+    def reconsider(self, individual: Individual) -> None:
+        """Have `settle` look at everything about an individual that could merge or split it."""
+        self._note_inside(individual)
+        for border in individual.borders.values():
+            self._note_border(border)
+
+    def settle(self) -> None:
+        """Merge and split until nothing that has changed calls for more. Places are taken in order of number."""
+        graph, places = self._graph, self._places
+        while places:
+            a, b = place = heappop(places)
+            if (places and places[0] == place) or a not in graph.annotations or b not in graph.annotations:
+                continue
+            individual = graph.individual_of(a)
+            if graph.labels[b] == individual.label:
+                if individual.negative_edges or individual.marks:
+                    self._try_split(individual, a, b)
+            elif (border := graph.border_of(a, b)) and border.matches:
+                if self.merits_merge(border):
+                    self._merge(border)
+                elif place not in self._regrouped and border.disputed():
+                    self._try_regroup(border, a, b)
+        if self._regrouped:
+            self._regrouped.clear()
+
+    def merits_merge(self, border: Border) -> bool:
+        demands = self._graph.demands
+        evidence = border.evidence - TWINS * border.twins
+        if evidence < LEAST or demands.trusting:
+            return evidence >= LEAST
+        needed = demands.to_merge[self._graph.size_class(border.pairs[0].a, border.pairs[0].b)]
+        if evidence - STRONGEST_PRIOR >= needed:
+            return True
+        return evidence + min(_MOST_HELP_FROM_PRIOR, prior_of(best_probability(border.pairs))) >= needed
+
+    def _merge(self, border: Border) -> None:
+        graph = self._graph
+        a, b = _first_match(border)
+        kept, absorbed, moved = graph.join(border)
+        loser = self._naming.merge(kept, absorbed, moved)
+        self._rounds.merges += 1
+        winner, annotations = kept.identity, graph.annotations
+        self._events.append(
+            IndividualsMerged(
+                id_text(winner.id),
+                id_text(loser.id),
+                winner.name,
+                loser.name,
+                graph.size(kept),
+                annotations[a].id,
+                annotations[b].id,
+            )
+        )
+        if kept.negative_edges or kept.marks:
+            self._note_inside(kept)
+        for label in absorbed.borders:
+            if kept.borders[label].matches:
+                self._note_border(kept.borders[label])
+
+    def _try_split(self, individual: Individual, a: int, b: int) -> None:
+        """Try every cut of the tree, then the minimum cuts between the ends of this or the strongest negative edges."""
+        region = Region(self._graph, individual)
+        ends = list(region.twins)
+        if region.inside:
+            pair = self._graph.pairs_of[a].get(b)
+            negative = pair is not None and pair.standing.evidence < 0
+            ends += [(a, b)] if negative else [key for _, key in region.inside[:_NEGATIVES_TRIED]]
+            ends += [key for evidence, key in region.inside if evidence < -TWINS and key not in ends]
+        lowest, side = -LEAST, None
+        if region.inside:
+            tree = self._graph.tree(individual)
+            if place := tree.likeliest_mistake():
+                lowest, side = tree.evidence[place] - _CLEAR_GAIN, set(tree.side(place))
+        for first, second in ends:
+            lowest, side = region.weakest_cut(first, second, below=lowest) or (lowest, side)
+        if side is not None:
+            self._cut(region.matches_across(side))
+
+    def _try_regroup(self, border: Border, a: int, b: int) -> None:
+        """Look for a better line between two individuals, as when a member of one has matched the other too well.
+
+        Only the cutting is done here. It lowers the sum of evidence until merges follow, so each place has one try.
+        """
+        graph = self._graph
+        region = Region(graph, graph.individual_of(a), graph.individual_of(b), border=border)
+        gain = _CLEAR_GAIN + graph.demands.to_merge[graph.size_class(a, b)]
+        first, second = region.opposing()[0][1]
+        better = region.weakest_cut(first, second, below=min(-LEAST, border.evidence - TWINS * border.twins - gain))
+        if better is not None:
+            self._regrouped.add((a, b))
+            self._cut(region.matches_across(better[1]))
+
+    def _cut(self, matches: list[Pair]) -> None:
+        for pair in matches:
+            if self._graph.connectivity.has_edge(pair.a, pair.b):
+                self._unlink(pair)
+
+    def _unlink(self, pair: Pair) -> None:
+        parts = self._graph.unlink(pair)
+        if parts is None:
+            return
+        larger, smaller, moved = parts
+        old = larger.identity
+        new, annotations, undoing = self._naming.split(larger, smaller, moved, self.doomed)
+        if annotations:
+            self._rounds.merges -= undoing is not None and undoing.round == self._rounds.number
+            ids = [annotation.id for annotation in annotations]
+            self._events.append(IndividualSplit(id_text(old.id), id_text(new.id), ids))
+        self.reconsider(larger)
+        self.reconsider(smaller)
+
+    def _note_inside(self, individual: Individual) -> None:
+        twins = twins_within(individual) if individual.marks else []
+        for place in twins[:1] + [key for _, key in individual.negatives()[:_NEGATIVES_TRIED]]:
+            heappush(self._places, place)
+
+    def _note_border(self, border: Border) -> None:
+        if border.matches:
+            heappush(self._places, _first_match(border))
+
+
+def _first_match(border: Border) -> Key:
+    if len(border.pairs) == 1:
+        return border.pairs[0].a, border.pairs[0].b
+    return min((pair.a, pair.b) for pair in border.pairs if pair.standing.state == MATCH)

@@ -1,0 +1,172 @@
+"""Which individual has which id and name, through merges and splits.
+
+In a merge a named individual outranks an unnamed one, then the larger the smaller, then the older the younger. In a
+split the id and name stay with most of the annotations that were named, or else with the larger part. The other part
+takes back the id and name of an absorbed individual if it has most of that one's annotations. So a split undoes a
+merge.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from crowdtally.graph.rematch import Schedule
+from crowdtally.graph.structure.decision_graph import DecisionGraph
+from crowdtally.graph.structure.facts import Annotation, Counters, Former
+from crowdtally.graph.structure.pccs import Identity, Individual, id_text
+
+
+class Naming:
+    def __init__(self, graph: DecisionGraph, schedule: Schedule, counters: Counters, formers: Iterable[Former]) -> None:
+        self._graph = graph
+        self._journal = graph.journal
+        self._schedule = schedule
+        self._counters = counters
+        self.formers = {former.id: former for former in formers}
+        self.live = {individual.identity.id: individual for individual in graph.individuals.values()}
+        for individual in self.live.values():
+            schedule.track(individual.identity)
+
+    def resolve(self, text: str) -> Individual:
+        """Return the individual that has, or has taken over, an id."""
+        digits = text[1:]
+        if digits.isdecimal() and len(digits) < 20 and id_text(identifier := int(digits)) == text:
+            if identifier in self.live:
+                return self.live[identifier]
+            if identifier in self.formers:
+                return self._graph.individual_of(self.formers[identifier].anchor)
+        raise ValueError(f"there is no individual {text!r}")
+
+    def found(self, text: str) -> None:
+        """Add an annotation as an individual of its own."""
+        identity = self._new()
+        annotation = Annotation(text, self._counters.annotations, identity.id)
+        self._counters.annotations += 1
+        self._graph.add_annotation(annotation, identity)
+        self.live[identity.id] = self._graph.individual_of(annotation.number)
+        self._journal.individuals.add(identity.id)
+
+    def seek(self, individual: Individual) -> None:
+        """Have the next rematch search for an individual."""
+        self._schedule.seek(individual.identity)
+        self._journal.individuals.add(individual.identity.id)
+
+    def seek_all(self) -> None:
+        for annotation in self._graph.annotations.values():
+            if annotation.embedded:
+                self.seek(self.live[annotation.individual])
+
+    def name(self, individual: Individual, name: str | None) -> None:
+        identity = individual.identity
+        identity.name = name
+        self._journal.individuals.add(identity.id)
+        for annotation in self._annotations(self._graph.members(individual)):
+            annotation.named_in = identity.id
+            self._journal.annotations.add(annotation.number)
+
+    def merge(self, larger: Individual, smaller: Individual, moved: list[int]) -> Identity:
+        """Settle the identity of two individuals that have just been joined, and return the one that is given up."""
+        winner, loser, losers = larger.identity, smaller.identity, moved
+        larger_size = self._graph.size(larger) - len(moved)
+        if (loser.name is not None, len(moved), -loser.id) > (winner.name is not None, larger_size, -winner.id):
+            winner, loser = loser, winner
+            losers = sorted(set(self._graph.members(larger)).difference(moved))
+            self._assign(larger, winner)
+        del self.live[loser.id]
+        rounds = self._schedule.rounds
+        self.formers[loser.id] = Former(
+            loser.id, losers[0], len(losers), loser.name, loser.since < rounds.rested, rounds.number
+        )
+        for annotation in self._annotations(losers):
+            annotation.individual = winner.id
+            if loser.id not in annotation.former:
+                annotation.former += (loser.id,)
+        self._journal.annotations.update(losers)
+        self._journal.individuals.add(loser.id)
+        self._schedule.sought.discard(loser)
+        if loser.since < winner.since:
+            winner.since = loser.since
+            self._schedule.track(winner)
+            self._journal.individuals.add(winner.id)
+        return loser
+
+    def split(
+        self, larger: Individual, smaller: Individual, moved: list[int], doomed: int | None
+    ) -> tuple[Identity, list[Annotation], Former | None]:
+        """Settle the identities of two parts.
+
+        Return the new identity, its annotations but for a `doomed` one, and the individual that it revives, if any.
+        """
+        identity = larger.identity
+        leaver, leavers = smaller, self._annotations(moved)
+        if self._smaller_keeps(larger, leavers, doomed):
+            self._assign(smaller, identity)
+            leaver, leavers = larger, self._annotations(sorted(self._graph.members(larger)))
+        lasting = [annotation for annotation in leavers if annotation.number != doomed]
+        former = self._claim(lasting)
+        taken = self._new() if former is None else Identity(former.id, name=former.name)
+        if former is not None and former.at_rest:
+            taken.since = -1
+        elif any(annotation.embedded for annotation in lasting):
+            self._schedule.seek(taken)
+        self._assign(leaver, taken)
+        for annotation in leavers:
+            annotation.individual = taken.id
+            annotation.former = tuple(identifier for identifier in annotation.former if identifier != taken.id)
+            self._journal.annotations.add(annotation.number)
+        return taken, lasting, former
+
+    def remove(self, annotation: Annotation, heir: Individual) -> None:
+        """Remove an annotation that is in no pair, with its id. Ids that resolved through it pass to an heir."""
+        individual = self._graph.individual_of(annotation.number)
+        for identifier in annotation.former:
+            former = self.formers.get(identifier)
+            if former is None or former.anchor != annotation.number:
+                continue
+            self._journal.individuals.add(identifier)
+            if heir is individual:
+                del self.formers[identifier]
+                continue
+            heirs = self._annotations(self._graph.members(heir))
+            anchor = min(heirs, key=lambda member: (identifier not in member.former, member.number))
+            former.anchor = anchor.number
+            if identifier not in anchor.former:
+                anchor.former += (identifier,)
+                self._journal.annotations.add(anchor.number)
+        del self.live[individual.identity.id]
+        self._schedule.sought.discard(individual.identity)
+        self._graph.remove_annotation(annotation)
+        self._journal.individuals.add(individual.identity.id)
+        self._journal.deleted_annotations[annotation.number] = annotation.id
+
+    def _smaller_keeps(self, larger: Individual, smaller: list[Annotation], doomed: int | None) -> bool:
+        identity = larger.identity
+        if identity.name is None and self._graph.size(larger) > len(smaller) + 1:
+            return False
+
+        def claim(part: list[Annotation]) -> tuple[int, int, int]:
+            part = [annotation for annotation in part if annotation.number != doomed]
+            named = sum(annotation.named_in == identity.id for annotation in part) if identity.name else 0
+            return named, len(part), -min((len(annotation.former) for annotation in part), default=0)
+
+        return claim(smaller) > claim(self._annotations(self._graph.members(larger)))
+
+    def _claim(self, annotations: list[Annotation]) -> Former | None:
+        """Take the best of the absorbed individuals that had most of their annotations among these."""
+        counts = Counter(identifier for annotation in annotations for identifier in annotation.former)
+        formers = [self.formers[identifier] for identifier in counts if identifier in self.formers]
+        claims = [former for former in formers if 2 * counts[former.id] > former.size]
+        if not claims:
+            return None
+        return self.formers.pop(max(claims, key=lambda former: (former.name is not None, former.size, -former.id)).id)
+
+    def _new(self) -> Identity:
+        self._counters.individuals += 1
+        return Identity(self._counters.individuals)
+
+    def _assign(self, individual: Individual, identity: Identity) -> None:
+        individual.identity = identity
+        self.live[identity.id] = individual
+        self._journal.individuals.add(identity.id)
+
+    def _annotations(self, numbers: Collection[int]) -> list[Annotation]:
+        return [self._graph.annotations[number] for number in numbers]

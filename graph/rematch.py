@@ -1,0 +1,112 @@
+"""When to search again, and when to stop.
+
+A round ends when enough candidates have been turned down, or too few matches are expected of the rest. It is barren
+if it merged next to nothing. The first barren round is followed by a rematch, the second by a wider one, and the
+third ends the search: the candidates that are left become implicit negatives, and the individuals are at rest.
+Later searches are only for the individuals that are new, or that a split has made.
+"""
+
+import msgspec
+
+from crowdtally.graph.schema.events import RematchReason, RematchRequested
+from crowdtally.graph.schema.settings import Settings
+from crowdtally.graph.structure.pccs import NEVER, Identity
+
+_BARREN_ROUNDS = 3
+_WIDENING = 4
+_NEGATIVES_WORTH_A_MERGE = 100
+
+
+class Rounds(msgspec.Struct):
+    """The stored part of the schedule."""
+
+    number: int = 0
+    generation: int = 0
+    pending: RematchRequested | None = None
+    wanted: RematchReason | None = None
+    """Why another request is due as soon as the pending one is answered."""
+    rested: int = 0
+    """Individuals from before this generation are at rest."""
+    searching: bool = False
+    embedded: int = 0
+    reviews: int = 0
+    negatives: int = 0
+    merges: int = 0
+    """The merges in this round that have not been undone."""
+    barren: int = 0
+    requests: dict[str, int] = {}
+
+
+class Schedule:
+    def __init__(self, rounds: Rounds) -> None:
+        self.rounds = rounds
+        self.sought: set[Identity] = set()
+        """The individuals that the next rematch searches for."""
+
+    def track(self, identity: Identity) -> None:
+        """Follow a change in an individual's `since`."""
+        if self.rounds.rested <= identity.since < NEVER:
+            self.sought.add(identity)
+        else:
+            self.sought.discard(identity)
+
+    def seek(self, identity: Identity) -> None:
+        identity.since = self.rounds.generation
+        self.sought.add(identity)
+
+    def want(self, reason: RematchReason) -> None:
+        self.rounds.wanted = self.rounds.wanted or reason
+        self.rounds.barren = 0
+
+    def count_review(self, *, turned_down: bool) -> None:
+        rounds = self.rounds
+        rounds.reviews += 1
+        # The candidates of a round that has ended say nothing about the next one's.
+        if turned_down and (rounds.pending is None or rounds.pending.reason == "annotations"):
+            rounds.negatives += 1
+
+    def advance(self, settings: Settings, expected_matches: float) -> RematchRequested | RematchReason | None:
+        """Check the thresholds. Return a new request, or the reason why the search has just ended, or None."""
+        rounds = self.rounds
+        if rounds.pending is not None:
+            return None
+        if self.sought and (rounds.wanted or not rounds.searching):
+            return self._request(rounds.wanted or "split", settings)
+        rounds.wanted = None
+        if rounds.negatives >= (settings.rematch_negatives or max(72, rounds.embedded // 20)):
+            return self._end_round("negative_reviews", settings)
+        if not rounds.searching:
+            return None
+        if not self.sought:
+            return self._rest("remaining_probability")
+        if expected_matches <= settings.rematch_probability:
+            return self._end_round("remaining_probability", settings)
+        if rounds.reviews >= (settings.rematch_reviews or max(100, rounds.embedded // 4)):
+            return self._request("reviews", settings)
+        return None
+
+    def _end_round(self, reason: RematchReason, settings: Settings) -> RematchRequested | RematchReason | None:
+        rounds = self.rounds
+        fruitful = rounds.merges > 0 and rounds.merges * _NEGATIVES_WORTH_A_MERGE >= rounds.negatives
+        rounds.barren = 0 if fruitful else rounds.barren + 1
+        rounds.merges = rounds.negatives = 0
+        rounds.number += 1
+        if rounds.barren >= _BARREN_ROUNDS:
+            return self._rest(reason)
+        return self._request(reason, settings) if self.sought else None
+
+    def _request(self, reason: RematchReason, settings: Settings) -> RematchRequested:
+        rounds = self.rounds
+        rounds.generation += 1
+        widening = _WIDENING if rounds.barren == _BARREN_ROUNDS - 1 else 1
+        rounds.pending = RematchRequested(rounds.generation, reason, widening * settings.neighbours)
+        rounds.wanted, rounds.searching, rounds.reviews = None, True, 0
+        rounds.requests[reason] = rounds.requests.get(reason, 0) + 1
+        return rounds.pending
+
+    def _rest(self, reason: RematchReason) -> RematchReason:
+        rounds = self.rounds
+        rounds.rested, rounds.searching = rounds.generation, False
+        rounds.barren = rounds.merges = rounds.negatives = 0
+        self.sought = {identity for identity in self.sought if identity.since >= rounds.rested}
+        return reason

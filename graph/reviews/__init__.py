@@ -1,0 +1,1 @@
+"""Reviews and candidates: taking them in, weighing them, and deciding some automatically."""

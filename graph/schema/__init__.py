@@ -1,0 +1,1 @@
+"""What goes into a graph and comes out of it: events, views and settings."""

@@ -1,0 +1,1 @@
+"""The decision graph: its facts, and its positive connected components (PCCs), which are the individuals."""

@@ -1,0 +1,163 @@
+"""The stored things that a graph is made of.
+
+Each is saved as a msgpack array of its fields, so a new field goes last and has a default. They refer to one another
+by number, never by reference: without cycles, the garbage collector can ignore millions of them.
+"""
+
+from typing import Final, TypeVar
+
+import msgspec
+
+from crowdtally.graph.schema.views import Confidence, Decision
+
+Key = tuple[int, int]
+"""A pair of annotations by number, the lower first."""
+
+OPEN: Final = 0
+MATCH: Final = 1
+NO_MATCH: Final = 2
+INCOMPARABLE: Final = 3
+DOUBT: Final = 4
+DECISIONS: dict[int, Decision] = {MATCH: "match", NO_MATCH: "no_match", INCOMPARABLE: "incomparable"}
+
+# A candidate's `generation`, where it is not that of a rematch.
+UNSOLICITED: Final = 0
+KEPT: Final = -1
+
+UNGRADED: Final = -1
+
+
+_End = TypeVar("_End", int, str)
+
+
+def key_of(a: _End, b: _End) -> tuple[_End, _End]:
+    return (a, b) if a < b else (b, a)
+
+
+class Annotation(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=False):
+    id: str
+    number: int
+    """Its place in the order of arrival, which breaks every tie."""
+    individual: int
+    embedded: bool = False
+    former: tuple[int, ...] = ()
+    """The ids of the absorbed individuals that it has belonged to."""
+    image: str | None = None
+    viewpoint: str | None = None
+    species: str | None = None
+    named_in: int = 0
+    """The individual that it belonged to when that one was named."""
+
+
+class Review(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=False):
+    reviewer: str
+    decision: Decision
+    weight: int = 0
+    """The evidence that it adds, by its reviewer's reliability when it was last weighed."""
+    as_match: int = 0
+    as_no_match: int = 0
+    """Its grade: how much it counts in its reviewer's record as an answer on a true match, and on a true non-match."""
+    checked: bool = False
+    """Whether other evidence could tell if it was right, when it was last graded."""
+    time: int | None = None
+    confidence: Confidence | None = None
+    photobomb: bool = False
+    authoritative: bool = False
+
+
+class Standing(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """What a pair's reviews add up to."""
+
+    state: int = OPEN
+    evidence: int = 0
+    """Log odds for a match, in fixed point. Positive just where the state is MATCH."""
+    support: int = 0
+    """The reviewers for a match, less those against. It never opposes the evidence."""
+    voices: int = 0
+    """The reviewers who have answered."""
+    authoritative: bool = False
+
+
+UNREVIEWED = Standing()
+
+
+class Pair(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=False):
+    a: int
+    b: int
+    probability: float | None = None
+    """The matcher's P(match), from before the first review."""
+    generation: int = KEPT
+    predicted: int = OPEN
+    """The state for which the matcher passed its threshold, if any."""
+    standing: Standing = UNREVIEWED
+    serial: int = -1
+    """Its place in the order in which pairs became edges, by a review or an automatic match. -1 for a candidate."""
+    reviews: tuple[Review, ...] = ()
+    """Each reviewer's current review, in order of arrival."""
+    first_look: bool = False
+    """Whether it became an edge between two individuals about which nothing had been decided."""
+    kind: int = UNGRADED
+    belief: int = 0
+    """The base rate that it counts in, and how far it counts there as a match."""
+    prior: int = 0
+    """That base rate, in log odds, when the pair was last weighed."""
+    audited: int = 0
+    """1 if reviewers bore the prediction out, -1 if they did not."""
+    replaced: tuple[Review, ...] = ()
+
+
+class Former(msgspec.Struct, array_like=True, eq=False, gc=False):
+    """An individual that was absorbed. Its id resolves to whichever individual `anchor` now belongs to."""
+
+    id: int
+    anchor: int
+    size: int
+    name: str | None
+    at_rest: bool
+    round: int
+    """The round of the search in which it was absorbed."""
+
+
+class WaitingReview(msgspec.Struct, array_like=True, eq=False, gc=False):
+    """A review that came before one of its annotations."""
+
+    a: str
+    b: str
+    review: Review
+
+
+class Counters(msgspec.Struct):
+    """Each only ever rises. The first three give out numbers, ids and serials."""
+
+    annotations: int = 0
+    individuals: int = 0
+    edges: int = 0
+    revisits: int = 0
+    automatic_decisions: int = 0
+
+
+class Journal:
+    """What has changed since it was last collected. A key that is both deleted and written is written."""
+
+    def __init__(self) -> None:
+        self.annotations: set[int] = set()
+        self.partners: set[int] = set()
+        """Annotations whose view has changed, though their record has not."""
+        self.pairs: set[Pair] = set()
+        self.regraded: set[Pair] = set()
+        """Pairs whose record has changed, though their view has not."""
+        self.individuals: set[int] = set()
+        """Ids, live or former, whose record has changed."""
+        self.individual_views: set[int] = set()
+        self.inconsistencies: set[str] = set()
+        self.reviewers: set[str] = set()
+        self.waiting: set[str] = set()
+        self.forgotten: set[str] = set()
+        self.deleted_annotations: dict[int, str] = {}
+        self.deleted_candidates: set[Key] = set()
+        self.deleted_edges: dict[Key, tuple[str, str]] = {}
+
+    def clear(self) -> None:
+        for entries in vars(self).values():
+            if entries:
+                entries.clear()

@@ -1,0 +1,98 @@
+"""Individuals, and the borders between them."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from crowdtally.graph.schema.views import InconsistencyView, Reason
+from crowdtally.graph.structure.facts import DOUBT, MATCH, Key, Pair, Standing
+from crowdtally.graph.structure.spanning_tree import SpanningTree
+
+NEVER = 2**62
+"""The `since` of an individual that has no embedding to search with."""
+
+
+class Entry(NamedTuple):
+    """A question as the queue keeps it. Entries sort best first."""
+
+    rank: float
+    """Minus the priority."""
+    a: int
+    b: int
+    reason: Reason
+    lane: int
+
+
+class Identity(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=False):
+    """The stored part of an individual."""
+
+    id: int
+    since: int = NEVER
+    """The generation of the last rematch request before it needed searching for."""
+    name: str | None = None
+
+
+def id_text(identifier: int) -> str:
+    return f"i{identifier}"
+
+
+class Border(msgspec.Struct, eq=False, gc=False):
+    """All the pairs between two individuals, and their sums."""
+
+    pairs: tuple[Pair, ...] = ()
+    evidence: int = 0
+    support: int = 0
+    voices: int = 0
+    matches: int = 0
+    decided: int = 0
+    """The pairs on which someone has said match or no match. Until there is one, the border is a mere candidate."""
+    best: float = -1.0
+    """The highest probability of an open candidate, or -1 if there is none."""
+    twins: int = 0
+    """The pairs across it that cannot be the same animal."""
+    expected: int = 0
+    """What it adds to the expected number of matches, in fixed point."""
+
+    # The queue's notes, which hold until the border is next stale.
+    entries: tuple[Entry, ...] = ()
+    inconsistency: InconsistencyView | None = None
+    unsettled: bool = False
+
+    def count(self, standing: Standing, sign: int) -> None:
+        self.evidence += sign * standing.evidence
+        self.support += sign * standing.support
+        self.voices += sign * standing.voices
+        if standing.evidence or standing.state == DOUBT:
+            self.decided += sign
+            if standing.state == MATCH:
+                self.matches += sign
+
+    def disputed(self) -> bool:
+        return self.matches > 0 and (self.twins > 0 or any(pair.standing.evidence < 0 for pair in self.pairs))
+
+
+class Individual(msgspec.Struct, eq=False, gc=False):
+    """A positive connected component. `label` is its number in the connectivity structure, and is never shown."""
+
+    label: int
+    identity: Identity
+    borders: dict[int, Border] = {}
+    negative_edges: set[Pair] | None = None
+    """Those inside it, which make it inconsistent."""
+    marks: dict[str, list[int]] | None = None
+    """Its members that cannot be the same animal as some other annotation, by the mark that says so."""
+    tree: SpanningTree | None = None
+    exemplars: list[str] | None = None
+
+    # The queue's notes, which hold until the individual is next stale.
+    entries: tuple[Entry, ...] = ()
+    inconsistency: InconsistencyView | None = None
+    confirmed: bool = False
+    still_confirmed: bool = False
+    """It was confirmed, and has only gained evidence since."""
+    size_class: int = 0
+    """Its size in bits when its settled borders were last judged, or 0 to have them judged again."""
+
+    def negatives(self) -> list[tuple[int, Key]]:
+        """Return the evidence and the ends of each negative edge inside, the strongest first."""
+        return sorted((pair.standing.evidence, (pair.a, pair.b)) for pair in self.negative_edges or ())
