@@ -4,7 +4,8 @@ from itertools import combinations, pairwise
 
 import pytest
 
-from crowdtally.graph import Identification, exemplars
+from crowdtally.graph import Identification
+from crowdtally.graph.algorithms import set_cover
 from crowdtally.graph.algorithms.set_cover import choose_exemplars
 
 
@@ -60,5 +61,5 @@ def test_each_viewpoint_has_its_own_exemplars(count):
 
 
 def test_the_docstring_example_runs():
-    failed, attempted = doctest.testmod(exemplars)
+    failed, attempted = doctest.testmod(set_cover)
     assert attempted and not failed
