@@ -11,6 +11,7 @@ class Notes:
     file: str
     unit: str = "line"  # what the places in this file are called
     warnings: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)  # the header's names, where the file is a table
     skipped: dict[str, list[int]] = field(default_factory=dict)  # reason: places
 
     def warn(self, message: str) -> None:

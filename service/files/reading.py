@@ -70,8 +70,9 @@ def read_embeddings(path: Path, annotations: int) -> Any:
     return array
 
 
-def read_bytes(data: bytes, name: str, layout: Layout | None = None) -> Contents:
-    layout, notes = layout or Layout(), Notes(name)
+def read_bytes(data: bytes, name: str, layout: Layout | None = None, notes: Notes | None = None) -> Contents:
+    """A caller that gives its own `notes` still has them where the reading fails."""
+    layout, notes = layout or Layout(), notes or Notes(name)
     with _naming(name), collector_paused():
         contents = read_contents(unpack(data), layout, notes)
         if layout.columns.get("time", "").casefold() == NO_COLUMN:

@@ -97,6 +97,7 @@ def _rows_inside(values: list[Any], layout: Layout, notes: Notes) -> list[Any] |
 
 
 def _from_table(table: Table, layout: Layout, notes: Notes) -> Contents:
+    notes.columns = table.names
     if not table.places:
         raise InputError("it has a header, but no rows")
     # Naming the annotator's column says that this is a plain table, whatever it resembles.
