@@ -9,16 +9,23 @@ from crowdtally.service.api.access import Reading
 from crowdtally.service.api.documents import Json, answers
 from crowdtally.service.api.identification import STANDING_INCONSISTENCIES
 from crowdtally.service.api.paging import DEFAULT_LIMIT, After, Limit, Listing, member, page, page_type
+from crowdtally.service.store.interface import Entry
 from crowdtally.service.votes.half import ALERTS, ALERTS_IN_ORDER
 
 router = APIRouter(tags=["alerts"])
 
-_LISTINGS = (Listing(ALERTS, ALERTS_IN_ORDER), STANDING_INCONSISTENCIES)
+_ANSWERED = -(2**31)
+"""In the index of alerts, the open ones have scores below this."""
+_LISTINGS = (
+    Listing(ALERTS, ALERTS_IN_ORDER, stop=_ANSWERED),
+    STANDING_INCONSISTENCIES,
+    Listing(ALERTS, ALERTS_IN_ORDER, Entry(_ANSWERED, "")),
+)
 
 
 @router.get("/alerts", responses=answers(page_type("alerts", dict[str, Any])))
 def list_alerts(access: Reading, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
-    """List the novel classes, open and newest first, and then the standing inconsistencies.
+    """List the open novel classes, then the standing inconsistencies, and then the alerts that were answered.
 
     Each has an `id`, a `type`, a `status` and the fields of its event.
     """

@@ -15,6 +15,7 @@ from crowdtally.service.api import (
     consensus,
     events,
     identification,
+    imports,
     monitoring,
     reviewing,
     status,
@@ -29,6 +30,7 @@ from crowdtally.service.errors import ServiceError
 
 _PROJECT_ROUTERS: tuple[APIRouter, ...] = (
     events.router,
+    imports.router,
     stream.router,
     assignment.router,
     consensus.router,
@@ -69,6 +71,7 @@ def create_api(backends: Backends, stopping: asyncio.Event, ready: Readiness) ->
     )
     app.state.backends, app.state.stopping, app.state.ready = backends, stopping, ready
     app.state.limiter = RateLimiter(backends.config.rate_limit)
+    app.state.importing = asyncio.Lock()
     app.state.streams = asyncio.Semaphore(limits.OPEN_STREAMS)
     for router in _PROJECT_ROUTERS:
         app.include_router(router, prefix="/v1/projects/{project}")

@@ -1,7 +1,7 @@
 """The routes that read the consensus: items, classes and annotators."""
 
 from operator import attrgetter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Query
@@ -14,13 +14,16 @@ from crowdtally.service.api.documents import Json, answers
 from crowdtally.service.api.paging import (
     DEFAULT_LIMIT,
     After,
+    IgnoreCase,
     Limit,
     Listing,
     Search,
     member,
+    merged_page,
     page,
     page_type,
     require_project,
+    searched,
     walk,
 )
 from crowdtally.service.api.status import AsOf, as_of
@@ -44,23 +47,27 @@ class CurrentItem(ItemView, frozen=True, kw_only=True):
 @router.get("/items", responses=answers(page_type("items", ItemView)))
 def list_items(
     access: Reading,
-    order: Literal["id", "confidence"] | None = None,
+    order: Literal["id", "confidence", "doubt"] | None = None,
     state: ItemState | None = None,
     search: Search = None,
+    ignore_case: IgnoreCase = False,
     after: After = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Json:
     """List items by id, or by confidence: the most uncertain first, and then the escalated, retired and gold ones.
 
-    `search` lists by id, and `state` by confidence.
+    `order=doubt` is by confidence whatever the state. `search` lists by id, and `state` by confidence.
     """
-    if order != "confidence" and state is None:
-        listing = _ITEMS_BY_ID.searched(search)
+    if order in (None, "id") and state is None:
+        listings = searched(access, _ITEMS_BY_ID, search, ignore_case=ignore_case)
     elif search or order == "id":
         raise HTTPException(400, "`search` and `order=id` do not combine with `state` or `order=confidence`")
+    elif state is None and order == "doubt":
+        listings = [Listing(half.ITEMS, *in_state(each)) for each in get_args(ItemState)]
+        return Json(merged_page(access, "items", after, limit, *listings))
     else:
-        listing = Listing(half.ITEMS, *in_state(state)) if state else Listing(half.ITEMS, half.ITEMS_BY_CONFIDENCE)
-    return Json(page(access, "items", after, limit, listing))
+        listings = [Listing(half.ITEMS, *in_state(state)) if state else Listing(half.ITEMS, half.ITEMS_BY_CONFIDENCE)]
+    return Json(page(access, "items", after, limit, *listings))
 
 
 @router.get("/items.csv", response_class=StreamingResponse, responses=CSV)
@@ -107,6 +114,7 @@ def list_annotators(
     access: Reading,
     order: Literal["id", "skill"] = "id",
     search: Search = None,
+    ignore_case: IgnoreCase = False,
     after: After = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Json:
@@ -114,7 +122,8 @@ def list_annotators(
     if order == "skill" and search:
         raise HTTPException(400, "`search` does not combine with `order=skill`")
     index = half.ANNOTATORS_BY_SKILL if order == "skill" else half.ANNOTATORS_BY_ID
-    return Json(page(access, "annotators", after, limit, Listing(half.ANNOTATORS, index).searched(search)))
+    listings = searched(access, Listing(half.ANNOTATORS, index), search, ignore_case=ignore_case)
+    return Json(page(access, "annotators", after, limit, *listings))
 
 
 @router.get("/annotators/{annotator:id}", responses=answers(AnnotatorView))

@@ -16,7 +16,9 @@ from crowdtally.service.store.interface import START, Entry
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_SIZE)]
 After = Annotated[str | None, Query(description="The `next` of the page before.")]
 Search = Annotated[str | None, Query(max_length=limits.ID_LENGTH, description="Only ids that begin with this.")]
+IgnoreCase = Annotated[bool, Query(description="Let `search` match capitals and small letters alike.")]
 DEFAULT_LIMIT = 100
+_MOST_SPELLINGS = 32
 
 
 class Listing(NamedTuple):
@@ -34,6 +36,20 @@ class Listing(NamedTuple):
         return self._replace(start=Entry(0, prefix), prefix=prefix) if prefix else self
 
 
+def searched(access: Access, listing: Listing, prefix: str | None, *, ignore_case: bool) -> list[Listing]:
+    """The stretches of a listing whose keys begin so: without regard to case, one for each spelling that it has."""
+    if not (prefix and ignore_case):
+        return [listing.searched(prefix)]
+    spellings = [""]
+    for letter in prefix:
+        forms = sorted({letter, letter.lower(), letter.upper()})
+        spellings = [start + form for start in spellings for form in forms]
+        if len(forms) > 1:
+            spellings = [each for each in spellings if _entries(access, listing.searched(each), START, 1)]
+        del spellings[_MOST_SPELLINGS:]
+    return [listing.searched(each) for each in spellings]
+
+
 def page_type(name: str, member: Any) -> type[msgspec.Struct]:
     """The schema of a page: its members under the list's name, and the cursor of the next page, if any."""
     return msgspec.defstruct(f"{name.title()}Page", [(name, list[member]), ("next", str | None)])
@@ -41,7 +57,8 @@ def page_type(name: str, member: Any) -> type[msgspec.Struct]:
 
 def page(access: Access, name: str, after: str | None, limit: int, *listings: Listing) -> dict[str, Any]:
     """Return a page of these listings, one after the other."""
-    number, start = _read_cursor(after) if after else (0, START)
+    number, *place = _read_cursor(after, tuple[int, float, str]) if after else (0, *START)
+    start = Entry(*place)
     rows: list[msgspec.Raw] = []
     for at, listing in enumerate(listings):
         if at < number:
@@ -50,11 +67,27 @@ def page(access: Access, name: str, after: str | None, limit: int, *listings: Li
         entries = _entries(access, listing, start if at == number else START, room + 1)
         rows += map(msgspec.Raw, _rows(access, listing, entries[:room]))
         if len(entries) > room:
-            cursor = base64.urlsafe_b64encode(msgspec.json.encode((at, *entries[room])))
-            return {name: rows, "next": cursor.decode().rstrip("=")}
+            return {name: rows, "next": _write_cursor((at, *entries[room]))}
     if not rows:
         require_project(access)
     return {name: rows, "next": None}
+
+
+def merged_page(access: Access, name: str, after: str | None, limit: int, *listings: Listing) -> dict[str, Any]:
+    """Return a page of several stretches of one table, merged by how far each score is from its stretch's start."""
+    kind = Annotated[list[Entry], msgspec.Meta(min_length=len(listings), max_length=len(listings))]
+    starts: list[Entry] = _read_cursor(after, kind) if after else [listing.start for listing in listings]
+    found = sorted(
+        (entry.score - listing.start.score, at, entry)
+        for at, (listing, start) in enumerate(zip(listings, starts, strict=True))
+        for entry in _entries(access, listing, start, limit + 1)
+    )
+    if not found:
+        require_project(access)
+    for _, at, entry in found[:limit]:
+        starts[at] = Entry(entry.score, entry.key + "\0")
+    rows = _rows(access, listings[0], [entry for _, _, entry in found[:limit]])
+    return {name: list(map(msgspec.Raw, rows)), "next": _write_cursor(starts) if len(found) > limit else None}
 
 
 def walk(access: Access, listing: Listing) -> Iterator[bytes]:
@@ -90,9 +123,12 @@ def _rows(access: Access, listing: Listing, entries: list[Entry]) -> list[bytes]
     return [row for row in rows if row is not None]
 
 
-def _read_cursor(cursor: str) -> tuple[int, Entry]:
+def _write_cursor(place: object) -> str:
+    return base64.urlsafe_b64encode(msgspec.json.encode(place)).decode().rstrip("=")
+
+
+def _read_cursor(cursor: str, kind: Any) -> Any:
     try:
-        number, score, key = msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=tuple[int, float, str])
+        return msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=kind)
     except (ValueError, msgspec.DecodeError):
         raise HTTPException(400, "`after` is not the `next` of a page") from None
-    return number, Entry(score, key)

@@ -1,6 +1,7 @@
 """The routes of the console's files. They hold no project's data, so they need no token."""
 
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ POLICY = "; ".join(
         "trusted-types 'none'",  # so no string can become markup, even by a mistake of ours
     )
 )
+DOCS_POLICY = POLICY.partition("; require-trusted-types-for")[0]
+"""Swagger UI renders the routes' descriptions as markup. They are ours, and it shows answers as text."""
+_SWAGGER_FILES = ("swagger-ui-bundle.js", "swagger-ui.css")
 _FOLDER = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
@@ -43,10 +47,16 @@ def _files() -> dict[str, _File]:
     }
 
 
-def _answer(request: Request, name: str) -> Response:
-    if (file := _files().get(name)) is None:
+@cache
+def _swagger_file(name: str) -> _File:
+    content = files("fastapi_offline").joinpath("static", name).read_bytes()
+    return _File(content, _MEDIA_TYPES[Path(name).suffix], xxh3_64_hexdigest(content))
+
+
+def _answer(request: Request, name: str, policy: str = POLICY) -> Response:
+    if (file := _swagger_file(name) if name in _SWAGGER_FILES else _files().get(name)) is None:
         raise HTTPException(404, "the console has no such file")
-    headers = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache", "ETag": f'"{file.tag}"'}
+    headers = {"Content-Security-Policy": policy, "Cache-Control": "no-cache", "ETag": f'"{file.tag}"'}
     if file.tag in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     return Response(file.content, media_type=file.media_type, headers=headers)
@@ -59,7 +69,7 @@ async def get_console(request: Request) -> Response:
 
 @router.api_route("/docs", methods=["GET", "HEAD"])
 async def get_docs(request: Request) -> Response:
-    return _answer(request, "docs.html")
+    return _answer(request, "docs.html", DOCS_POLICY)
 
 
 @router.api_route("/console/{name:path}", methods=["GET", "HEAD"])

@@ -69,3 +69,17 @@ def test_a_sweep_runs_to_its_end_by_itself(project):
     counted = Counter(each["item"] for each in votes if each["annotator"] != "a0")
     rows = [line.split(",") for line in project.get("/items.csv").splitlines()[1:]]
     assert {row[0]: int(row[3]) for row in rows} == counted
+
+
+def test_the_order_of_doubt_pages_through_every_state(project):
+    project.send(*simulated_votes(40), *simulated_votes(60, votes_each=2, seed=1)[:70])
+    project.send({"type": "configure_consensus", "settings": {"retirement": {"max_votes": 5}}})
+    project.send({"type": "gold", "item": "i1", "label": "label0"})
+    project.settled()
+    listed, after = [], ""
+    while after is not None:
+        found = project.get("/items", order="doubt", limit=7, after=after)
+        listed, after = listed + found["items"], found["next"]
+    assert sorted(item["item"] for item in listed) == [item["item"] for item in project.get("/items")["items"]]
+    assert [item["confidence"] for item in listed] == pytest.approx(sorted(item["confidence"] for item in listed))
+    assert {item["retired"] for item in listed} == {True, False}

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.service.projects import simulated_votes, vote
+from tests.service.projects import eventually, simulated_votes, vote
 
 PICTURE = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='8' height='8'><title>{}</title></svg>"
 
@@ -64,6 +64,11 @@ def title(page):
 
 def notice(page):
     return page.locator(".notice").last
+
+
+def objection(field):
+    """What the page says is wrong with a field."""
+    return eventually(lambda: field.evaluate("field => field.validationMessage"))
 
 
 def begin_reviewing(page, name="ada"):

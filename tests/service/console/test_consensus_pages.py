@@ -9,6 +9,7 @@ from tests.service.console.scenes import (
     known_crowd,
     new_species,
     notice,
+    objection,
     tab_to,
     title,
     unnamed_species,
@@ -63,13 +64,12 @@ def test_a_class_without_a_name_shows_its_evidence_neighbours_and_examples(proje
     expect(page.locator(".gallery a").first).to_contain_text("Hawkweed")
 
 
-def test_the_overview_tells_of_an_open_alert_behind_many_answered_ones(project, visit):
+def test_an_open_alert_comes_before_many_answered_ones(project, visit):
     for label in ("orchid", "fern", "moss", "sedge"):
         project.send({"type": "dismiss_class", "class_id": new_species(project, label)["class_id"]})
     contradiction(project)
-    page = visit()
-    page.get_by_role("link", name="1 open alert").click()
-    expect(page.get_by_role("link", name="Reviews contradict each other")).to_be_visible()
+    expect(visit().get_by_role("link", name="Reviews contradict each other")).to_be_visible()
+    expect(visit("/alerts").locator(".alert-list li").first).to_contain_text("Reviews contradict each other")
 
 
 def test_an_alert_is_merged_or_dismissed(project, visit):
@@ -89,7 +89,7 @@ def test_an_alert_is_merged_or_dismissed(project, visit):
 
 
 def test_items_are_paged_most_uncertain_first_and_searched(project, visit):
-    expected = [item["item"] for item in project.get("/items", order="confidence")["items"]]
+    expected = [item["item"] for item in project.get("/items", order="doubt")["items"]]
     page = visit("/items")
     names = page.locator("tbody .row-link")
     expect(names).to_have_text(expected[:30])
@@ -140,17 +140,19 @@ def test_settings_are_saved_and_a_refusal_says_why(project, visit):
     page.get_by_label("Least votes").first.fill("6")
     page.get_by_label("Most votes").first.fill("5")
     page.get_by_role("button", name="Save the rule").click()
-    expect(notice(page)).to_contain_text("is below min_votes")
+    assert "cannot be fewer than the least" in objection(page.get_by_label("Most votes").first)
     page.get_by_label("Least votes").first.fill("2")
     page.get_by_role("button", name="Save the rule").click()
     expect(notice(page)).to_contain_text("saved")
     assert project.settled()["consensus"]["retired"] == 150
 
     page.get_by_label("Expected labels").fill("moss\n\nlichen")
+    page.get_by_label("Experts").fill("a1 ")
     page.get_by_label("Forget after").fill("5000")
     page.get_by_role("button", name="Save", exact=True).press("Enter")
     expect(page.get_by_label("Expected labels")).to_have_value("moss\nlichen")
     assert project.settled()["consensus"]["settings"]["forget_after_votes"] == 5000
+    assert project.get("/annotators/a1")["expert"]
     page.get_by_label("Votes for").fill("aster")
     page.get_by_label("Count as").fill("label0")
     page.get_by_role("button", name="Apply").click()
@@ -172,3 +174,42 @@ def test_a_page_outlasts_an_outage_and_says_what_is_missing(project, visit):
     expect(page.get_by_text("The project has no such item.")).to_be_visible()
     visit("/items?state=retired")
     expect(page.get_by_text(re.compile("rule.*Settings"))).to_be_visible()
+
+
+def test_lists_keep_their_place_ignore_case_and_order_all_items_by_confidence(project, visit):
+    project.send({"type": "configure_consensus", "settings": {"retirement": {"max_votes": 5}}})
+    project.send(*(vote("sure", f"a{who}", "label0") for who in range(4)), vote("other", "Guesser-1", "label1"))
+    project.send(vote("other", "guesser-2", "label1"))
+    project.settled()
+    page = visit("/items")
+    least = min(project.get("/items", limit=1000)["items"], key=lambda item: item["confidence"])
+    assert least["retired"]
+    names = page.locator("tbody .row-link")
+    expect(names.first).to_have_text(least["item"])
+
+    page.get_by_role("link", name="Retired").click()
+    page.get_by_role("link", name="Next").click()
+    expected = [item["item"] for item in project.get("/items", state="retired")["items"][30:60]]
+    expect(names).to_have_text(expected)
+    names.first.click()
+    page.locator("a.back").click()
+    expect(names).to_have_text(expected)
+
+    visit("/annotators").get_by_role("searchbox", name="Find an annotator").fill("GUESS")
+    expect(names).to_have_text(["Guesser-1", "guesser-2"])
+
+
+def test_forgetting_says_when_nobody_matches_and_adds_no_review_pages(project, visit):
+    page = visit("/settings")
+    page.on("dialog", lambda dialog: dialog.accept())
+    person = page.get_by_label("Annotator or reviewer")
+    page.get_by_label("How").select_option("erase")
+    person.fill("A3")
+    page.get_by_role("button", name="Forget").click()
+    assert objection(person) == "Nobody here is called “A3”. Did you mean “a3”?"
+    person.fill("a3 ")
+    page.get_by_role("button", name="Forget").click()
+    expect(notice(page)).to_contain_text("They are erased")
+    project.settled()
+    assert project.request("GET", "/annotators/a3").status_code == 404
+    expect(page.get_by_role("link", name="Individuals")).to_have_count(0)

@@ -1,4 +1,4 @@
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -80,22 +80,32 @@ def test_the_theme_follows_the_system_until_it_is_switched(page, console_service
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 245)")
 
 
-def test_the_docs_open_every_route_and_send_a_request(project, page, console_service):
+def test_the_api_page_sends_a_request_but_cannot_delete_or_sign_the_console_out(project, page, console_service):
+    known_crowd(project)
     paths = console_service.http.get("/openapi.json").json()["paths"]
+    hosts = set()
+    page.on("request", lambda request: hosts.add(urlsplit(request.url).netloc))
     page.goto(f"{console_service.url}/docs")
-    operations = page.locator(".operation")
-    expect(operations).to_have_count(sum(map(len, paths.values())))
-    events = operations.first
-    events.locator("summary").click()
-    events.get_by_role("textbox", name="project").fill(project.name)
-    events.get_by_label("wait").select_option("true")
-    events.get_by_label("Example").select_option(label="gold")
-    events.get_by_role("button", name="Send").click()
-    expect(events.locator(".answer")).to_contain_text('"accepted": 1')
-    assert project.get("/items/photo-1")["gold"]
+    expect(page.locator(".opblock")).to_have_count(sum(map(len, paths.values())))
+    status = page.locator("#operations-status-get_status")
+    status.locator(".opblock-summary-control").click()
+    status.get_by_role("button", name="Try it out").click()
+    status.get_by_placeholder("project").fill(project.name)
+    status.get_by_role("button", name="Execute").click()
+    expect(status.locator(".live-responses-table")).to_contain_text('"votes": 750')
 
-    operations.evaluate_all("all => all.forEach(each => { each.open = true })")
-    expect(page.get_by_role("button", name="Send")).to_have_count(operations.count())
+    deletion = page.locator("#operations-events-delete_project")
+    deletion.locator(".opblock-summary-control").click()
+    expect(deletion).to_contain_text("Its tokens stay")
+    expect(deletion.get_by_role("button", name="Try it out")).to_have_count(0)
+
+    page.evaluate("localStorage.setItem('crowdtally.token', 'the console has this')")
+    page.get_by_role("button", name="Authorize", exact=True).click()
+    page.get_by_label("auth-bearer-value").fill("another")
+    page.get_by_role("button", name="Apply credentials").click()
+    expect(page.get_by_role("button", name="Remove authorization")).to_be_visible()
+    assert page.evaluate("({...localStorage, ...sessionStorage})") == {"crowdtally.token": "the console has this"}
+    assert hosts <= {urlsplit(console_service.url).netloc, ""}
 
 
 @pytest.mark.parametrize("path", ["/", "/docs", "/console/core/app.js"])

@@ -17,14 +17,15 @@ export function authorization(token = recall("token")) {
   return token ? { Authorization: `Bearer ${token}` } : {};
 }
 
-async function call(method, path, { query, body, token, keepalive } = {}) {
-  const headers = { ...authorization(token), ...(body && { "Content-Type": "application/json" }) };
-  const options = { method, headers, keepalive, body: body && JSON.stringify(body) };
-  const answer = await fetch(path + queryText(query), { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
-    () => {
-      throw new ApiError(0, "the service does not answer");
-    },
-  );
+/** A `long` call moves a file, and may take any time. */
+async function call(method, path, { query, body, file, long, token, keepalive } = {}) {
+  const type = file ? "application/octet-stream" : body && "application/json";
+  const headers = { ...authorization(token), ...(type && { "Content-Type": type }) };
+  const options = { method, headers, keepalive, body: file ?? (body && JSON.stringify(body)) };
+  const signal = long ? null : AbortSignal.timeout(TIMEOUT_MS);
+  const answer = await fetch(path + queryText(query), { ...options, signal }).catch(() => {
+    throw new ApiError(0, "the service does not answer");
+  });
   if (answer.ok) return answer;
   const problem = await answer.json().catch(() => ({}));
   throw new ApiError(answer.status, problem.detail ?? `the service answered ${answer.status}`);
@@ -54,10 +55,13 @@ export class ProjectApi {
     return this.request("GET", path, { query });
   }
 
-  /** Annotations alone start an empty consensus, in case they are voted on. It is left out until they are. */
+  /** Some events, such as an erasure or an annotation, start both halves. An empty one beside a used one is left out. */
   async status() {
     const status = await this.get("/status");
-    return status.identification && !status.consensus?.items ? { ...status, consensus: null } : status;
+    if (status.consensus?.items) return status.identification?.annotations ? status : { ...status, identification: null };
+    return status.identification?.annotations || !status.consensus
+      ? { ...status, consensus: null }
+      : { ...status, identification: null };
   }
 
   /** One member of a list, such as member("items", id). */
@@ -81,10 +85,22 @@ export class ProjectApi {
     if (!receipt.applied) throw new ApiError(202, "it is safely in the log, but not applied yet; is a worker running?");
   }
 
+  /** Post a file to a route that answers in JSON Lines, and yield each line as it comes. */
+  async *upload(path, file, query) {
+    const answer = await call("POST", this.root + path, { query, file, long: true });
+    const reader = answer.body.pipeThrough(new TextDecoderStream()).getReader();
+    let rest = "";
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      const lines = (rest + read.value).split("\n");
+      rest = lines.pop();
+      yield* lines.map((line) => JSON.parse(line));
+    }
+  }
+
   /** A link cannot carry the token, so the file is fetched first. */
-  async download(name) {
+  async download(name, query) {
     const link = document.createElement("a");
-    link.href = URL.createObjectURL(await (await call("GET", `${this.root}/${name}`)).blob());
+    link.href = URL.createObjectURL(await (await call("GET", `${this.root}/${name}`, { query, long: true })).blob());
     link.download = `${this.project}-${name}`;
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);

@@ -2,7 +2,7 @@
 
 import { signIn } from "../pages/sign-in.js";
 import { readAddress } from "./addresses.js";
-import { ApiError, request } from "./api.js";
+import { ApiError, ifAny, request } from "./api.js";
 import { render } from "./dom.js";
 import { frame } from "./frame.js";
 import { tell } from "./notices.js";
@@ -38,7 +38,8 @@ async function readSession() {
 
 async function readStatus(reading) {
   if (!reading.api) return;
-  const status = await reading.api.status();
+  const status = await (page.withoutProject ? ifAny(reading.api.status()) : reading.api.status());
+  if (!status) return;
   const before = reading.status?.consensus?.open_alerts;
   if (status.consensus?.open_alerts > before && !["", "alerts"].includes(reading.section)) {
     tell("A new class has appeared.", { tone: "warning", link: { href: reading.to("alerts"), text: "See the alert" } });
@@ -57,6 +58,7 @@ async function refresh({ routine = false } = {}) {
   clearTimeout(timer);
   const [reading, shown, number] = [visit, page, ++readings];
   const hold = () => routine && reading.data !== undefined && listInUse();
+  reading.rememberPlace();
   let { data } = reading;
   let error = null;
   try {

@@ -2,6 +2,7 @@
 
 import { brand, empty, heading } from "../parts/blocks.js";
 import { icon } from "../parts/icons.js";
+import { stoppedNotices } from "../parts/stopped.js";
 import { address } from "./addresses.js";
 import { h } from "./dom.js";
 import { compact, count, sentence } from "./format.js";
@@ -35,6 +36,7 @@ function content(app, visit, page) {
     !error &&
       status?.lag === null &&
       h("p.banner.bad", icon("warning"), "The log does not answer, so no events can arrive. Check Kafka."),
+    stoppedNotices(visit),
     page.view(data),
   ];
 }

@@ -1,12 +1,14 @@
 // The pages, in the order of the navigation.
 //
 // A page is a function of its visit (see visit.js). It returns `load()`, which reads what the page needs and is called
-// again every second, and `view(data)`, which describes it. It may also return `keys`, by letter, and `leave()`.
+// again every second, and `view(data)`, which describes it. It may also return `keys`, by letter, and `leave()`,
+// and `withoutProject` if it can be shown before the project exists.
 
 import { alertPage } from "../pages/alert.js";
 import { alertsPage } from "../pages/alerts.js";
 import { annotatorPage, annotatorsPage } from "../pages/annotators.js";
 import { classesPage, classPage } from "../pages/classes.js";
+import { dataPage } from "../pages/data.js";
 import { individualPage } from "../pages/individual.js";
 import { individualsPage } from "../pages/individuals.js";
 import { itemPage } from "../pages/item.js";
@@ -36,6 +38,7 @@ export const SECTIONS = [
     member: individualPage,
   },
   { section: "reviewers", title: "Reviewers", half: "identification", list: reviewersPage, member: reviewerPage },
+  { section: "data", title: "Import, export", list: dataPage },
   { section: "settings", title: "Settings", list: settingsPage },
 ];
 

@@ -5,6 +5,7 @@ import { ProjectApi } from "./api.js";
 import { tell, tellFailure } from "./notices.js";
 
 const ROLES = ["read", "contribute", "admin"];
+const lastQueries = new Map();
 
 export class Visit {
   data;
@@ -26,6 +27,16 @@ export class Visit {
   /** The address of a page of this project. */
   to(section, id, query) {
     return address({ project: this.project, section, id, query });
+  }
+
+  /** Note the tab, filters and page of a list, for `backTo`. */
+  rememberPlace() {
+    if (this.id === null) lastQueries.set(this.to(this.section), this.query);
+  }
+
+  /** The address of a list as it was last seen. */
+  backTo(section) {
+    return this.to(section, null, lastQueries.get(this.to(section)));
   }
 
   /** This page's address with another query. */

@@ -26,7 +26,7 @@ export function annotatorsPage(visit) {
   return {
     load() {
       const { search, order = "skill", after } = visit.query;
-      return visit.api.get("/annotators", { ...(search ? { search } : { order }), after, limit: PAGE_SIZE });
+      return visit.api.get("/annotators", { ...(search ? { search, ignore_case: true } : { order }), after, limit: PAGE_SIZE });
     },
     view: ({ annotators, next }) => [
       heading("Annotators", {
@@ -44,7 +44,7 @@ export function annotatorPage(visit) {
     load: () => visit.api.member("annotators", visit.id),
     view: (view) => [
       heading(given(view.annotator), {
-        back: [visit.to("annotators"), "Annotators"],
+        back: [visit.backTo("annotators"), "Annotators"],
         badges: badges(view),
         about: view.banned && "Their votes are kept, but do not count.",
         actions: visit.may("admin") && actions(visit, view),

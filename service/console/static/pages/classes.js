@@ -68,7 +68,7 @@ export function classPage(visit) {
     },
     view: ({ view, others }) => [
       heading(given(className(view)), {
-        back: [visit.to("classes"), "Classes"],
+        back: [visit.backTo("classes"), "Classes"],
         badges: view.novel && badge("New", "warning"),
         about: `${counted(view.items, "item")}, ${percent(view.share)} of the project.`,
       }),

@@ -25,7 +25,7 @@ export function itemPage(visit) {
     view(item) {
       const about = verdict(item);
       return [
-        heading(given(item.item), { back: [visit.to("items"), "Items"], badges: itemBadges(item), about }),
+        heading(given(item.item), { back: [visit.backTo("items"), "Items"], badges: itemBadges(item), about }),
         h(
           ".columns.uneven",
           h(

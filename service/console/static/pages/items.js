@@ -48,14 +48,14 @@ export function itemsPage(visit) {
     load() {
       const { search, state, after } = visit.query;
       return visit.api.get("/items", {
-        ...(search ? { search } : { state, order: "confidence" }),
+        ...(search ? { search, ignore_case: true } : { state, order: "doubt" }),
         after,
         limit: PAGE_SIZE,
       });
     },
     view: ({ items, next }) => [
       heading("Items", {
-        about: visit.query.search ? "By id." : "The most uncertain first, within each state.",
+        about: visit.query.search ? "By id." : "The most uncertain first.",
         actions: exportButton(visit, "items.csv"),
       }),
       toolbar(tabs(visit, "state", STATES), searchBox(visit, "Find an item")),

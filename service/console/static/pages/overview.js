@@ -47,7 +47,17 @@ export function overviewPage(visit) {
             "p.banner.info",
             h("a", { href: visit.to("alerts") }, counted(unlisted, alerts.length ? "more open alert" : "open alert")),
           ),
-        consensus && consensusHalf(visit, consensus, data),
+        consensus?.items === 0 &&
+          h(
+            ".card",
+            empty(
+              "data",
+              "No votes yet",
+              "Upload a file of votes, or send them to the API.",
+              h("a.button.primary", { href: visit.to("data") }, "Upload a file"),
+            ),
+          ),
+        consensus?.items > 0 && consensusHalf(visit, consensus, data),
         identification && identificationHalf(visit, identification, data),
         !consensus &&
           !identification &&

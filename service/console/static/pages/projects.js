@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { count, counted, openAlerts } from "../core/format.js";
 import { badge, empty, facts, heading } from "../parts/blocks.js";
 import { nothingFound, pager, rowLink, searchBox, toolbar } from "../parts/lists.js";
+import { newProject } from "../parts/new-project.js";
 import { picture } from "../parts/pictures.js";
 
 const SHOWN = 12;
@@ -57,6 +58,7 @@ export function projectsPage(visit) {
           !starting &&
           h(".card", visit.query.search ? nothingFound(visit, "project") : firstSteps()),
         pager(visit, next),
+        !starting && newProject(visit),
       ];
     },
   };
@@ -95,7 +97,7 @@ function firstSteps() {
   return empty(
     "projects",
     "No projects yet",
-    "A project’s first event creates it. Send a vote, or import a file:",
+    "Create one below and upload a file. A project’s first event also creates it:",
     h("pre", commands),
   );
 }

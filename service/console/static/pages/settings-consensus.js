@@ -42,6 +42,19 @@ function ruleFields(rule) {
   ];
 }
 
+/** Say at the field what the service would refuse, or what would make a rule that retires nothing. */
+function checked(save) {
+  return (rule, object) => {
+    if (rule.max_votes !== null && rule.max_votes < rule.min_votes)
+      return object("max_votes", `The most votes cannot be fewer than the least, which is ${rule.min_votes}.`);
+    if (rule.escalate && rule.max_votes === null)
+      return object("max_votes", "To escalate, say after how many votes an unsettled item goes to an expert.");
+    if (rule.min_votes > 1 && rule.max_votes === null && rule.confidence === null)
+      return object("confidence", "Give a confidence or the most votes. Without either, nothing retires.");
+    return save(rule);
+  };
+}
+
 function retirement({ retirement: rule, label_retirement: byLabel }, save) {
   const saveFor = (label, own) => save({ label_retirement: { ...byLabel, [label]: own } });
   const exception = ([label, own]) =>
@@ -50,7 +63,7 @@ function retirement({ retirement: rule, label_retirement: byLabel }, save) {
       { key: label },
       h("summary", "The rule for ", given(label)),
       form(
-        (changed) => saveFor(label, changed),
+        checked((changed) => saveFor(label, changed)),
         ruleFields(own),
         h(
           ".row",
@@ -60,7 +73,7 @@ function retirement({ retirement: rule, label_retirement: byLabel }, save) {
       ),
     );
   const adding = form(
-    ({ label, ...own }) => saveFor(label, own),
+    checked(({ label, ...own }) => saveFor(label.trim(), own)),
     field("Label", "label", { required: true }),
     ruleFields({ min_votes: 1 }),
     h("button", "Add the rule"),
@@ -68,7 +81,7 @@ function retirement({ retirement: rule, label_retirement: byLabel }, save) {
   return card(
     "Retirement",
     { about: "When an item needs no more votes." },
-    form((changed) => save({ retirement: changed }), ruleFields(rule), h("button.primary", "Save the rule")),
+    form(checked((changed) => save({ retirement: changed })), ruleFields(rule), h("button.primary", "Save the rule")),
     Object.entries(byLabel).map(exception),
     h("details", h("summary", "Add a rule for one label"), adding),
   );

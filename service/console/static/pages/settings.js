@@ -33,9 +33,25 @@ export function settingsPage(visit) {
 }
 
 function privacy(visit) {
-  const submit = ({ person, type }) =>
-    confirm(`This cannot be undone. ${type === "erase" ? "Erase" : "Anonymise"} ${person}?`) &&
-    visit.send({ type, person }, type === "erase" ? "They are erased." : "They are anonymised.");
+  const known = async (person) =>
+    (await Promise.all(["annotators", "reviewers"].map((list) => visit.api.members(list, [person])))).flat().length > 0;
+  const submit = async ({ person: typed, type }, object) => {
+    const person = (await known(typed)) ? typed : typed.trim();
+    const deed = type === "erase" ? "Erase" : "Anonymise";
+    if (await known(person))
+      return (
+        confirm(`This cannot be undone. ${deed} ${person}?`) &&
+        visit.send({ type, person }, type === "erase" ? "They are erased." : "They are anonymised.")
+      );
+    const [alike] = (await visit.api.get("/annotators", { search: person, ignore_case: true, limit: 1 })).annotators;
+    const nobody = `Nobody here is called “${person}”.`;
+    if (alike?.annotator.toLowerCase() === person.toLowerCase())
+      return object("person", `${nobody} Did you mean “${alike.annotator}”?`);
+    return (
+      confirm(`${nobody} ${deed} whatever comes under that name later? This cannot be undone.`) &&
+      visit.send({ type, person }, "Nothing matched now. It holds for what comes under that name later.")
+    );
+  };
   const choices = [
     ["anonymise", "Keep their work under a pseudonym"],
     ["erase", "Erase their work too"],

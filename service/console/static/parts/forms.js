@@ -5,19 +5,29 @@ import { h } from "../core/dom.js";
 function valueOf(control) {
   if (control.type === "checkbox") return control.checked;
   if (control.type === "number") return control.value === "" ? null : control.valueAsNumber;
-  if (control.type === "textarea") return control.value.split("\n").filter((line) => line.trim());
+  if (control.type === "textarea") return control.value.split("\n").map((line) => line.trim()).filter(Boolean);
   return control.value;
 }
 
-/** `submit(values)` gets the fields by name. If it returns true, they go back to showing the service's values. */
+/**
+ * `submit(values, object)` gets the fields by name. If it returns true, they go back to showing the service's values.
+ * `object(name, message)` says at a field what is wrong with it, and returns false.
+ */
 export function form(submit, ...content) {
   const onsubmit = async (event) => {
     event.preventDefault();
     const element = event.target;
     const named = [...element.elements].filter((control) => control.name);
-    if (await submit(Object.fromEntries(named.map((control) => [control.name, valueOf(control)])))) element.reset();
+    const object = (name, message) => {
+      element.elements[name].setCustomValidity(message);
+      element.elements[name].reportValidity();
+      return false;
+    };
+    const values = Object.fromEntries(named.map((control) => [control.name, valueOf(control)]));
+    if (await submit(values, object)) element.reset();
   };
-  return h("form", { onsubmit }, content);
+  const oninput = ({ currentTarget }) => [...currentTarget.elements].forEach((each) => each.setCustomValidity(""));
+  return h("form", { onsubmit, oninput }, content);
 }
 
 const labelled = (title, control, hint) => h("label.field", h("span", title), control, hint && h("small.muted", hint));

@@ -10,6 +10,7 @@ const PATHS = {
   classes: `M4 4h8l9 9-8 8-9-9z${ring(8.5, 8.5, 0.6)}`,
   close: "M6 6l12 12M18 6L6 18",
   code: "M8 7l-5 5 5 5M16 7l5 5-5 5M13.5 5l-3 14",
+  data: "M8 19V5M4 9l4-4 4 4M16 5v14M12 15l4 4 4-4",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   forward: "M10 6l6 6-6 6",
   incomparable: "M8.5 9a3.5 3.5 0 1 1 5.3 3c-1.2.8-1.8 1.4-1.8 2.8M12 19v.1",

@@ -78,6 +78,6 @@ export function pager(visit, next) {
   );
 }
 
-export function exportButton(visit, file) {
-  return h("button", { onclick: () => visit.act(() => visit.api.download(file)) }, icon("download"), "Export CSV");
+export function exportButton(visit, file, query) {
+  return h("button", { onclick: () => visit.act(() => visit.api.download(file, query)) }, icon("download"), "Export CSV");
 }

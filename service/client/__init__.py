@@ -1,0 +1,197 @@
+"""The Python client of a running service: one project's routes, as methods. docs/client.md is its manual."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, Self, cast
+from urllib.parse import quote
+
+import httpx
+
+from crowdtally.service.client import shapes
+from crowdtally.service.client.batches import in_batches
+from crowdtally.service.client.calls import DEFAULT_URL, Calls, Query, RefusedError
+from crowdtally.service.client.stream import Stream
+from crowdtally.service.errors import InputError, ServiceError
+from crowdtally.service.events.fields import check_project
+from crowdtally.service.limits import PAGE_SIZE
+
+__all__ = ["DEFAULT_URL", "Client", "InputError", "RefusedError", "ServiceError", "Stream"]
+
+Id = str | int
+Fields = dict[str, Any]
+
+
+class Client:
+    """One project of a running service.
+
+    A refusal raises RefusedError, with the service's reason. A service that is busy or restarting is tried for
+    `patience` seconds, and then raises ServiceError. `transport` is httpx's, for a private CA or a proxy.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        project: str,
+        token: str | None = None,
+        *,
+        patience: float = 30,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        try:
+            check_project(project)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        self.project = project
+        self._root = f"/v1/projects/{project}"
+        self._calls = Calls(url, token, patience, transport)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._calls.close()
+
+    def send(self, events: Iterable[object], *, wait: bool = False) -> shapes.Receipt:
+        """Send any number of events, in order and in batches. One that is refused is listed, and the others count.
+
+        An event without an `id` gets one, so that it counts once however often its request has to be repeated. With
+        `wait`, return once they are applied; `rejected` then also has what the model or the graph refused.
+        """
+        receipt: shapes.Receipt = {"accepted": 0, "rejected": [], "applied": wait}
+        for batch in in_batches([events] if isinstance(events, Mapping) else events):
+            answer = self._calls.json("POST", f"{self._root}/events", {"wait": wait}, batch.body, repeatable=True)
+            if not isinstance(answer, dict) or not {"rejected", "applied"} <= answer.keys():
+                raise ServiceError("the answer at that address is not crowdtally's")
+            receipt["accepted"] += len(batch.parts) - len(answer["rejected"])
+            receipt["applied"] &= answer["applied"]
+            receipt["rejected"] += batch.unsent
+            for each in answer["rejected"]:
+                receipt["rejected"].append({"index": batch.indexes[each["index"]], "reason": each["reason"]})
+        receipt["rejected"].sort(key=lambda each: each["index"])
+        return receipt
+
+    def apply(self, type: str, **fields: Any) -> None:
+        """Send one event, such as `apply("ban", annotator="ann")`, and return once it is applied."""
+        receipt = self.send([{"type": type, **fields}], wait=True)
+        if receipt["rejected"]:
+            raise RefusedError(400, receipt["rejected"][0]["reason"])
+        if not receipt["applied"]:
+            raise ServiceError("the event is safely in the log, but not applied yet; is a worker running?")
+
+    def vote(self, item: Id, annotator: Id, label: Id | None = None, **fields: Any) -> None:
+        """Send one vote, and return once it is applied. `fields` are the event's other fields."""
+        self.apply("vote", item=item, annotator=annotator, **({} if label is None else {"label": label}), **fields)
+
+    def configure(self, **settings: Any) -> None:
+        """Replace these settings of the consensus."""
+        self.apply("configure_consensus", settings=settings)
+
+    def stream(self, *types: str, after: str | None = None) -> Stream:
+        """Follow results and alerts of these types, or of all, from now on or from an earlier stream's `cursor`."""
+        return Stream(self._calls, f"{self._root}/stream", ",".join(types) or None, after)
+
+    def status(self) -> shapes.Status:
+        return cast(shapes.Status, self.request("GET", "/status"))
+
+    def settled(self, seconds: float = 600) -> shapes.Status:
+        """Return the status once no event is waiting and no sweep, such as a refit, is under way."""
+        deadline = time.monotonic() + seconds
+        while True:
+            status = self.status()
+            if stopped := status.get("stopped"):
+                raise ServiceError(f"the project has stopped at an event: {stopped[0]['reason']}")
+            halves = (status["consensus"] or {}, status["identification"] or {})
+            if status["lag"] == 0 and not any(half.get("sweep") for half in halves):
+                return status
+            if time.monotonic() > deadline:
+                raise ServiceError(f"the project is still at work after {seconds:g} s")
+            time.sleep(0.1)
+
+    def role(self) -> str:
+        """What the token may do: `read`, `contribute` or `admin`."""
+        return str(self._calls.json("GET", "/v1/projects", repeatable=True)["role"])
+
+    def item(self, item: Id) -> shapes.Item:
+        return cast(shapes.Item, self._member("items", item))
+
+    def items(
+        self,
+        *,
+        label: str | None = None,
+        class_id: int | None = None,
+        taxon: str | None = None,
+        state: Literal["open", "escalated", "retired", "gold"] | None = None,
+        **query: Any,
+    ) -> Iterator[shapes.Item]:
+        """Every item, or every one that the filters leave. `query` takes the route's other parameters."""
+        return self.pages("/items", "items", label=label, class_id=class_id, taxon=taxon, state=state, **query)
+
+    def classes(self) -> Iterator[shapes.Class]:
+        return self.pages("/classes", "classes")
+
+    def annotator(self, annotator: Id) -> shapes.Annotator:
+        return cast(shapes.Annotator, self._member("annotators", annotator))
+
+    def annotators(self, **query: Any) -> Iterator[shapes.Annotator]:
+        return self.pages("/annotators", "annotators", **query)
+
+    def alerts(self) -> Iterator[Fields]:
+        return self.pages("/alerts", "alerts")
+
+    def next_items(self, annotator: Id, count: int = 1) -> list[shapes.LeasedItem]:
+        """Lease the items on which this annotator's vote should tell the most. There may be none."""
+        return self._lease("/items/next", annotator=annotator, count=count)
+
+    def individual(self, individual: Id) -> Fields:
+        return self._member("individuals", individual)
+
+    def individuals(self, **query: Any) -> Iterator[Fields]:
+        return self.pages("/individuals", "individuals", **query)
+
+    def annotation(self, annotation: Id) -> Fields:
+        return self._member("annotations", annotation)
+
+    def annotations(self, **query: Any) -> Iterator[Fields]:
+        return self.pages("/annotations", "annotations", **query)
+
+    def reviewers(self, **query: Any) -> Iterator[Fields]:
+        return self.pages("/reviewers", "reviewers", **query)
+
+    def next_pair(self, reviewer: Id) -> Fields | None:
+        """Lease the pair that this reviewer should judge next, if there is one."""
+        return cast(Fields | None, self.request("POST", "/reviews/next", {"reviewer": reviewer}))
+
+    def request(self, method: str, path: str, query: Query = None, body: bytes = b"") -> Any:
+        """Call any route under the project, and return its JSON, or None where it has no content."""
+        return self._calls.json(method, self._root + path, query, body, repeatable=method == "GET")
+
+    def pages(self, path: str, name: str, **query: Any) -> Iterator[Any]:
+        """Yield the members of any list under the project. Each page is read when the one before is used up."""
+        query.setdefault("limit", PAGE_SIZE)
+        while True:
+            page = self.request("GET", path, query)
+            yield from page[name]
+            if page["next"] is None:
+                return
+            query["after"] = page["next"]
+
+    def download(self, path: str, query: Query = None) -> Iterator[bytes]:
+        """Stream the body of a GET route under the project, such as "/items.csv"."""
+        with self._calls.chunks(self._root + path, query) as chunks:
+            yield from chunks
+
+    def _member(self, name: str, member: Id) -> Fields:
+        return cast(Fields, self.request("GET", f"/{name}/{_segment(member)}"))
+
+    def _lease(self, path: str, **query: Any) -> list[Any]:
+        """A lease whose answer is lost only runs out, so asking again is harmless."""
+        lease = self._calls.json("POST", self._root + path, query, repeatable=True)
+        return lease["items"] if lease else []
+
+
+def _segment(member: Id) -> str:
+    """An id in a path. Dots are encoded too, or the id ".." would name the folder above."""
+    return quote(str(member), safe="").replace(".", "%2E")

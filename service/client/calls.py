@@ -1,0 +1,120 @@
+"""HTTP calls to a service: when each is tried again, and what its failure raises."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any
+
+import httpx
+import msgspec
+
+from crowdtally.service.errors import InputError, ServiceError
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+Query = Mapping[str, Any] | None
+
+_BUSY = (429, 503)
+"""The service's own ways of saying "not now"."""
+_AWAY = (502, 504)
+"""A proxy's ways of saying that the service did not answer, so the request may or may not have reached it."""
+_LONGEST_PAUSE = 8
+
+
+class RefusedError(InputError):
+    """The service refused a request or an event. `reason` is in its own words, and `status` is the HTTP status."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(status, reason)
+        self.status, self.reason = status, reason
+
+    def __str__(self) -> str:
+        return f"the service answered {self.status}: {self.reason}"
+
+
+class Calls:
+    """A pool of connections to one service. A call is tried for `patience` seconds."""
+
+    def __init__(self, url: str, token: str | None, patience: float, transport: httpx.BaseTransport | None) -> None:
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise InputError(str(error)) from None
+        if address.scheme not in ("http", "https") or not address.host:
+            raise InputError(f"{url!r} is not an address such as {DEFAULT_URL}")
+        if token and not (token.isascii() and token.isprintable()):
+            raise InputError("the token has characters that no token has")
+        self._url, self._patience = url, patience
+        self._has_answered = False
+        self._http = httpx.Client(
+            base_url=url.rstrip("/"),
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx.Timeout(120, connect=10),
+            transport=transport,
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def json(self, method: str, path: str, query: Query = None, body: bytes = b"", *, repeatable: bool) -> Any:
+        """Return the answer's JSON, or None where it has no content."""
+        content = self._answer(method, path, query, body, repeatable=repeatable, stream=False).content
+        try:
+            return msgspec.json.decode(content) if content else None
+        except msgspec.DecodeError:
+            raise ServiceError(f"{self._url} does not answer as crowdtally does") from None
+
+    @contextmanager
+    def chunks(self, path: str, query: Query = None) -> Iterator[Iterator[bytes]]:
+        """Open a GET route, whose body is then read as it arrives. A body that breaks off raises BrokenOffError."""
+        with closing(self._answer("GET", path, query, b"", repeatable=True, stream=True)) as response:
+            try:
+                yield response.iter_bytes()
+            except httpx.HTTPError as error:
+                raise BrokenOffError(f"the answer from {self._url} broke off ({error})") from None
+
+    def _answer(
+        self, method: str, path: str, query: Query, body: bytes, *, repeatable: bool, stream: bool
+    ) -> httpx.Response:
+        """A request that may have arrived is sent again only if it is `repeatable`.
+
+        An address that has never answered is more likely wrong than restarting, so it fails at once.
+        """
+        request = self._http.build_request(
+            method,
+            path,
+            params={name: value for name, value in (query or {}).items() if value is not None},
+            content=body,
+            headers={"Content-Type": "application/json"} if body else {},
+        )
+        deadline, pause = time.monotonic() + self._patience, 0.25
+        while True:
+            failure: Exception
+            try:
+                response = self._http.send(request, stream=stream)
+                self._has_answered = True
+                if response.is_success:
+                    return response
+                failure = _failure(response)
+                again = response.status_code in _BUSY or (repeatable and response.status_code in _AWAY)
+            except httpx.HTTPError as error:
+                failure = ServiceError(f"no answer from {self._url} ({error}); is `crowdtally serve` running?")
+                unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                again = self._has_answered if unsent else repeatable
+            if not again or time.monotonic() + pause > deadline:
+                raise failure
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+class BrokenOffError(ServiceError):
+    """The connection ended in the middle of an answer."""
+
+
+def _failure(response: httpx.Response) -> Exception:
+    response.read()
+    try:
+        reason = str(response.json()["detail"])
+    except (ValueError, KeyError, TypeError):
+        reason = response.reason_phrase
+    refusal = RefusedError(response.status_code, reason)
+    return refusal if response.is_client_error else ServiceError(str(refusal))

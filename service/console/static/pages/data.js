@@ -1,0 +1,38 @@
+// Files into a project, and out of it.
+
+import { h } from "../core/dom.js";
+import { card, heading, needsRole } from "../parts/blocks.js";
+import { icon } from "../parts/icons.js";
+import { Upload } from "../parts/upload.js";
+
+const DOWNLOADS = [
+  // The file, the half that has it, its title, and what it holds.
+  ["items.csv", "consensus", "Results", "Each item’s label and confidence."],
+  ["individuals.csv", "identification", "Individuals", "Each annotation’s individual."],
+];
+
+export function dataPage(visit) {
+  const upload = new Upload(visit);
+  return {
+    withoutProject: true,
+    view: () => [
+      heading("Import and export"),
+      visit.may("contribute") ? upload.view() : card("Upload a file", {}, needsRole("contribute", "upload a file")),
+      downloads(visit),
+    ],
+  };
+}
+
+function downloads(visit) {
+  const { consensus, identification } = visit.status ?? {};
+  const used = { consensus: consensus?.items > 0, identification: Boolean(identification) };
+  const offered = DOWNLOADS.filter(([, half]) => (half ? used[half] : used.consensus || used.identification));
+  const entry = ([file, , title, about]) =>
+    h(
+      "li",
+      { key: file },
+      h("button", { onclick: () => visit.act(() => visit.api.download(file)) }, icon("download"), title),
+      h("span.muted", about),
+    );
+  return offered.length > 0 && card("Download", {}, h("ul.downloads", offered.map(entry)));
+}

@@ -1,0 +1,233 @@
+// Uploading a file: how it will be read, the choice of its columns, its progress, and the rows that were left out.
+
+import { h } from "../core/dom.js";
+import { count, counted, sentence, words } from "../core/format.js";
+import { card, given } from "./blocks.js";
+import { track } from "./charts.js";
+import { button, checkField, choiceField, field, fields } from "./forms.js";
+import { icon } from "./icons.js";
+import { table } from "./lists.js";
+
+const AUTOMATIC = ["", "Find it out"];
+const KINDS = {
+  // What a file may hold: its title, and the roles that its columns can be given.
+  votes: ["Votes", ["item", "annotator", "label", "time"]],
+  gold: ["Gold labels", ["item", "label"]],
+  reviews: ["Reviews of pairs", ["a", "b", "reviewer", "decision", "time"]],
+  annotations: ["Annotations", ["annotation"]],
+};
+const ROLE_TITLES = { a: "First annotation", b: "Second annotation" };
+const OPTIONAL_ROLES = ["time", "reviewer"];
+const PLACES_SHOWN = 20;
+
+/** The reader's messages name the options of `crowdtally import`, which this page has as fields. */
+function inPageWords(message) {
+  const titled = message
+    .replace(/--(\w+)-column/g, (_, role) => `“${roleTitle(role)}”`)
+    .replace(/--kind\b/g, "“It holds”")
+    .replace(/--wide\b/g, "“A column for each annotator”")
+    .replace(/--no-header\b/g, "“The first row is data”")
+    .replace(/--(delimiter|encoding|sheet|question|workflow|date-order)\b/g, (_, name) => `“${optionTitle(name)}”`);
+  return sentence(titled);
+}
+
+const roleTitle = (role) => `${ROLE_TITLES[role] ?? words(role)} column`;
+const optionTitle = (name) => words(name.replace("-", " "));
+
+export class Upload {
+  #visit;
+  #file = null;
+  #choices = {};
+  #preview = null;
+  #reading = false;
+  #readings = 0;
+  #progress = null;
+  #outcome = null;
+
+  constructor(visit) {
+    this.#visit = visit;
+  }
+
+  #query() {
+    const { no_header, ...choices } = this.#choices;
+    const chosen = Object.entries(choices).filter(([, value]) => value);
+    const roles = this.#roles();
+    return {
+      name: this.#file.name.slice(-255),
+      header: !no_header,
+      column: chosen.filter(([name]) => roles.includes(name)).map(([role, name]) => `${role}=${name}`),
+      ...Object.fromEntries(chosen.filter(([name]) => !Object.values(KINDS).some(([, own]) => own.includes(name)))),
+    };
+  }
+
+  #roles() {
+    return KINDS[this.#choices.kind || this.#preview?.samples[0]?.kind || "votes"]?.[1] ?? [];
+  }
+
+  #choose(file) {
+    [this.#file, this.#choices, this.#preview, this.#outcome] = [file ?? null, {}, null, null];
+    return file ? this.#read() : this.#visit.app.draw();
+  }
+
+  async #read() {
+    const { api, app } = this.#visit;
+    const number = ++this.#readings;
+    this.#reading = true;
+    app.draw();
+    const preview = await api
+      .request("POST", "/imports/preview", { query: this.#query(), file: this.#file, long: true })
+      .catch((error) => ({ columns: [], problem: error.message, samples: [], warnings: [], skipped: [] }));
+    if (number !== this.#readings) return;
+    this.#preview = { ...preview, columns: preview.columns.length ? preview.columns : (this.#preview?.columns ?? []) };
+    this.#reading = false;
+    app.draw();
+  }
+
+  async #send() {
+    const { api, app } = this.#visit;
+    const warn = (event) => event.preventDefault();
+    let last = {};
+    this.#progress = { sent: 0, total: 0 };
+    app.draw();
+    addEventListener("beforeunload", warn);
+    try {
+      for await (last of api.upload("/imports", this.#file, this.#query())) {
+        this.#progress = last;
+        app.draw();
+      }
+      if (last.summary === undefined) throw new Error("the connection ended early");
+    } catch (error) {
+      last = { problem: `${error.message}. Uploading the file again is safe`, skipped: [], refused: [] };
+    }
+    removeEventListener("beforeunload", warn);
+    [this.#progress, this.#outcome] = [null, last];
+    await app.refresh();
+  }
+
+  view() {
+    const busy = this.#progress !== null;
+    const picker = field("File", "file", {
+      type: "file",
+      disabled: busy,
+      hint: "CSV, Excel, JSON or Parquet, or a platform’s own export. Uploading a file again repeats nothing.",
+      onclick: ({ target }) => {
+        target.value = ""; // so that the same file can be chosen again after it was mended
+      },
+      onchange: ({ target }) => this.#choose(target.files[0]),
+    });
+    if (this.#outcome) return card("Upload a file", {}, picker, outcome(this.#visit, this.#outcome));
+    const preview = this.#preview;
+    const ready = preview && !preview.problem && !this.#reading;
+    return card(
+      "Upload a file",
+      {},
+      picker,
+      preview && h("fieldset.stack", { disabled: busy }, this.#options()),
+      this.#reading && h("p.muted", { role: "status" }, "Reading the file…"),
+      preview && !this.#reading && reading(preview, this.#file.name),
+      busy
+        ? progress(this.#progress)
+        : ready &&
+            h(
+              ".row",
+              button("Import", () => this.#send(), "primary"),
+            ),
+    );
+  }
+
+  #options() {
+    const onchange = ({ target }) => {
+      this.#choices[target.name] = target.type === "checkbox" ? target.checked : target.value;
+      this.#read();
+    };
+    const choice = (title, name, choices) => choiceField(title, name, this.#choices[name] ?? "", choices, { onchange });
+    const text = (name, hint) => field(optionTitle(name), name, { hint, onchange });
+    const { columns } = this.#preview;
+    const column = (role) =>
+      choice(roleTitle(role), role, [
+        AUTOMATIC,
+        ...columns.map((name, at) => [String(at + 1), name || `Column ${at + 1}`]),
+        ...(OPTIONAL_ROLES.includes(role) ? [["none", "There is none"]] : []),
+      ]);
+    return [
+      fields(
+        choice("It holds", "kind", [AUTOMATIC, ...Object.entries(KINDS).map(([kind, [title]]) => [kind, title])]),
+        columns.length > 0 && this.#roles().map((role) => h("div", { key: role }, column(role))),
+      ),
+      h(
+        "details",
+        h("summary", "More options"),
+        h(
+          ".stack",
+          checkField("A column for each annotator", "wide", false, { onchange }),
+          checkField("The first row is data", "no_header", false, { onchange }),
+          fields(
+            text("delimiter", "One character, or tab."),
+            text("encoding", "Such as cp1251 or shift_jis."),
+            text("sheet", "Of a workbook."),
+            text("question", "Only this task or control."),
+            text("workflow", "Only this Zooniverse workflow."),
+            choice("Date order", "date_order", [AUTOMATIC, ["day-first", "Day first"], ["month-first", "Month first"]]),
+          ),
+        ),
+      ),
+    ];
+  }
+}
+
+function reading({ problem, samples, warnings, skipped, unit }, name) {
+  if (problem) return h("p.banner.bad", { role: "alert" }, given(inPageWords(problem.replace(`${name}: `, ""))));
+  const sample = ({ kind, count: total, rows }) => {
+    const names = [...new Set(rows.flatMap(Object.keys))];
+    const columns = names.map((each) => ({ title: words(each), cell: (row) => given(row[each] ?? "") }));
+    return h(
+      "section.sample",
+      { key: kind },
+      h("h3", `${KINDS[kind]?.[0] ?? words(kind)}: ${count(total)}`, total > rows.length && ", which begin"),
+      table(rows, (row) => rows.indexOf(row), columns),
+    );
+  };
+  return [
+    warnings.map((warning) => h("p.banner.warning", given(inPageWords(warning)))),
+    samples.map(sample),
+    leftOut("These will be left out", skipped, unit),
+  ];
+}
+
+function leftOut(title, reasons, unit) {
+  if (!reasons.length) return null;
+  const where = ({ places, count: total }) =>
+    places.slice(0, PLACES_SHOWN).join(", ") + (total > PLACES_SHOWN ? ", …" : "");
+  const columns = [
+    { title: "Reason", cell: (each) => given(inPageWords(each.reason)) },
+    { title: "How many", kind: "number", cell: (each) => count(each.count) },
+    { title: `${words(unit)}s`, cell: where },
+  ];
+  return h(
+    "section.left-out",
+    h("h3", title),
+    table(reasons, (each) => each.reason, columns),
+  );
+}
+
+function progress({ sent, total }) {
+  const text = total ? `${count(sent)} of ${counted(total, "event")} applied` : "Sending the file…";
+  return h("p.banner.info", { role: "status" }, text, track(total ? sent / total : 0));
+}
+
+function outcome(visit, { summary, problem, skipped, refused, unit }) {
+  const lost = [...refused, ...skipped];
+  const nothing = summary === "nothing";
+  const tone = problem || nothing ? "bad" : lost.length ? "warning" : "good";
+  const text = problem ? inPageWords(problem) : nothing ? "Nothing was imported." : `Imported ${summary}.`;
+  return [
+    h(
+      "p.banner",
+      { class: tone, role: "status" },
+      icon(tone === "good" ? "check" : "warning"),
+      given(text),
+      tone !== "bad" && h("a", { href: visit.to("") }, "See the results"),
+    ),
+    leftOut("These were left out", lost, unit),
+  ];
+}

@@ -1,0 +1,46 @@
+import csv
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from deploy.service import Service
+from tests.service.console.scenes import objection, title
+
+
+def spreadsheet():
+    """Forty photographs, of which twenty are called oak, ten Quercus and ten elm, and one row without a label."""
+    labels = ["oak"] * 20 + ["Quercus"] * 10 + ["=elm"] * 10
+    rows = [f"p{number:02};{who};{label}" for number, label in enumerate(labels) for who in ("ann", "bob", "cy")]
+    text = "\r\n".join(["picture;who;says", *rows, "p99;ann;"])
+    return {"name": "votes.csv", "mimeType": "text/csv", "buffer": text.encode("utf-8-sig")}
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button, exact=True).click()
+    return list(csv.DictReader(Path(download.value.path()).read_text().splitlines()))
+
+
+def test_from_an_empty_service_to_the_results(deployment, page):
+    with Service(**deployment) as service:
+        page.goto(service.url)
+        name = page.get_by_label("Project’s name")
+        name.fill("my trees")
+        name.press("Enter")
+        assert "no spaces" in objection(name)
+        name.fill("trees")
+        name.press("Enter")
+        expect(title(page)).to_have_text("Import and export")
+
+        page.get_by_label("File").set_input_files(spreadsheet())
+        expect(page.get_by_role("alert")).to_be_visible()
+        for role, column in {"Item": "picture", "Annotator": "who", "Label": "says"}.items():
+            page.get_by_label(f"{role} column").select_option(label=column)
+        expect(page.locator(".sample")).to_contain_text("Votes: 120")
+        page.get_by_role("button", name="Import", exact=True).click()
+        expect(page.get_by_text("Imported 120 votes.")).to_be_visible()
+        expect(page.locator(".left-out tbody td")).to_have_text(["No label.", "1", "122"])
+
+        page.get_by_role("link", name="Import, export").click()
+        results = downloaded(page, "Results")
+        assert [row["label"] for row in results] == ["oak"] * 20 + ["Quercus"] * 10 + ["'=elm"] * 10
