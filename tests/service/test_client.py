@@ -1,4 +1,5 @@
 from itertools import islice
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -122,3 +123,10 @@ def test_a_service_that_goes_away_is_tried_only_so_long():
         with pytest.raises(ServiceError, match="no answer"):
             client.status()
     assert len(calls) >= 3
+
+
+def test_the_manuals_example_runs(service, project):
+    manual = (Path(__file__).parents[2] / "docs/client.md").read_text()
+    example = manual.split("```python\n")[1].split("```")[0]
+    exec(example.replace("http://127.0.0.1:8000", service.url).replace('"plants"', repr(project.name)), {})
+    assert project.get("/items/photo-2")["label"] == "elm"
