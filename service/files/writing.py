@@ -1,7 +1,7 @@
 """Results as CSV, JSON Lines or Parquet. The commands and the HTTP API share this, so their bytes are equal."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -34,9 +34,9 @@ def spreadsheet_safe(text: str) -> str:
 def csv_chunks(columns: Sequence[str], rows: Rows, *, raw: bool = False) -> Iterator[str]:
     """Yield the header and then the rows as CSV text, a few thousand rows at a time.
 
-    Floats get six decimals, booleans are `true` and `false`, and None is an empty cell.
+    Floats get six decimals, booleans are `true` and `false`, None is an empty cell, and a dict is JSON.
     """
-    yield _csv_text([columns])
+    yield _csv_text([_cells(columns, raw)])
     for chunk in _chunks(rows):
         yield _csv_text(list(zip(*(_cells(column, raw) for column in zip(*chunk, strict=True)), strict=True)))
 
@@ -53,12 +53,15 @@ def write_json_lines(sink: BinaryIO, columns: Sequence[str], rows: Rows) -> None
         sink.write(encoder.encode_lines([dict(zip(columns, map(_rounded, row), strict=True)) for row in chunk]))
 
 
-def write_parquet(sink: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
+def write_parquet(sink: BinaryIO, columns: Sequence[str] | Mapping[str, type], rows: Rows) -> None:
+    """Columns that are not the usual ones come as a mapping, with their types."""
     import pyarrow
     import pyarrow.parquet
 
     arrow_types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
-    schema = pyarrow.schema([(name, arrow_types[column_type(name)]) for name in columns])
+    arrow_types[dict] = pyarrow.map_(pyarrow.string(), pyarrow.float64())
+    types = columns if isinstance(columns, Mapping) else {name: column_type(name) for name in columns}
+    schema = pyarrow.schema([(name, arrow_types[kind]) for name, kind in types.items()])
     with pyarrow.parquet.ParquetWriter(sink, schema) as writer:
         for chunk in _chunks(rows, 16 * _ROWS_IN_A_CHUNK):
             values = [list(map(_rounded, column)) for column in zip(*chunk, strict=True)]
@@ -67,7 +70,8 @@ def write_parquet(sink: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
 
 def column_type(name: str) -> type:
     """What a result column holds. Ids and labels are text, even where they look like numbers."""
-    return {"confidence": float, "votes": int, "class_id": int, "novel": bool, "tied": bool}.get(name, str)
+    floats = dict.fromkeys(("confidence", "taxon_confidence", "low", "high"), float)
+    return {**floats, "votes": int, "class_id": int, "novel": bool, "tied": bool}.get(name, str)
 
 
 def _chunks(rows: Rows, size: int = _ROWS_IN_A_CHUNK) -> Iterator[list[Sequence[object]]]:
@@ -77,6 +81,8 @@ def _chunks(rows: Rows, size: int = _ROWS_IN_A_CHUNK) -> Iterator[list[Sequence[
 
 
 def _rounded(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _rounded(inner) for name, inner in value.items()}
     return round(value, _DECIMALS) if isinstance(value, float) else value
 
 
@@ -99,6 +105,8 @@ def _cell(value: object, raw: bool) -> str:
         return f"{value:.{_DECIMALS}f}"
     if isinstance(value, str):
         return value if raw else spreadsheet_safe(value)
+    if isinstance(value, dict):
+        return msgspec.json.encode(_rounded(value)).decode()
     return "" if value is None else str(value)
 
 
