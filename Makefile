@@ -44,6 +44,7 @@ lint: .venv/installed-dev
 	@for package in model graph service; do ln -sfn ../../../$$package build/typing/crowdtally/$$package; done
 	MYPYPATH=build/typing $(BIN)/mypy -p crowdtally -p deploy
 	$(BIN)/lint-imports
+	.ci/lint-js
 
 up: install
 	@$(BIN)/python -m deploy.local up

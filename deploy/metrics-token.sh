@@ -4,7 +4,8 @@
 set -eu
 
 file=$1
-known=$(crowdtally token list) || known=  # A new data folder has no list yet.
+# Status 2 is a new data folder, which has no list yet. After any other failure the old token may still be good.
+known=$(crowdtally token list) || [ $? -eq 2 ]
 if [ -s "$file" ]; then
     # A token's id is the start of its hash.
     id=$(tr -d '\n' <"$file" | sha256sum | cut -c 1-12)

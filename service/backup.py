@@ -1,33 +1,41 @@
 """A project in one file, which any deployment can take: embedded, or Kafka and Redis.
 
-The file is gzipped JSON Lines: a header, the pieces of each half, the events that were still waiting in the log, and
-a last line that counts them. Pieces are `restore` events, so a restore goes through the log like any other change.
+The file is gzipped JSON Lines: a header, the pieces of each half with the events that were still waiting, and a last
+line that counts them. Pieces are `restore` events, so a restore goes through the log like any other change. Both
+directions hold only a piece at a time.
 """
 
-import asyncio
 import gzip
 import secrets
+import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 import msgspec
 
 from crowdtally.service.backends import Backends
-from crowdtally.service.errors import InputError
-from crowdtally.service.events.base import SHARED_EVENTS, Continue, Event, Restore
-from crowdtally.service.events.decoding import Decoder
+from crowdtally.service.errors import InputError, ServiceError
+from crowdtally.service.events.base import Continue, Event, Restore, Resume
 from crowdtally.service.events.fields import check_project
 from crowdtally.service.halves import HALVES
-from crowdtally.service.log.interface import INPUT_TOPICS, Log, Message, Partition, Record, Topic
-from crowdtally.service.log.layout import FORMAT, check_format
+from crowdtally.service.log.interface import INPUT_TOPICS, Message, Partition, Topic, read_range
+from crowdtally.service.log.layout import check_format
+from crowdtally.service.log.notes import Note, Notes, Skip, latest_checkpoint
+from crowdtally.service.processing.backlog import HEAD, read_chunk
+from crowdtally.service.processing.intake import Intake
 from crowdtally.service.processing.machine import STATUS, Half
-from crowdtally.service.store.interface import Snapshot
+from crowdtally.service.processing.project import HIDDEN, MARK
+from crowdtally.service.processing.screening import screen
+from crowdtally.service.store.interface import Frozen
+from crowdtally.service.store.parts import parts_of
 
 _PIECE_BYTES = 400 * 1024
 _LINE_BYTES = 30 * 1024 * 1024
 _APPEND_BYTES = 8 * 1024 * 1024
+_HALF_OF = {half.topic: half for half in HALVES}
 
 
 class _Header(msgspec.Struct, tag_field="line", tag="crowdtally_backup"):
@@ -51,83 +59,113 @@ class _End(msgspec.Struct, tag_field="line", tag="end"):
 
 async def write_backup(backends: Backends, project: str, file: IO[bytes]) -> None:
     """Write all that was accepted before this call. The service may go on meanwhile."""
-    pieces: list[Iterator[_Piece]] = []
-    waiting: list[_Waiting] = []
-    for half in HALVES:
-        partition = Partition(half.topic, backends.store.layout.home(project))
-        # The log is read first, since the embedded one drops what has been applied.
-        records = await _unapplied(backends.log, partition, backends.store.positions([partition])[0])
-        tables = (*half.durable_tables, STATUS, half.restoring)
-        snapshot = await asyncio.to_thread(backends.store.snapshot, project, half.topic, tables, half.indexes)
-        if snapshot.tables.pop(half.restoring):
-            raise InputError(f"the project {project} is being restored")
-        if half.section in snapshot.tables.pop(STATUS):
-            pieces.append(_pieces(half, snapshot))
-        unapplied = [(record.key, record.value) for record in records if record.offset >= snapshot.position]
-        waiting += _events(half.topic, project, unapplied)
-        for message in snapshot.outbox:
-            if message.topic in INPUT_TOPICS:
-                waiting += _events(message.topic, project, [(message.project.encode(), message.value)])
-    if not pieces and not waiting:
-        raise InputError(f"there is no project {project} here")
-    with gzip.GzipFile("", "wb", 3, file, mtime=0) as lines:
-        count = 0
-        for part in ([_Header(FORMAT, project)], *pieces, waiting):
-            for line in part:
-                lines.write(msgspec.json.encode(line) + b"\n")
-                count += 1
-        lines.write(msgspec.json.encode(_End(count)) + b"\n")
+    log, store, notes = backends.log, backends.store, await Notes(backends.log).read()
+    with gzip.GzipFile("", "wb", 3, file, mtime=0) as lines, tempfile.TemporaryFile() as waiting:
+        count = _write(lines, [_Header(log.layout.format, project)])
+        for half in HALVES:
+            partition = Partition(half.topic, store.layout.home(project))
+            with tempfile.TemporaryFile() as unapplied:
+                # The log is read first, since the embedded one drops what has been applied.
+                await _copy_unapplied(backends, project, half, unapplied)
+                with store.frozen(partition, project) as frozen:
+                    if (checkpoint := latest_checkpoint(notes, partition)) and checkpoint.position > frozen.position:
+                        raise ServiceError(
+                            "the store is being rebuilt; back up once a worker has loaded the checkpoint"
+                        )
+                    count += _write(lines, _pieces(frozen, project, half))
+                    intakes = chain(_backlog(frozen, project, half), _read_unapplied(unapplied, half, frozen.position))
+                    count += _write(waiting, _usable(intakes, project, partition, notes))
+                    count += _write(waiting, _unpublished(frozen, project))
+        if count == 1:
+            raise InputError(f"there is no project {project} here")
+        waiting.seek(0)
+        lines.writelines(waiting)
+        _write(lines, [_End(count)])
 
 
-async def _unapplied(log: Log, partition: Partition, position: int) -> list[Record]:
-    records: list[Record] = []
-    (end,) = await log.ends([partition])
-    if position < end:
-        async with log.read({partition: position}) as reader:
-            while position < end and (batch := (await reader.poll(5)).get(partition)):
-                records += batch.records
-                position = batch.end
-    return records
+def _write(file: IO[bytes] | gzip.GzipFile, lines: Iterable[object]) -> int:
+    return sum(1 for line in lines if file.write(msgspec.json.encode(line) + b"\n"))
 
 
-def _events(topic: Topic, project: str, records: list[tuple[bytes | None, bytes | None]]) -> Iterator[_Waiting]:
-    decoder = Decoder(kind for half in HALVES if half.topic == topic for kind in (*half.events, *SHARED_EVENTS))
-    for key, value in records:
-        for event in decoder.record(value or b"", project if key == project.encode() else None):
-            if isinstance(event, Event) and event.project == project:
-                yield _Waiting(topic, msgspec.to_builtins(event))
+def _pieces(frozen: Frozen, project: str, half: Half) -> Iterator[_Piece]:
+    if dict(frozen.rows(project, half.restoring)):
+        raise InputError(f"the project {project} is being restored")
+    if half.section in dict(frozen.rows(project, STATUS)) or dict(frozen.rows(project, half.life)).get(MARK) == HIDDEN:
+        for number, part in enumerate(parts_of(frozen, project, half.durable_tables, half.indexes, _PIECE_BYTES)):
+            piece = Restore(backup="", piece=number, last=part.last, tables=part.tables, indexes=part.indexes)
+            yield _Piece(half.topic, piece)
 
 
-def _pieces(half: Half, snapshot: Snapshot) -> Iterator[_Piece]:
-    piece, size = Restore(backup="", piece=0), 0
-    for part, groups in (("tables", snapshot.tables), ("indexes", snapshot.indexes)):
-        for name, rows in groups.items():
-            for key, value in rows.items():
-                if size >= _PIECE_BYTES:
-                    yield _Piece(half.topic, piece)
-                    piece, size = Restore(backup="", piece=piece.piece + 1), 0
-                getattr(piece, part).setdefault(name, {})[key] = value
-                size += len(key) + 24 + (len(value) if isinstance(value, bytes) else 0)
-    piece.last = True
-    yield _Piece(half.topic, piece)
+async def _copy_unapplied(backends: Backends, project: str, half: Half, file: IO[bytes]) -> None:
+    """Keep the project's events from the store's position to the log's end, a line for each record."""
+    partition = Partition(half.topic, backends.store.layout.home(project))
+    (start,), (end,) = backends.store.positions([partition]), await backends.log.ends([partition])
+    async for record in read_range(backends.log, partition, start, end):
+        events = half.decoder.record(record.value or b"", project if record.key == project.encode() else None)
+        own = [(record.offset, at, each) for at, each in enumerate(events) if getattr(each, "project", "") == project]
+        _write(file, [own] if own else [])
 
 
-async def restore_backup(backends: Backends, path: Path, name: str | None) -> tuple[str, dict[Partition, int]]:
-    """Check the whole file, and append it to the log. Return the project, and the positions that complete it."""
-    project = name or _read_header(path).project
+def _read_unapplied(file: IO[bytes], half: Half, position: int) -> Iterator[Intake]:
+    file.seek(0)
+    return (intake for line in file if (intake := read_chunk(line, half.decoder)).offsets[0] >= position)
+
+
+def _backlog(frozen: Frozen, project: str, half: Half) -> Iterator[Intake]:
+    """The store gives the chunks in any order, so they are sorted through a file."""
+    with tempfile.TemporaryFile() as file:
+        places = {}
+        for key, chunk in frozen.rows(project, half.waiting):
+            if key != HEAD:
+                places[int(key)] = file.tell(), file.write(chunk)
+        for _, (start, size) in sorted(places.items()):
+            file.seek(start)
+            yield read_chunk(file.read(size), half.decoder)
+
+
+def _usable(intakes: Iterable[Intake], project: str, partition: Partition, notes: list[Note]) -> Iterator[_Waiting]:
+    """Leave out what the worker would pass over, and an operator's choices, whose places mean nothing elsewhere."""
+    skips = [
+        each for each in notes if isinstance(each, Skip) and (each.topic, each.project) == (partition.topic, project)
+    ]
+    checkpoint = latest_checkpoint(notes, partition)
+    for intake in intakes:
+        for event in screen(intake, skips, checkpoint.uncertain_until if checkpoint else 0).events:
+            if isinstance(event, Event) and not isinstance(event, Resume):
+                yield _Waiting(partition.topic, msgspec.to_builtins(event))
+
+
+def _unpublished(frozen: Frozen, project: str) -> Iterator[_Waiting]:
+    """Yield what the project has sent to itself, and may not be in the log yet."""
+    for message in frozen.outbox:
+        if message.topic in INPUT_TOPICS and message.project == project:
+            for event in _HALF_OF[message.topic].decoder.record(message.value, project):
+                if isinstance(event, Event):
+                    yield _Waiting(message.topic, msgspec.to_builtins(event))
+
+
+async def restore_backup(backends: Backends, path: Path, name: str | None) -> tuple[str, dict[Half, range]]:
+    """Check the whole file, and append it to the log. Return the project, and the offsets that it took."""
+    header = _read_header(path)
+    project = name or header.project
     try:
         check_project(project)
     except ValueError as error:
         raise InputError(str(error)) from None
+    if header.format > backends.log.layout.format:
+        raise InputError(
+            "the backup is newer than this deployment: start a worker of this release first, to upgrade it"
+        )
     for _ in _read_lines(path):
         pass
     if backends.store.size(project, STATUS):
         raise InputError(f"the project {project} exists here; delete it first, or give another name with --project")
-    positions: dict[Partition, int] = {}
+    taken: dict[Half, range] = {}
     for messages in _in_batches(_messages(path, project)):
         for message, offset in zip(messages, await backends.log.append(messages), strict=True):
-            positions[Partition(message.topic, backends.store.layout.home(project))] = offset + 1
-    return project, positions
+            half = _HALF_OF[message.topic]
+            taken[half] = range(taken[half].start if half in taken else offset, offset + 1)
+    return project, taken
 
 
 def _messages(path: Path, project: str) -> Iterator[Message]:

@@ -5,6 +5,7 @@ import binascii
 import difflib
 import os
 import re
+import ssl
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -32,13 +33,25 @@ class Webhook(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     secret: str
     projects: tuple[Name, ...] = ()
     types: tuple[str, ...] = ()
+    ca_file: str | None = None
+    proxy: str | None = None
 
     def __post_init__(self) -> None:
         if not _is_web_address(self.url):
             raise ValueError("`url` must be an http or https address")
+        if self.proxy is not None and not _is_web_address(self.proxy):
+            raise ValueError("`proxy` must be an http or https address")
+        try:
+            self.trusted()
+        except OSError as error:
+            raise ValueError(f"`ca_file`: {self.ca_file} cannot be used: {error.strerror}") from None
         check_types(self.types)
         if len(self.key) < _SHORTEST_SECRET:
             raise ValueError(f"`secret` must be whsec_ and then at least {_SHORTEST_SECRET} random bytes in base64")
+
+    def trusted(self) -> ssl.SSLContext | None:
+        """Return what checks the receiver's certificate, or None for the public authorities."""
+        return ssl.create_default_context(cafile=self.ca_file) if self.ca_file else None
 
     @property
     def key(self) -> bytes:
@@ -70,6 +83,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     metrics_port: Annotated[int, Meta(ge=0, le=65535)] | None = None
     allowed_hosts: tuple[str, ...] = ()
     rate_limit: Annotated[int, Meta(ge=1)] = 500_000
+    client_timeout: Seconds = 30
     lease_seconds: Seconds = 120
     data: str = "crowdtally-data"
 
@@ -84,11 +98,13 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     redis: str | None = None
     redis_password: str | None = None
     redis_ca_file: str | None = None
+    redis_sentinel_password: str | None = None
     prefix: Name = "crowdtally"
     partitions: Annotated[int, Meta(ge=1, le=1024)] = 8
     replicas: Annotated[int, Meta(ge=1, le=32)] | None = None
     session_timeout: Annotated[float, Meta(ge=1, le=300)] = 10
     batch_size: Annotated[int, Meta(ge=1, le=1_000_000)] = 20_000
+    idle_seconds: Annotated[float, Meta(gt=0)] = 1800
 
     matcher: str | None = None
     webhooks: tuple[Webhook, ...] = ()
@@ -111,7 +127,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
                 raise ValueError(f"`{name}`: there is no file {path}")
         if (self.kafka_ca_file or self.kafka_cert_file or self.kafka_key_file) and not self.kafka_tls:
             raise ValueError("Kafka's certificate files need `kafka_tls = true`")
-        if self.redis_ca_file and not (self.redis or "").startswith("rediss://"):
+        if self.redis_ca_file and not (self.redis or "").startswith(("rediss://", "rediss+sentinel://")):
             raise ValueError("`redis_ca_file` needs a rediss:// address")
         if len({webhook.name for webhook in self.webhooks}) < len(self.webhooks):
             raise ValueError("two `webhooks` have the same name")
@@ -129,7 +145,7 @@ def load_config(file: Path | None, **flags: object) -> Config:
     values = {name: _convert(name, value, str(file)) for name, value in _read_file(file).items()}
     for name in _FIELDS:
         variable = VARIABLE_PREFIX + name.upper()
-        if text := os.environ.get(variable):
+        if (text := os.environ.get(variable)) and not _is_service_link(variable, os.environ):
             values[name] = _convert(name, _parse_variable(name, text), variable)
     for name, value in flags.items():
         if value is not None:
@@ -154,10 +170,18 @@ def check_variables(environment: Mapping[str, str], of_options: Collection[str])
     unknown = [
         name for name in environment if name.startswith(VARIABLE_PREFIX) and name[len(VARIABLE_PREFIX) :] not in known
     ]
+    unknown = [name for name in unknown if not _is_service_link(name, environment)]
     for name in unknown:
         if meant := difflib.get_close_matches(name.removeprefix(VARIABLE_PREFIX), known, 1, 0.75):
             raise InputError(f"{name} is not a setting; did you mean {VARIABLE_PREFIX}{meant[0]}?")
     return unknown
+
+
+def _is_service_link(name: str, environment: Mapping[str, str]) -> bool:
+    """Whether Kubernetes made this variable, as it does for every Service, such as one named crowdtally-redis."""
+    if name.endswith("_PORT") and re.match(r"(tcp|udp|sctp)://", environment[name]):
+        return True
+    return re.search(r"_SERVICE_(HOST|PORT)(_\w+)?$|_PORT_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?$", name) is not None
 
 
 def _read_file(file: Path | None) -> dict[str, Any]:

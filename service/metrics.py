@@ -37,6 +37,7 @@ END_TO_END_SECONDS = Histogram(
 FENCED = Counter("crowdtally_fenced", "Times that a processor was fenced off and dropped its state.", ["topic"])
 RETRIES = Counter("crowdtally_backend_retries", "Calls to the log or the store that failed and were repeated.")
 PARTITIONS = Gauge("crowdtally_partitions_owned", "Partitions that this worker writes.", ["topic"])
+LOADED = Gauge("crowdtally_projects_loaded", "Projects that this worker holds in memory.", ["topic"])
 
 # The rematch worker
 REMATCHES = Counter("crowdtally_rematches", "Rematches run.", ["reason"])
@@ -51,6 +52,8 @@ WEBHOOK_BACKLOG = Gauge("crowdtally_webhook_backlog", "Output events that a webh
 BACKEND_UP = ("crowdtally_backend_up", "Whether the log or the store answered.")
 LAG = ("crowdtally_lag_records", "Records in an input partition that are not yet applied.")
 PROJECTS = ("crowdtally_projects", "Projects in the store.")
+STOPPED = ("crowdtally_project_stopped", "1 while a half of the project is stopped.")
+WAITING = ("crowdtally_project_waiting_events", "Events that wait in a project's backlog.")
 PROJECTS_WITH_METRICS = 200
 PROJECT_GAUGES = {  # name: (section of /status, field, help)
     "crowdtally_votes": ("consensus", "votes", "Votes that count."),

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from functools import cache
 from typing import Literal, get_args
 
 import msgspec
@@ -31,13 +32,25 @@ class Grant(msgspec.Struct, frozen=True):
         return ROLES.index(self.role) >= ROLES.index(role)
 
 
+_PROCESS_GRANTS: dict[str, Grant] = {}
+
+
 def create_token(store: Store, grant: Grant) -> str:
     token = f"ct_{secrets.token_urlsafe(32)}"
     store.put(DEPLOYMENT, _TABLE, _digest(token), msgspec.json.encode(grant))
     return token
 
 
+@cache
+def process_token() -> str:
+    """Return an admin's token that only this process knows and accepts, for the demo's crowd."""
+    _PROCESS_GRANTS[_digest(token := f"ct_{secrets.token_urlsafe(32)}")] = Grant(EVERY_PROJECT, "admin")
+    return token
+
+
 def find_grant(store: Store, token: str) -> Grant | None:
+    if grant := _PROCESS_GRANTS.get(_digest(token)):
+        return grant
     stored = store.get(DEPLOYMENT, _TABLE, [_digest(token)])[0]
     return None if stored is None else msgspec.json.decode(stored, type=Grant)
 

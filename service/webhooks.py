@@ -8,6 +8,7 @@ import secrets
 import time
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import httpx
 import msgspec
@@ -111,7 +112,8 @@ class WebhookSender:
         stored = await patiently_in_thread(self._load)
         self._progress = stored or self._progress
         start = {partition: self._progress.positions.get(str(partition), 0) for partition in self._partitions}
-        async with self._log.read(start) as reader, httpx.AsyncClient(timeout=None, trust_env=False) as http:
+        route: dict[str, Any] = {"verify": self._webhook.trusted() or True, "proxy": self._webhook.proxy}
+        async with self._log.read(start) as reader, httpx.AsyncClient(timeout=None, trust_env=False, **route) as http:
             while True:
                 for partition, batch in (await reader.poll(1)).items():
                     for record in batch.records:

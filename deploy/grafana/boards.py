@@ -120,6 +120,21 @@ def operations() -> Dashboard:
         ),
     ]
     ours = "and on (job, instance) crowdtally_role_running"
+    projects = [
+        chart(
+            "Stopped projects",
+            "GET /stopped shows the event. Try it again, or skip it.",
+            {"stopped": "sum(max by (project) (crowdtally_project_stopped))"},
+        ),
+        chart(
+            "Events that wait in a project",
+            "Accepted, and held back by a stop or by the size of their output.",
+            {"{{project}}": "topk(10, max by (project) (crowdtally_project_waiting_events))"},
+        ),
+        chart(
+            "Projects in memory", "Idle ones are unloaded.", {"{{instance}} {{topic}}": "crowdtally_projects_loaded"}
+        ),
+    ]
     processes = [
         chart("Partitions owned", "By worker.", {"{{instance}} {{topic}}": "crowdtally_partitions_owned"}),
         chart(
@@ -134,7 +149,7 @@ def operations() -> Dashboard:
             unit="bytes",
         ),
     ]
-    return board("operations", "operations", [at_a_glance, events, delays, requests, deliveries, processes])
+    return board("operations", "operations", [at_a_glance, events, delays, requests, deliveries, projects, processes])
 
 
 def consensus() -> Dashboard:

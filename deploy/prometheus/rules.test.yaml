@@ -238,6 +238,20 @@ tests:
             exp_annotations:
               summary: Rematches keep failing. The rematch worker's log has the cause.
 
+  - name: a project stops, and its event is skipped
+    interval: 1m
+    input_series:
+      - series: crowdtally_project_stopped{project="plants"}
+        values: 0 0 1 1 0 0
+    alert_rule_test:
+      - { alertname: CrowdtallyProjectStopped, eval_time: 5m }
+      - alertname: CrowdtallyProjectStopped
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, project: plants }
+            exp_annotations:
+              summary: plants is stopped, and its events wait.
+
   - name: a novel class is answered
     interval: 1m
     input_series:

@@ -100,6 +100,12 @@ groups:
 
   - name: crowdtally-projects
     rules:
+      - alert: CrowdtallyProjectStopped
+        expr: max by (project) (crowdtally_project_stopped) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.project }} is stopped, and its events wait."
+
       - alert: CrowdtallyNovelClass
         expr: max by (project) (crowdtally_novelty_alerts_open) > 0
         labels: { severity: info }

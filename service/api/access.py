@@ -56,7 +56,13 @@ async def _grant(
 ) -> Grant:
     if credentials is None and "authorization" in request.headers:
         raise HTTPException(401, "the Authorization header must be: Bearer TOKEN", {"WWW-Authenticate": "Bearer"})
-    return await run_in_threadpool(check_token, backends_of(request), credentials.credentials if credentials else None)
+    request.state.token = credentials.credentials if credentials else None
+    return await check_token_again(request)
+
+
+async def check_token_again(request: Request) -> Grant:
+    """A request that lasts calls this, since its token may have been revoked meanwhile."""
+    return await run_in_threadpool(check_token, backends_of(request), request.state.token)
 
 
 Granted = Annotated[Grant, Depends(_grant)]

@@ -12,15 +12,17 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from crowdtally.service import limits, metrics
-from crowdtally.service.api.access import Access
+from crowdtally.service.api.access import Access, check_token_again
 from crowdtally.service.api.documents import Json
 from crowdtally.service.events.base import SHARED_EVENTS, Event
 from crowdtally.service.events.decoding import Decoder, Piece, Refusal
 from crowdtally.service.halves import HALVES
-from crowdtally.service.log.interface import Message, Partition
+from crowdtally.service.log.interface import Message
 from crowdtally.service.processing.machine import Half
+from crowdtally.service.processing.progress import wait_until_applied
 
 WAIT_SECONDS = 60
+_SLOW_BODY_SECONDS = 0.1
 PUBLIC_EVENTS = tuple(
     kind for kinds in (*(half.events for half in HALVES), SHARED_EVENTS) for kind in kinds if not kind.internal
 )
@@ -75,7 +77,7 @@ async def read_body(request: Request) -> bytes:
         raise too_large
     if request.headers.get("content-encoding", "identity") != "identity":
         raise HTTPException(415, "send the body uncompressed")
-    body = bytearray()
+    body, started = bytearray(), time.monotonic()
     try:
         async for chunk in request.stream():
             body += chunk
@@ -83,11 +85,13 @@ async def read_body(request: Request) -> bytes:
                 raise too_large
     except ClientDisconnect:
         raise HTTPException(400, "the body ended early") from None
+    if time.monotonic() - started > _SLOW_BODY_SECONDS:
+        await check_token_again(request)
     return bytes(body)
 
 
 async def submit(request: Request, access: Access, pieces: Sequence[Piece | dict[str, object]], *, wait: bool) -> Json:
-    """Append what is usable. Answer 202, or with `wait` 200 once it is applied (202 if that takes too long)."""
+    """Append what is usable. Answer 202, or with `wait` 200 once it is applied (202 if it has to wait too long)."""
     limiter: RateLimiter = request.app.state.limiter
     limiter.check(access.project)
     limiter.charge(access.project, len(pieces))
@@ -141,15 +145,11 @@ def _pack(access: Access, pieces: Sequence[Piece | dict[str, object]]) -> tuple[
 
 
 async def _applied(request: Request, access: Access, records: list[_Record], offsets: list[int]) -> bool:
-    home = access.store.layout.home(access.project)
-    last = {Partition(record.half.topic, home): offset for record, offset in zip(records, offsets, strict=True)}
-    started = time.monotonic()
-    while (waited := time.monotonic() - started) < WAIT_SECONDS and not request.app.state.stopping.is_set():
-        await asyncio.sleep(min(0.002 + waited / 10, 0.1))
-        positions = await run_in_threadpool(access.store.positions, list(last))
-        if all(position > offset for position, offset in zip(positions, last.values(), strict=True)):
-            return True
-    return False
+    last = {record.half: offset for record, offset in zip(records, offsets, strict=True)}
+    stopping: asyncio.Event = request.app.state.stopping
+    return await wait_until_applied(
+        access.store, access.project, last, lambda waited, _: waited >= WAIT_SECONDS or stopping.is_set()
+    )
 
 
 def _refused_later(access: Access, records: list[_Record], offsets: list[int]) -> dict[int, str]:

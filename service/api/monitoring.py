@@ -1,6 +1,6 @@
 """Health, readiness and metrics, which every role serves."""
 
-import asyncio
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,9 +16,9 @@ from crowdtally.service.api.access import Granted, backends_of
 from crowdtally.service.api.documents import Json, answers
 from crowdtally.service.api.status import all_projects, read_sections
 from crowdtally.service.backends import Backends
+from crowdtally.service.diagnosis import backlogs, check_backends
 from crowdtally.service.errors import ServiceError
 from crowdtally.service.halves import HALVES
-from crowdtally.service.log.interface import Partition
 from crowdtally.service.store.interface import Store
 from crowdtally.service.tokens import Grant
 
@@ -37,11 +37,15 @@ async def get_health() -> Json:
 
 @router.get("/readyz", responses=answers(dict[str, str]))
 async def get_readiness(request: Request) -> Json:
-    """The log and the store answer, and this process's roles have started."""
+    """Every partition of the log and the store takes writes, and this process's roles have started."""
     starting: dict[str, Callable[[], bool]] = request.app.state.ready
-    up = await _backends_up(backends_of(request)) | {name: ready() for name, ready in starting.items()}
-    if waiting := [name for name, ready in up.items() if not ready]:
-        return Json({"detail": f"not ready: {', '.join(waiting)}"}, 503)
+    faults = await check_backends(backends_of(request))
+    waiting = [name for name, fault in faults.items() if fault] + [
+        name for name, ready in starting.items() if not ready()
+    ]
+    if waiting:
+        causes = {name: fault for name, fault in faults.items() if fault}
+        return Json({"detail": f"not ready: {', '.join(waiting)}", **causes}, 503)
     return Json({"status": "ready"})
 
 
@@ -55,7 +59,7 @@ async def get_metrics(request: Request, grant: Granted) -> Response:
     """Prometheus metrics. Those of single projects are limited to the projects that the token may read."""
     backends, scraped = backends_of(request), _Scraped()
     scraped.families.append(up := GaugeMetricFamily(*metrics.BACKEND_UP, labels=["backend"]))
-    answered = await _backends_up(backends)
+    answered = {name: fault is None for name, fault in (await check_backends(backends)).items()}
     for backend, value in answered.items():
         up.add_metric([backend], value)
     with suppress(ServiceError):
@@ -72,13 +76,6 @@ class _Scraped(Collector):
 
     def collect(self) -> Iterable[Metric]:
         return self.families
-
-
-async def _backends_up(backends: Backends) -> dict[str, bool]:
-    probe = [Partition("votes", 0)]
-    store = asyncio.wait_for(asyncio.to_thread(backends.store.positions, probe), 2)
-    log_answer, store_answer = await asyncio.gather(backends.log.ends(probe), store, return_exceptions=True)
-    return {"log": isinstance(log_answer, list), "store": isinstance(store_answer, list)}
 
 
 async def _lag(backends: Backends) -> Metric:
@@ -99,4 +96,14 @@ def _project_gauges(store: Store, grant: Grant) -> list[Metric]:
         for project, status in sections.items():
             if section in status:
                 gauge.add_metric([project], status[section][value])
+    stopped, waiting = Counter(dict.fromkeys(sections, 0)), Counter(dict.fromkeys(sections, 0))
+    for project, _, head in [each for each in backlogs(store) if grant.covers(each[0])][
+        : metrics.PROJECTS_WITH_METRICS
+    ]:
+        stopped[project] |= head.stop is not None
+        waiting[project] += head.events
+    for described, counts in ((metrics.STOPPED, stopped), (metrics.WAITING, waiting)):
+        families.append(gauge := GaugeMetricFamily(*described, labels=["project"]))
+        for project, count in counts.items():
+            gauge.add_metric([project], count)
     return families

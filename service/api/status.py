@@ -9,15 +9,19 @@ from starlette.concurrency import run_in_threadpool
 from crowdtally.service.api.access import Access, Granted, Reading, backends_of
 from crowdtally.service.api.documents import Json, answers
 from crowdtally.service.api.paging import require_project
+from crowdtally.service.api.stopped import Stopped, read_stops
+from crowdtally.service.api.stopped import router as stopped_router
 from crowdtally.service.errors import UnavailableError
 from crowdtally.service.halves import HALVES
 from crowdtally.service.log.interface import Partition
 from crowdtally.service.processing.machine import STATUS, Half
-from crowdtally.service.processing.partition import Rejected
+from crowdtally.service.processing.outbox import Rejected
+from crowdtally.service.processing.progress import read_progress
 from crowdtally.service.store.interface import Store
 from crowdtally.service.tokens import Role
 
 router = APIRouter(tags=["status"])
+router.include_router(stopped_router)
 root_router = APIRouter(tags=["status"])
 
 
@@ -37,6 +41,7 @@ class Status(msgspec.Struct):
     project: str
     lag: int | None
     as_of: dict[str, AsOf]
+    stopped: list[Stopped]
     consensus: dict[str, Any] | None = None
     identification: dict[str, Any] | None = None
 
@@ -54,8 +59,8 @@ class Rejections(msgspec.Struct):
 
 async def as_of(access: Access, *halves: Half) -> list[AsOf]:
     """Call this before reading, so that what is read is at least as current as it says."""
-    partitions = [Partition(half.topic, access.store.layout.home(access.project)) for half in halves]
-    positions = await run_in_threadpool(access.store.positions, partitions)
+    found = await run_in_threadpool(lambda: [read_progress(access.store, access.project, half) for half in halves])
+    partitions, positions = [each.partition for each in found], [each.applied for each in found]
     try:
         ends = await access.backends.log.ends(partitions)
     except UnavailableError:
@@ -76,15 +81,16 @@ def all_projects(store: Store) -> list[str]:
 
 @router.get("/status", responses=answers(Status))
 async def get_status(access: Reading) -> Json:
-    """Counts, settings, the sweep under way, and lag."""
+    """Counts, settings, the sweep under way, lag, and whether a half is stopped."""
     current = dict(zip((half.topic for half in HALVES), await as_of(access, *HALVES), strict=True))
     sections = await run_in_threadpool(read_sections, access.store, access.project)
     if "identification" in sections and current["reviews"].lag != 0:  # what waits may bring more to do
         sections["identification"]["done"] = False
+    stopped = await run_in_threadpool(read_stops, access.store, access.project)
     lags = [each.lag for each in current.values() if each.lag is not None]
-    if not sections and lags and not any(lags):  # with lag, its first event may be waiting
+    if not sections and not stopped and lags and not any(lags):  # with lag, its first event may be waiting
         await run_in_threadpool(require_project, access)
-    return Json(Status(access.project, sum(lags) if lags else None, dict(current.items()), **sections))
+    return Json(Status(access.project, sum(lags) if lags else None, dict(current.items()), stopped, **sections))
 
 
 @router.get("/rejected", responses=answers(Rejections))

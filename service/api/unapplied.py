@@ -10,6 +10,7 @@ from crowdtally.service.api.access import Access
 from crowdtally.service.errors import UnavailableError
 from crowdtally.service.events.decoding import Decoder
 from crowdtally.service.log.interface import Partition, Record
+from crowdtally.service.processing.progress import read_progress
 from crowdtally.service.votes.events import EVENTS, Vote
 from crowdtally.service.votes.half import VOTES
 
@@ -31,7 +32,10 @@ async def unapplied_items(access: Access, annotator: str) -> set[str]:
     (end,) = await access.backends.log.ends([partition])
 
     async def applied() -> int:
-        return (await run_in_threadpool(access.store.positions, [partition]))[0]
+        progress = await run_in_threadpool(read_progress, access.store, access.project, VOTES)
+        if progress.stopped:
+            raise UnavailableError("the project is stopped, so it cannot tell what this annotator has voted on")
+        return progress.applied
 
     started = time.monotonic()
     while (position := await applied()) < end and (waited := time.monotonic() - started) < PATIENCE_SECONDS:

@@ -1,17 +1,16 @@
-"""`crowdtally backup` and `restore`."""
+"""`crowdtally backup`, `restore` and `checkpoint`."""
 
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crowdtally.service.commands import service_options as options
-from crowdtally.service.errors import ServiceError
+from crowdtally.service.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
     from crowdtally.service.backends import Backends
-    from crowdtally.service.log.interface import Partition
+    from crowdtally.service.processing.machine import Half
 
 _PATIENCE_SECONDS = 5
 
@@ -55,8 +54,8 @@ def restore(
     from crowdtally.service.config import load_config
 
     async def job(backends: "Backends") -> str:
-        name, positions = await restore_backup(backends, file, project)
-        if _applied(backends, name, positions):
+        name, taken = await restore_backup(backends, file, project)
+        if await _applied(backends, name, taken):
             return f"Restored {name}."
         return f"{name} is in the log, and appears once `crowdtally serve` or a worker has applied it."
 
@@ -64,19 +63,44 @@ def restore(
     typer.echo(beside_service(settings, job), err=True)
 
 
-def _applied(backends: "Backends", project: str, ends: dict["Partition", int]) -> bool:
+async def _applied(backends: "Backends", project: str, taken: dict["Half", range]) -> bool:
     """Wait as long as a worker is making progress."""
-    from crowdtally.service.halves import HALVES
     from crowdtally.service.processing.machine import STATUS
+    from crowdtally.service.processing.progress import read_progress, wait_until_applied
 
-    store, reached, moved = backends.store, None, time.monotonic()
-    while time.monotonic() - moved < _PATIENCE_SECONDS:
-        if (positions := store.positions(list(ends))) != reached:
-            reached, moved = positions, time.monotonic()
-        if all(position >= end for position, end in zip(positions, ends.values(), strict=True)):
-            refusals = [row for half in HALVES for _, row in store.scan(project, half.rejected) if b"backup" in row]
-            if refusals or not store.size(project, STATUS):
-                raise ServiceError(f"the worker refused the backup: {b' '.join(refusals[:1]).decode()}")
-            return True
-        time.sleep(0.05)
-    return False
+    store, first_seen = backends.store, dict[int, float]()
+
+    def stalled(waited: float, reached: int) -> bool:
+        return waited - first_seen.setdefault(reached, waited) > _PATIENCE_SECONDS
+
+    if not await wait_until_applied(store, project, {half: offsets[-1] for half, offsets in taken.items()}, stalled):
+        if any(read_progress(store, project, half).stopped for half in taken):
+            raise ServiceError(f"{project} is stopped at an event that waited; see GET /v1/projects/{project}/stopped")
+        return False
+    rows = [row for half in taken for offset, row in store.scan(project, half.rejected) if int(offset) in taken[half]]
+    refusals = [row for row in rows if b"backup" in row]
+    if refusals or not store.size(project, STATUS):
+        raise ServiceError(f"the worker refused the backup: {b' '.join(refusals[:1]).decode()}")
+    return True
+
+
+def checkpoint(
+    trim: Annotated[
+        bool, typer.Option("--trim", envvar="CROWDTALLY_TRIM", help="Then delete the events that it covers from Kafka.")
+    ] = False,
+    kafka: options.Kafka = None,
+    redis: options.Redis = None,
+    prefix: options.Prefix = None,
+    config: options.ConfigFile = None,
+) -> None:
+    """Copy the whole store into Kafka, so that a rebuild starts from there. The service may be running."""
+    from crowdtally.service.backends import beside_service
+    from crowdtally.service.config import load_config
+    from crowdtally.service.trimming import checkpoint_all
+
+    settings = load_config(config, kafka=kafka, redis=redis, prefix=prefix)
+    if not settings.kafka:
+        raise InputError("`crowdtally checkpoint` needs --kafka and --redis; the embedded log trims itself")
+    count = beside_service(settings, lambda backends: checkpoint_all(backends, trim=trim))
+    done = f"Saved a checkpoint of {count} partitions." if count else "Nothing was applied since the last checkpoint."
+    typer.echo(done + (" The events that the checkpoints cover are deleted." if trim else ""), err=True)

@@ -9,18 +9,20 @@ import typer
 
 from crowdtally.service.commands import serve, tokens
 from crowdtally.service.commands.aggregate import aggregate
-from crowdtally.service.commands.backup import backup, restore
+from crowdtally.service.commands.backup import backup, checkpoint, restore
 from crowdtally.service.commands.demo import demo
+from crowdtally.service.commands.doctor import doctor
 from crowdtally.service.commands.embed import embed
+from crowdtally.service.commands.export import export
 from crowdtally.service.commands.identify import identify
-from crowdtally.service.commands.transfer import export, import_file
+from crowdtally.service.commands.transfer import import_file
 from crowdtally.service.errors import InputError, ServiceError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo, aggregate, identify, embed, serve.serve, serve.api, serve.worker, serve.rematch):
     app.command()(command)
 app.command("import")(import_file)
-for command in (export, backup, restore):
+for command in (export, backup, restore, checkpoint, doctor):
     app.command()(command)
 app.add_typer(tokens.app, name="token")
 

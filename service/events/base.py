@@ -25,6 +25,11 @@ class Event(msgspec.Struct, tag_field="type", kw_only=True, omit_defaults=True, 
     def needs_admin(self) -> bool:
         return True
 
+    @property
+    def needs_project(self) -> bool:
+        """Whether it only carries on earlier work, so that it is dropped where the project has been deleted."""
+        return False
+
 
 class _AboutPerson(Event, kw_only=True):
     person: Id
@@ -50,6 +55,26 @@ class Continue(Event, tag="continue"):
 
     internal = True
 
+    @property
+    def needs_project(self) -> bool:
+        return True
+
+
+class OtherHalfDeleted(Event, tag="other_half_deleted"):
+    """The other half has applied a deletion, so all that it sent before is void."""
+
+    internal = True
+
+
+class Resume(Event, tag="resume", kw_only=True):
+    """An operator's choice for a project that is stopped at this place: try the event again, or skip it."""
+
+    internal = True
+
+    offset: int
+    index: int
+    skip: bool = False
+
 
 class Restore(Event, tag="restore", kw_only=True):
     """One piece of a backup. It travels through the log, so that a rebuild from the log restores it again."""
@@ -63,4 +88,4 @@ class Restore(Event, tag="restore", kw_only=True):
     indexes: dict[str, dict[str, float]] = {}
 
 
-SHARED_EVENTS: tuple[type[Event], ...] = (Erase, Anonymise, DeleteProject, Continue, Restore)
+SHARED_EVENTS: tuple[type[Event], ...] = (Erase, Anonymise, DeleteProject, Continue, OtherHalfDeleted, Resume, Restore)

@@ -121,6 +121,14 @@ class Decoder:
             return Refusal(self._explain(bytes(piece), error)[:_REASON_LENGTH])
         return event
 
+    def kept(self, piece: Piece) -> Event | Refusal:
+        """Decode an event that has passed `event` once, and was encoded again."""
+        try:
+            event: Event = self._decode(piece)
+        except _UNREADABLE as error:
+            return Refusal(self._explain(bytes(piece), error)[:_REASON_LENGTH])
+        return event
+
     def _explain(self, piece: bytes, error: Exception) -> str:
         message = str(error)
         if isinstance(error, RecursionError):

@@ -1,16 +1,19 @@
 """What both logs promise. Any call may raise UnavailableError."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 
+from crowdtally.service.errors import UnavailableError
 from crowdtally.service.log.layout import Layout
 
-Topic = Literal["votes", "reviews", "rematch", "results", "alerts", "rejected"]
+Topic = Literal["votes", "reviews", "rematch", "results", "alerts", "rejected", "layout", "checkpoints"]
 INPUT_TOPICS: tuple[Topic, ...] = ("votes", "reviews")
 OUTPUT_TOPICS: tuple[Topic, ...] = ("rematch", "results", "alerts", "rejected")
+OWN_TOPICS: tuple[Topic, ...] = ("layout", "checkpoints")
+"""These belong to no project, and have one partition."""
 
 
 class Partition(NamedTuple):
@@ -72,12 +75,23 @@ class Subscription(Reader, Protocol):
 
 class Log(Protocol):
     layout: Layout
+    keeps_input: bool
+    """Whether applied input stays, so that the store can be rebuilt."""
+
+    async def upgrade(self) -> None:
+        """Mark a log of an earlier format as this one, so that earlier releases refuse it."""
 
     async def append(self, messages: Sequence[Message]) -> list[int]:
         """Return each message's offset once all are durable. After an error, some may be in the log."""
 
     async def ends(self, partitions: Sequence[Partition]) -> list[int]:
-        """Return the offset that each partition's next record will have."""
+        """Return the offset that each partition's next record will have. An open transaction's records count."""
+
+    async def check_writable(self) -> None:
+        """Raise UnavailableError unless every partition could take a record."""
+
+    async def trim(self, positions: Mapping[Partition, int]) -> None:
+        """Drop the records before these positions."""
 
     async def partitions(self, topic: Topic) -> list[Partition]:
         """Return all of a topic's partitions, which may be more than are anyone's home."""
@@ -89,3 +103,22 @@ class Log(Protocol):
         """Share an input topic with the other workers. A poll gives at most `batch_size` records."""
 
     async def close(self) -> None: ...
+
+
+async def read_range(log: Log, partition: Partition, start: int, end: int, patience: int = 30) -> AsyncIterator[Record]:
+    """Yield the records between two offsets. UnavailableError if none comes for `patience` seconds."""
+    if start >= end:
+        return
+    async with log.read({partition: start}) as reader:
+        silent = 0
+        while start < end:
+            batch = (await reader.poll(1)).get(partition, Batch([], start))
+            silent, start = 0 if batch.end > start else silent + 1, batch.end
+            if silent >= patience:
+                raise UnavailableError(
+                    f"{partition} cannot be read from offset {start} to its end, {end}. "
+                    "Another producer may have left a transaction open there"
+                )
+            for record in batch.records:
+                if record.offset < end:
+                    yield record

@@ -8,12 +8,15 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, cast
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListener, TopicPartition, errors
+from aiokafka.admin import RecordsToDelete
 
 from crowdtally.service.config import Config
 from crowdtally.service.errors import ServiceError, UnavailableError
-from crowdtally.service.log.interface import Batch, Message, Partition, Topic
-from crowdtally.service.log.kafka_cluster import RECORD_BYTES, client_options, set_up, translated
-from crowdtally.service.log.layout import Layout
+from crowdtally.service.log import kafka_topics
+from crowdtally.service.log.interface import INPUT_TOPICS, OUTPUT_TOPICS, OWN_TOPICS, Batch, Message, Partition, Topic
+from crowdtally.service.log.kafka_checks import topic_settings
+from crowdtally.service.log.kafka_cluster import RECORD_BYTES, client_options, translated
+from crowdtally.service.log.layout import FORMAT, Layout
 
 _BATCH_BYTES = 900 * 1024  # under the broker's default limit, for topics that someone else created
 _FETCH_BYTES = 4 * 2**20  # An item that gets several votes in one batch is rendered and stored once.
@@ -23,42 +26,88 @@ _LONGEST_STEP_SECONDS = 1800
 
 class KafkaLog:
     layout: Layout
+    keeps_input = True
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._producer = AIOKafkaProducer(
-            **client_options(config),
-            enable_idempotence=True,
-            max_batch_size=_BATCH_BYTES,
-            max_request_size=RECORD_BYTES,
-        )
-        self._inquirer = self._consumer()
+        self._producer: Any = None
+        self._starting = asyncio.Lock()
+        self._retiring: set[asyncio.Task[None]] = set()
+        # It only asks for offsets. The end that it sees is past any open transaction, and past what was sent since.
+        self._inquirer = self._consumer(isolation_level="read_uncommitted")
         self._sending: defaultdict[TopicPartition, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._in_sync_needed: dict[str, int] | None = None
+        self._has_checkpoints = False
 
     @classmethod
     async def open(cls, config: Config) -> "KafkaLog":
         log = cls(config)
         try:
             async with translated(config, 60):
-                await log._producer.start()
-                log.layout = await set_up(config, log._producer)
+                log.layout = await kafka_topics.set_up(config, await log._producing())
                 await log._inquirer.start()
         except BaseException:
             await log.close()
             raise
         return log
 
+    async def upgrade(self) -> None:
+        if self.layout.first_format < FORMAT:
+            async with self._writing(60) as producer:
+                self.layout = await kafka_topics.upgrade(self._config, producer)
+
+    async def _producing(self) -> Any:
+        async with self._starting:
+            if self._producer is None:
+                producer = AIOKafkaProducer(
+                    **client_options(self._config),
+                    enable_idempotence=True,
+                    max_batch_size=_BATCH_BYTES,
+                    max_request_size=RECORD_BYTES,
+                )
+                try:
+                    await producer.start()
+                except BaseException:
+                    self._retire(producer)
+                    raise
+                self._producer = producer
+            return self._producer
+
+    @asynccontextmanager
+    async def _writing(self, seconds: float = 30) -> AsyncIterator[Any]:
+        """Lend the producer, and replace it if the write fails.
+
+        Once aiokafka has given up on a batch, the broker refuses its later sequence numbers for good (its issue 1017).
+        """
+        producer = None
+        try:
+            async with translated(self._config, seconds):
+                yield (producer := await self._producing())
+        except ServiceError:
+            if producer is not None and producer is self._producer:
+                self._producer = None
+                self._retire(producer)
+            raise
+
+    def _retire(self, producer: Any) -> None:
+        self._retiring.add(task := asyncio.create_task(_abandon(producer)))
+        task.add_done_callback(self._retiring.discard)
+
     async def append(self, messages: Sequence[Message]) -> list[int]:
+        if not self._has_checkpoints and messages and messages[0].topic == "checkpoints":
+            async with translated(self._config):
+                await kafka_topics.provide_checkpoints(self._config)
+            self._has_checkpoints = True
         by_project: defaultdict[tuple[Topic, str], list[int]] = defaultdict(list)
         for index, message in enumerate(messages):
             by_project[message.topic, message.project].append(index)
         offsets = [0] * len(messages)
-        async with translated(self._config):
+        async with self._writing() as producer:
             sent = []
             for (topic, project), indexes in by_project.items():
-                target = TopicPartition(self._name(topic), self.layout.home(project))
+                target = TopicPartition(self._name(topic), 0 if topic in OWN_TOPICS else self.layout.home(project))
                 key = project.encode() or None
-                futures = await self._send(target, key, [messages[index].value for index in indexes])
+                futures = await self._send(producer, target, key, [messages[index].value for index in indexes])
                 sent.append((indexes, futures))
             await asyncio.gather(*(future for _, futures in sent for future, _ in futures))
         for indexes, futures in sent:
@@ -67,18 +116,20 @@ class KafkaLog:
                 offsets[index] = offset
         return offsets
 
-    async def _send(self, target: TopicPartition, key: bytes | None, values: list[bytes]) -> list[tuple[Any, int]]:
+    async def _send(
+        self, producer: Any, target: TopicPartition, key: bytes | None, values: list[bytes]
+    ) -> list[tuple[Any, int]]:
         """Queue records in order; return each future with the number of records that it covers."""
         if len(values) == 1:  # `send` lets the records of concurrent requests share a batch
-            return [(await self._producer.send(target.topic, values[0], key, target.partition), 1)]
+            return [(await producer.send(target.topic, values[0], key, target.partition), 1)]
         futures, at, now = [], 0, int(time.time() * 1000)
         async with self._sending[target]:
             while at < len(values):
-                batch, first = self._producer.create_batch(), at
+                batch, first = producer.create_batch(), at
                 while at < len(values) and batch.append(timestamp=now, key=key, value=values[at]) is not None:
                     at += 1
                 batch.close()
-                future = await self._producer.send_batch(batch, target.topic, partition=target.partition)
+                future = await producer.send_batch(batch, target.topic, partition=target.partition)
                 futures.append((future, at - first))
         return futures
 
@@ -88,9 +139,35 @@ class KafkaLog:
             ends = await self._inquirer.end_offsets(targets)
         return [ends[target] for target in targets]
 
+    async def check_writable(self) -> None:
+        homes = [
+            Partition(topic, n) for topic in (*INPUT_TOPICS, *OUTPUT_TOPICS) for n in range(self.layout.partitions)
+        ]
+        targets = [_target(self._config, home) for home in homes]
+        async with translated(self._config, 3):
+            cluster = await (await self._producing()).client.fetch_all_metadata()
+            if self._in_sync_needed is None:
+                async with kafka_topics.administering(self._config) as admin:
+                    settings = await topic_settings(admin, {target.topic for target in targets})
+                self._in_sync_needed = {
+                    name: int(each.get("min.insync.replicas", 1)) for name, each in settings.items()
+                }
+        for topic, number in targets:
+            found = cluster._partitions.get(topic, {}).get(number)  # aiokafka has no public way to the replicas in sync
+            if found is None or found.leader < 0:
+                raise UnavailableError(f"partition {number} of {topic} has no leader")
+            if len(found.isr) < self._in_sync_needed[topic]:
+                raise UnavailableError(f"partition {number} of {topic} has too few replicas in sync")
+        await self.ends(homes)
+
+    async def trim(self, positions: Mapping[Partition, int]) -> None:
+        doomed = {_target(self._config, each): RecordsToDelete(position) for each, position in positions.items()}
+        async with translated(self._config), kafka_topics.administering(self._config) as admin:
+            await admin.delete_records(doomed)
+
     async def partitions(self, topic: Topic) -> list[Partition]:
         async with translated(self._config, 2):
-            cluster = await self._producer.client.fetch_all_metadata()
+            cluster = await (await self._producing()).client.fetch_all_metadata()
         return [Partition(topic, number) for number in sorted(cluster.partitions_for_topic(self._name(topic)) or ())]
 
     @asynccontextmanager
@@ -102,7 +179,7 @@ class KafkaLog:
             consumer.assign([_target(self._config, partition) for partition in positions])
             for partition, position in positions.items():
                 consumer.seek(_target(self._config, partition), position)
-            yield _Reader(self._config, consumer)
+            yield _Reader(self._config, consumer, dict(positions))
         finally:
             await _stop(consumer)
 
@@ -128,17 +205,17 @@ class KafkaLog:
             await _stop(consumer)
 
     async def close(self) -> None:
-        await asyncio.gather(_stop(self._producer), _stop(self._inquirer))
+        await asyncio.gather(*map(_stop, filter(None, (self._producer, self._inquirer))), *self._retiring)
 
     def _name(self, topic: Topic) -> str:
         return f"{self._config.prefix}.{topic}"
 
-    def _consumer(self, **options: Any) -> Any:
+    def _consumer(self, isolation_level: str = "read_committed", **options: Any) -> Any:
         return AIOKafkaConsumer(
             **client_options(self._config),
             enable_auto_commit=False,
             auto_offset_reset="earliest",
-            isolation_level="read_committed",
+            isolation_level=isolation_level,
             fetch_max_wait_ms=100,
             **options,
         )
@@ -161,14 +238,29 @@ async def _stop(client: Any) -> None:
     stopping.cancel()
 
 
+async def _abandon(producer: Any) -> None:
+    """Stop a producer, and make sure that it does not go on trying to send what it holds."""
+    await _stop(producer)
+    if (sending := producer._sender.sender_task) is not None:
+        sending.cancel()
+    await producer.client.close()
+
+
 class _Reader:
-    def __init__(self, config: Config, consumer: Any) -> None:
-        self._config, self._consumer = config, consumer
+    def __init__(self, config: Config, consumer: Any, positions: dict[Partition, int]) -> None:
+        self._config, self._consumer, self._positions = config, consumer, positions
 
     async def poll(self, seconds: float) -> dict[Partition, Batch]:
         async with translated(self._config, None):
             found = await self._consumer.getmany(timeout_ms=seconds * 1000, max_records=10_000)
-        return {_partition(target): Batch(records, records[-1].offset + 1) for target, records in found.items()}
+            batches = {_partition(target): Batch(records, records[-1].offset + 1) for target, records in found.items()}
+            for partition, position in () if batches else self._positions.items():
+                with suppress(TimeoutError):  # transaction markers, or retention, may have moved it without a record
+                    async with asyncio.timeout(1):
+                        if (reached := await self._consumer.position(_target(self._config, partition))) > position:
+                            batches[partition] = Batch([], reached)
+        self._positions.update((partition, batch.end) for partition, batch in batches.items())
+        return batches
 
 
 class _Subscription(ConsumerRebalanceListener):  # type: ignore[misc]

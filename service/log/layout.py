@@ -8,7 +8,7 @@ import msgspec
 
 from crowdtally.service.errors import ServiceError
 
-FORMAT = 1
+FORMAT = 2
 """The version of all that is stored: the log's layout, the store and backups."""
 
 _MASK = 0xFFFFFFFF
@@ -24,10 +24,15 @@ class Layout(msgspec.Struct, frozen=True):
     partitions: int
     secret: str
     """Keys the hashes that an erasure leaves, and makes pseudonyms that a replay repeats."""
+    first_format: int = 1
+    """The format that the log began with."""
 
     @classmethod
     def new(cls, partitions: int) -> "Layout":
-        return cls(FORMAT, secrets.token_hex(4), partitions, secrets.token_hex(16))
+        return cls(FORMAT, secrets.token_hex(4), partitions, secrets.token_hex(16), FORMAT)
+
+    def upgraded(self) -> "Layout":
+        return msgspec.structs.replace(self, format=FORMAT)
 
     def home(self, project: str) -> int:
         return (murmur2(project) & 0x7FFFFFFF) % self.partitions

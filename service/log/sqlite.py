@@ -38,6 +38,8 @@ class _Row(NamedTuple):
 class SqliteLog:
     """Input is dropped once it is acknowledged, and output after a week."""
 
+    keeps_input = False
+
     def __init__(self, path: Path) -> None:
         self._database = Database(path, _SCHEMA)
         self._waiting: set[asyncio.Event] = set()
@@ -46,6 +48,13 @@ class SqliteLog:
                 row = (msgspec.json.encode(Layout.new(1)),)
                 connection.execute("INSERT INTO layout VALUES (?)", row)
         self.layout = msgspec.json.decode(row[0], type=Layout)
+
+    async def upgrade(self) -> None:
+        if self.layout != (upgraded := self.layout.upgraded()):
+            with self._database.writing() as connection:
+                connection.execute("UPDATE layout SET json = ?", (msgspec.json.encode(upgraded),))
+                connection.execute(f"PRAGMA user_version = {upgraded.format}")
+            self.layout = upgraded
 
     async def append(self, messages: Sequence[Message]) -> list[int]:
         offsets = await asyncio.to_thread(self._append, messages)
@@ -69,6 +78,13 @@ class SqliteLog:
 
     async def ends(self, partitions: Sequence[Partition]) -> list[int]:
         return [self.bounds(partition)[1] for partition in partitions]
+
+    async def check_writable(self) -> None:
+        self.bounds(Partition("votes", 0))
+
+    async def trim(self, positions: Mapping[Partition, int]) -> None:
+        for partition, position in positions.items():
+            await asyncio.to_thread(self.drop_before, partition, position)
 
     async def partitions(self, topic: Topic) -> list[Partition]:
         return [Partition(topic, 0)]
@@ -120,7 +136,7 @@ class SqliteLog:
                     batches[partition] = Batch(records, records[-1].offset + 1)
         return batches
 
-    def trim(self, partition: Partition, position: int) -> None:
+    def drop_before(self, partition: Partition, position: int) -> None:
         """Drop the input before a position, and the output that has passed its retention."""
         oldest_kept = int((time.time() - OUTPUT_RETENTION_SECONDS) * 1000)
         first_kept = "SELECT offset FROM records WHERE topic = ? AND timestamp >= ? ORDER BY offset LIMIT 1"
@@ -170,5 +186,5 @@ class _Subscription(_Reader):
     async def acknowledge(self, positions: Mapping[Partition, int]) -> bool:
         for partition, position in positions.items():
             if position > self._log.bounds(partition)[0]:
-                await asyncio.to_thread(self._log.trim, partition, position)
+                await asyncio.to_thread(self._log.drop_before, partition, position)
         return True

@@ -1,15 +1,17 @@
 """What a half of the service (votes or reviews) supplies to run on the shared rails."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import msgspec
 
-from crowdtally.service.events.base import Event
-from crowdtally.service.events.decoding import Refusal
+from crowdtally.service.events.base import SHARED_EVENTS, Event
+from crowdtally.service.events.decoding import Decoder, Refusal
 from crowdtally.service.log.interface import Topic
+from crowdtally.service.processing.rows import StoredState
 from crowdtally.service.store.interface import Writes
 
 STATUS = "status"
@@ -31,7 +33,7 @@ class Machine(Protocol):
     """One project's model or graph: a pure function of the events applied, however they are cut into calls."""
 
     def apply(self, events: Sequence[Event]) -> Outcomes:
-        """Apply events in order. One that is refused changes nothing. An exception stops the worker."""
+        """Apply events in order. One that is refused changes nothing. An exception stops the project."""
 
     def write(self, writes: Writes) -> None:
         """Add what has changed since the last call: state, views and status."""
@@ -41,15 +43,18 @@ class Machine(Protocol):
         """Whether `write` has more views to bring up to date, even without further events."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Half:
     topic: Topic
     section: str
     """Its key in the status table."""
     events: tuple[type[Event], ...]
     """Its own event types, beside the shared ones."""
-    load: Callable[[Iterable[tuple[str, bytes]], bytes], Machine]
-    """Makes a machine from the rows of `state` (none for a new project) and the project's secret key."""
+    load: Callable[[StoredState, bytes], Machine]
+    """Makes a machine from the rows of `state` (none for a new project) and the project's secret key.
+
+    After rows of format 1, the machine's next `write` leaves the whole state in the present format.
+    """
     tables: tuple[str, ...]
     """The other tables that its machine writes, to be deleted and backed up with the project."""
     indexes: tuple[str, ...]
@@ -61,8 +66,20 @@ class Half:
         return f"{self.topic}.state"
 
     @property
-    def seen(self) -> str:
+    def ids(self) -> str:
+        return f"{self.topic}.ids"
+
+    @property
+    def format_1_ids(self) -> str:
         return f"{self.topic}.seen"
+
+    @property
+    def waiting(self) -> str:
+        return f"{self.topic}.waiting"
+
+    @property
+    def life(self) -> str:
+        return f"{self.topic}.life"
 
     @property
     def restoring(self) -> str:
@@ -74,7 +91,16 @@ class Half:
 
     @property
     def durable_tables(self) -> tuple[str, ...]:
-        return (self.state, self.seen, *self.tables)
+        """What a backup holds."""
+        return (self.state, self.ids, self.format_1_ids, *self.tables)
+
+    @property
+    def all_tables(self) -> tuple[str, ...]:
+        return (*self.durable_tables, self.restoring, self.rejected, self.waiting, self.life)
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return Decoder((*self.events, *SHARED_EVENTS))
 
 
 def pseudonym(key: bytes, person: str) -> str:

@@ -1,178 +1,158 @@
 """The one writer of a partition: it turns each batch of records into a commit."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from functools import lru_cache
-from operator import itemgetter
+import time
+from collections.abc import Sequence
 
 import msgspec
 
-from crowdtally.service import limits, metrics
-from crowdtally.service.events.base import SHARED_EVENTS, Event
-from crowdtally.service.events.decoding import Decoder, Refusal
-from crowdtally.service.events.fields import check_project
-from crowdtally.service.log.interface import Batch, Message, Partition, Topic
+from crowdtally.service import limits
+from crowdtally.service.events.decoding import Refusal
+from crowdtally.service.log.interface import Batch, Partition
+from crowdtally.service.log.notes import Note, Skip, latest_checkpoint
+from crowdtally.service.processing.backlog import Memo
+from crowdtally.service.processing.intake import Intake, by_project
 from crowdtally.service.processing.machine import Half, Outcomes
-from crowdtally.service.processing.project import Project
-from crowdtally.service.store.interface import Commit, Store
+from crowdtally.service.processing.outbox import Outbox
+from crowdtally.service.processing.turns import Setting, Turn, Turns
+from crowdtally.service.store.interface import Claim, Commit, Store, Writes
 
-_encode = msgspec.json.Encoder().encode
-_FORWARD_BYTES = 512 * 1024
-
-
-class Rejected(msgspec.Struct, tag_field="type", tag="rejected"):
-    """Where an unusable event stands, and why. It holds no payload, so an erasure has nothing to find here."""
-
-    topic: Topic
-    partition: int
-    offset: int
-    index: int
-    reason: str
-
-
-@dataclass
-class _Intake:
-    """One project's events of a batch, each with its record's offset and its index in that record."""
-
-    events: list[Event] = field(default_factory=list)
-    offsets: list[int] = field(default_factory=list)
-    indexes: list[int] = field(default_factory=list)
-    unreadable: list[tuple[tuple[int, int], Refusal]] = field(default_factory=list)
+_LOADS_WITHOUT_EVENTS = 8
+"""How many projects one commit loads only because they are behind."""
 
 
 class PartitionProcessor:
     """Creating one claims the partition. It is of no more use once one of its commits is fenced."""
 
-    def __init__(self, partition: Partition, half: Half, store: Store, published: int) -> None:
+    def __init__(
+        self,
+        partition: Partition,
+        half: Half,
+        store: Store,
+        published: int,
+        notes: Sequence[Note] = (),
+        claim: Claim | None = None,
+    ) -> None:
         """Output of records before `published` is not sent again: that is a rebuild."""
+        claim = claim or store.claim(partition)
         self.partition = partition
-        self.token, self.position, self.unpublished = store.claim(partition)
+        self.token, self.position, self.unpublished = claim.token, claim.position, claim.outbox
         self.sequence = 0
-        self._half, self._store, self._published = half, store, published
-        self._decoder = Decoder((*half.events, *SHARED_EVENTS))
+        self.unnoted: list[Skip] = []
+        """Notes that the log must hold before the last commit that was prepared is stored."""
+        self._half, self._store = half, store
+        checkpoint = latest_checkpoint(notes, partition)
+        skips = [note for note in notes if isinstance(note, Skip) and note.topic == half.topic]
+        self._setting = Setting(
+            partition, half, store, published, checkpoint.uncertain_until if checkpoint else 0, skips
+        )
         self._names = set(store.projects(partition))
-        self._projects: dict[str, Project] = {}
-        self._behind: set[str] = set()
+        # A project of format 1 is converted by being loaded and written.
+        memo = Memo.read(claim.memo) if claim.memo else Memo(sorted(self._names))
+        self._behind, self._waiting = set(memo.behind), memo.waiting
+        self._loaded: dict[str, Turns] = {}
+        self._last_event: dict[str, float] = {}
+        self._sent: dict[str, Writes] = {}
 
     @property
     def behind(self) -> bool:
-        """Whether an empty batch would bring more views up to date."""
+        """Whether an empty batch would get more done."""
         return bool(self._behind)
 
+    @property
+    def finished_until(self) -> int:
+        """The position before which every project's events are applied."""
+        return min([self.position, *self._waiting.values()])
+
+    @property
+    def at_work(self) -> str:
+        return self._setting.at_work
+
+    @property
+    def loaded(self) -> int:
+        return len(self._loaded)
+
     def prepare(self, batch: Batch) -> Commit:
-        """Apply a batch in memory and return its commit. Commits must reach the store in this order.
+        """Apply a batch in memory and return its commit.
 
-        It can be repeated after an UnavailableError, since projects are loaded before anything is applied.
+        Commits must reach the store in this order, each before the next but one is prepared. The call can be repeated
+        after an UnavailableError.
         """
-        intakes = self._decode(batch)
-        at_home = [name for name in intakes if name and self._store.layout.home(name) == self.partition.number]
-        admitted = self._admit([name for name in at_home if intakes[name].events or name in self._names])
-        outbox: list[Message] = []
-        for name, intake in intakes.items():
-            if name in admitted:
-                outcomes = self._projects[name].apply(intake.events)
-            elif name in at_home:
-                refusal = Refusal(f"this partition has {limits.PROJECTS_PER_PARTITION} projects, which is the limit")
-                outcomes = [(index, refusal) for index in range(len(intake.events))]
-            else:
-                outcomes = []
-                outbox += self._forward(name, intake)
-            outbox += self._address(name, intake, outcomes, self._projects[name] if name in admitted else None)
-        writes = {name: self._projects[name].take_writes() for name in sorted(admitted | self._behind)}
-        self._behind = {name for name in writes if self._projects[name].behind}
-        self._names.difference_update(name for name in writes if not writes[name].exists)
-        self._names.update(name for name in writes if writes[name].exists)
+        intakes = by_project(batch.records, self._half.decoder)
+        admitted = self._admit(intakes)
+        outboxes = [self._turn_away(name, intake) for name, intake in intakes.items() if name not in admitted]
+        turns = self._take_turns({name: intakes[name] for name in admitted}, batch.end)
+
+        for name in self._sent.keys() - turns.keys():
+            if name in self._loaded:
+                self._loaded[name].stored()
+        self._sent = {name: turn.writes for name, turn in turns.items()}
+        self._last_event.update(dict.fromkeys(admitted, time.monotonic()))
+        self.unnoted = [skip for turn in turns.values() for skip in turn.skips]
+        self._setting.skips += self.unnoted
+        for name, turn in turns.items():
+            (self._names.add if turn.writes.exists else self._names.discard)(name)
+            (self._behind.add if turn.behind else self._behind.discard)(name)
+            self._waiting.pop(name, None)
+            if turn.waiting_from is not None:
+                self._waiting[name] = turn.waiting_from
+            if not turn.behind and not (turn.writes.exists and name in self._last_event):
+                self._unload(name)
+            outboxes.append(turn.outbox)
+        for outbox in outboxes:
+            outbox.count()
         self.position, self.sequence = batch.end, self.sequence + 1
-        return Commit(self.partition, self.token, self.sequence, self.position, writes, outbox)
+        messages = [message for outbox in outboxes for message in outbox.messages]
+        memo = msgspec.json.encode(Memo(sorted(self._behind), self._waiting), order="deterministic")
+        return Commit(self.partition, self.token, self.sequence, self.position, self._sent, messages, memo)
 
-    def _decode(self, batch: Batch) -> dict[str, _Intake]:
-        intakes: defaultdict[str, _Intake] = defaultdict(_Intake)
-        decode_clean, key, keyed = self._decoder.clean_record, None, None
-        for record in batch.records:
-            if record.key != key:
-                key, keyed = record.key, _project_of_key(record.key)
-            value, offset = record.value or b"", record.offset
-            if keyed and (events := decode_clean(value, keyed)):
-                intake = intakes[keyed]
-                intake.events += events
-                intake.offsets += [offset] * len(events)
-                intake.indexes += range(len(events))
-                continue
-            for index, event in enumerate(self._decoder.record(value, keyed)):
-                if isinstance(event, Refusal):
-                    intakes[keyed or ""].unreadable.append(((offset, index), event))
-                else:
-                    intake = intakes[event.project or ""]
-                    intake.events.append(event)
-                    intake.offsets.append(offset)
-                    intake.indexes.append(index)
-        return intakes
+    def unload_idle(self, seconds: float) -> None:
+        """Free the projects that have had no event for this long. Their next event loads them again."""
+        since = time.monotonic() - seconds
+        for name in [name for name, last in self._last_event.items() if last <= since and name not in self._behind]:
+            self._unload(name)
 
-    def _admit(self, names: list[str]) -> set[str]:
-        """Load these projects, but for new ones past the limit."""
-        room = max(0, limits.PROJECTS_PER_PARTITION - len(self._names))
-        admitted = set(names).difference([name for name in names if name not in self._names][room:])
-        for name in admitted - self._projects.keys():
-            self._projects[name] = Project(name, self._half, self._store)
-        return admitted
+    def _unload(self, name: str) -> None:
+        self._loaded.pop(name, None)
+        self._last_event.pop(name, None)
 
-    def _forward(self, name: str, intake: _Intake) -> list[Message]:
-        """Send strays home. The outbox may repeat them, so one that has no id gets one made of its place."""
-        topic, number = self.partition
-        arrays: list[list[bytes]] = []
-        size = _FORWARD_BYTES
-        for event, offset, index in zip(intake.events, intake.offsets, intake.indexes, strict=True):
-            if offset >= self._published:
-                if event.id is None:
-                    event.id = f"{self._store.layout.log_id}:{topic}/{number}:{offset}:{index}"
-                if size >= _FORWARD_BYTES:
-                    arrays.append([])
-                    size = 0
-                arrays[-1].append(_encode(event))
-                size += len(arrays[-1][-1])
-        metrics.FORWARDED.labels(topic).inc(sum(map(len, arrays)))
-        return [Message(topic, name, b"[%b]" % b",".join(array)) for array in arrays]
+    def _admit(self, intakes: dict[str, Intake]) -> dict[str, None]:
+        """Return the projects that are at home here, but for new ones past the limit."""
+        room, admitted = limits.PROJECTS_PER_PARTITION - len(self._names), []
+        for name, intake in intakes.items():
+            if name in self._names:
+                admitted.append(name)
+            elif room > 0 and self._is_home(name) and not all(isinstance(event, Refusal) for event in intake.events):
+                admitted.append(name)
+                room -= 1
+        return dict.fromkeys(admitted)
 
-    def _address(self, name: str, intake: _Intake, outcomes: Outcomes, project: Project | None) -> list[Message]:
-        """Give each output its id, made of the project, the input's position and an ordinal."""
-        topic, number = self.partition
-        placed = [((intake.offsets[at], intake.indexes[at]), outcome) for at, outcome in outcomes]
-        placed += intake.unreadable
-        placed.sort(key=itemgetter(0))
-        start = f'{{"id":"{name}:{self._store.layout.log_id}:{topic}/{number}:'.encode()
-        template = start + b'%d:%d","project":' + _encode(name or None) + b",%b"
-        messages, last_offset, ordinal = [], -1, 0
-        rejections: defaultdict[int, list[Rejected]] = defaultdict(list)
-        published: list[tuple[Topic, type[msgspec.Struct]]] = []
-        for (offset, index), outcome in placed:
-            ordinal, last_offset = ordinal + 1 if offset == last_offset else 0, offset
-            to: Topic
-            event: msgspec.Struct
-            if isinstance(outcome, Refusal):
-                to, event = "rejected", Rejected(topic, number, offset, index, outcome.reason)
-                rejections[offset].append(event)
-            else:
-                to, event = outcome
-            if offset >= self._published:
-                messages.append(Message(to, name, template % (offset, ordinal, _encode(event)[1:])))
-                published.append((to, type(event)))
-        for offset, rejected in rejections.items():
-            metrics.REJECTED.labels(topic).inc(len(rejected))
-            if project is not None:
-                project.note_rejections(offset, _encode(rejected))
-        for (to, kind), count in Counter(published).items():
-            metrics.PUBLISHED.labels(to, kind.__struct_config__.tag).inc(count)
-        return messages
+    def _is_home(self, name: str) -> bool:
+        return bool(name) and self._store.layout.home(name) == self.partition.number
 
+    def _turn_away(self, name: str, intake: Intake) -> Outbox:
+        outbox = self._setting.outbox(name)
+        refused: Outcomes = [(at, event) for at, event in enumerate(intake.events) if isinstance(event, Refusal)]
+        if self._is_home(name):
+            full = Refusal(f"this partition has {limits.PROJECTS_PER_PARTITION} projects, which is the limit")
+            refused += [(at, full) for at, event in enumerate(intake.events) if not isinstance(event, Refusal)]
+        else:
+            outbox.forward(intake)
+        outbox.add(intake, 0, refused)
+        return outbox
 
-@lru_cache(maxsize=4096)
-def _valid_project(key: bytes) -> str | None:
-    try:
-        check_project(name := key.decode())
-    except ValueError:
-        return None
-    return name
-
-
-def _project_of_key(key: bytes | None) -> str | None:
-    return _valid_project(key) if key and len(key) <= 64 else None
+    def _take_turns(self, intakes: dict[str, Intake], position: int) -> dict[str, Turn]:
+        """Projects that have a backlog go last, so that one which fills every commit delays no other."""
+        to_load = sorted(self._behind - self._loaded.keys())[:_LOADS_WITHOUT_EVENTS]
+        names = list(dict.fromkeys([*intakes, *sorted(self._behind & self._loaded.keys()), *to_load]))
+        turns, room = {}, limits.COMMIT_OUTPUT_BYTES
+        try:
+            for name in sorted(names, key=lambda name: -self._waiting.get(name, position)):
+                if name not in self._loaded:
+                    self._loaded[name] = Turns(name, self._setting, self._sent.get(name))
+                turns[name] = self._loaded[name].take(intakes.get(name, Intake()), position, room)
+                room -= turns[name].outbox.size
+        except BaseException:
+            for name in names:  # what they have applied is in no commit
+                self._unload(name)
+            raise
+        return turns

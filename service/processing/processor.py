@@ -3,12 +3,15 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 from functools import partial
 
 from crowdtally.service import metrics
 from crowdtally.service.backends import Backends
 from crowdtally.service.errors import ServiceError, UnavailableError
 from crowdtally.service.log.interface import Batch, Partition, Subscription
+from crowdtally.service.log.notes import Notes, Skip
+from crowdtally.service.processing.claiming import claim, spare_continues
 from crowdtally.service.processing.machine import Half
 from crowdtally.service.processing.partition import PartitionProcessor
 from crowdtally.service.retrying import patiently, patiently_in_thread
@@ -28,7 +31,8 @@ class Processor:
     2. Commit: its changed records, its position and its outbox, in one fenced write.
     3. Publish the outbox. Whoever claims the partition next publishes a stored outbox again.
     4. Settle, about once a second: empty the stored outbox.
-    5. Acknowledge the position to the log, which tells a rebuild what is already published.
+    5. Acknowledge the position to the log, which tells a rebuild what is already published. While a
+       project's events wait, that position stays at the first of them.
 
     The next batch's step 1 overlaps steps 2 and 3. No more than that is held, so memory is bounded however far
     behind the worker is.
@@ -38,6 +42,10 @@ class Processor:
         self.ready = False
         self._half, self._log, self._store = half, backends.log, backends.store
         self._batch_size = backends.config.batch_size
+        self._idle_seconds = backends.config.idle_seconds
+        self._notes = Notes(backends.log)
+        self._catching_up: dict[Partition, int] = {}
+        """For each partition whose sweeps have not been looked at since its claim, the log's end at that time."""
         self._writers: dict[Partition, PartitionProcessor] = {}
         self._fenced: dict[Partition, int] = {}
         self._acknowledged: dict[Partition, int] = {}
@@ -50,14 +58,15 @@ class Processor:
         await asyncio.to_thread(self._half.warm_up)
         async with self._log.subscribe(self._half.topic, self._batch_size) as subscription:
             try:
-                next_settling = time.monotonic() + _SETTLE_SECONDS
+                now = asyncio.get_running_loop().time
+                next_settling = now() + _SETTLE_SECONDS
                 while not stopping.is_set():
                     await self._claim_assigned(subscription)
                     self.ready = True
                     await self._take_batches(subscription)
-                    if time.monotonic() >= next_settling:
+                    if now() >= next_settling:
                         await self._settle(subscription)
-                        next_settling = time.monotonic() + _SETTLE_SECONDS
+                        next_settling = now() + _SETTLE_SECONDS
                 await self._settle(subscription)
             finally:
                 self.ready = False
@@ -84,10 +93,15 @@ class Processor:
 
     async def _claim(self, partition: Partition, subscription: Subscription) -> None:
         published = await patiently(partial(subscription.published, partition))
-        writer = await patiently_in_thread(partial(PartitionProcessor, partition, self._half, self._store, published))
+        try:
+            writer = await patiently(
+                partial(claim, partition, self._half, self._log, self._store, self._notes, published)
+            )
+        except FencedError:
+            self._fenced[partition] = published
+            return
         await patiently(partial(subscription.seek, partition, writer.position))
-        if writer.unpublished:
-            await patiently(partial(self._log.append, writer.unpublished))
+        (self._catching_up[partition],) = await patiently(partial(self._log.ends, [partition]))
         self._writers[partition], self._acknowledged[partition] = writer, published
         if published > writer.position:
             logger.warning("rebuilding %s from the log, position %d to %d", partition, writer.position, published)
@@ -96,26 +110,34 @@ class Processor:
     async def _take_batches(self, subscription: Subscription) -> None:
         behind = [writer for writer in self._writers.values() if writer.behind]
         batches = await patiently(partial(subscription.poll, 0.01 if behind else _POLL_SECONDS))
-        for writer in behind if not batches else ():
-            batches[writer.partition] = Batch([], writer.position)
+        for writer in behind:
+            batches.setdefault(writer.partition, Batch([], writer.position))
         for partition, batch in batches.items():
             if (claimed := self._writers.get(partition)) is not None:
                 commit = await patiently(partial(self._prepare, claimed, batch))
                 await self._delivered()
-                if self._writers.get(partition) is claimed:
+                if commit is None and partition in self._writers:
+                    self._drop(partition)
+                elif commit is not None and self._writers.get(partition) is claimed:
                     sent = batch.records[0].timestamp / 1000 if batch.records else None
-                    self._delivery = asyncio.create_task(self._deliver(commit, sent))
+                    self._delivery = asyncio.create_task(self._deliver(commit, claimed.unnoted, sent))
         if not batches:
             await self._delivered()
 
-    async def _prepare(self, writer: PartitionProcessor, batch: Batch) -> Commit:
+    async def _prepare(self, writer: PartitionProcessor, batch: Batch) -> Commit | None:
+        """Return None where the store shows that this writer is fenced off."""
         try:
             async with asyncio.timeout(_WATCHDOG_SECONDS):
                 return await asyncio.to_thread(writer.prepare, batch)
+        except FencedError:
+            return None
         except TimeoutError:
-            raise ServiceError(f"one batch of {writer.partition} has taken {_WATCHDOG_SECONDS} s") from None
+            reason = f"one batch of {writer.partition} has taken {_WATCHDOG_SECONDS} s, in {writer.at_work}"
+            raise ServiceError(reason) from None
 
-    async def _deliver(self, commit: Commit, sent: float | None) -> None:
+    async def _deliver(self, commit: Commit, skips: Sequence[Skip], sent: float | None) -> None:
+        for skip in skips:
+            await patiently(partial(self._notes.add, skip))
         try:
             with metrics.COMMIT_SECONDS.labels(self._half.topic).time():
                 await patiently_in_thread(partial(self._store.commit, commit))
@@ -139,14 +161,25 @@ class Processor:
             for partition in await asyncio.to_thread(self._settle_in_store):
                 self._drop(partition)
             moved = {
-                partition: writer.position
+                partition: writer.finished_until
                 for partition, writer in self._writers.items()
-                if writer.position > self._acknowledged[partition]
+                if writer.finished_until > self._acknowledged[partition]
             }
             if moved and await subscription.acknowledge(moved):
                 self._acknowledged.update(moved)
+            await self._look_at_sweeps()
         except UnavailableError as error:
             logger.warning("%s", error)
+        for writer in self._writers.values():
+            writer.unload_idle(self._idle_seconds)
+        metrics.LOADED.labels(self._half.topic).set(sum(writer.loaded for writer in self._writers.values()))
+
+    async def _look_at_sweeps(self) -> None:
+        for partition, writer in self._writers.items():
+            if partition in self._catching_up and writer.position >= self._catching_up[partition]:
+                if spare := await asyncio.to_thread(spare_continues, partition, self._half, self._store):
+                    await self._log.append(spare)
+                del self._catching_up[partition]
 
     def _settle_in_store(self) -> list[Partition]:
         fenced = []

@@ -1,55 +1,126 @@
-"""The event ids that a project has seen."""
+"""The event ids that a project has seen. They stay in the store, and are looked up by key."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_128_digest
 
+from crowdtally.service.processing.rows import Rows
+
 _DIGEST_BYTES = 16
-_CHUNK_BYTES = 256 * _DIGEST_BYTES
+_COUNT = "count"
+IDS_PER_BUCKET = 16
+BUCKETS_CACHED = 65_536
 
 
 class SeenIds:
-    """Keeps 128-bit digests, not the ids, which may name people. They are stored in numbered chunks."""
+    """A set of 128-bit digests. The ids themselves are not kept, since they may name people.
 
-    def __init__(self, chunks: Iterable[tuple[str, bytes]] = ()) -> None:
-        self._digests: set[bytes] = set()
-        self._last_number, self._last = 0, b""
-        self._unsaved: dict[bytes, None] = {}
-        for key, chunk in chunks:
-            self._digests.update(chunk[at : at + _DIGEST_BYTES] for at in range(0, len(chunk), _DIGEST_BYTES))
-            if int(key) >= self._last_number:
-                self._last_number, self._last = int(key), chunk
+    A row for each digest would cost Redis five times the digest's size, so the table is a linear hash table (Litwin,
+    1980). Row n is a bucket: the digests whose low bits say n, in the order of their arrival. For every 16 ids one
+    bucket is split in two. The table thus depends only on the sequence of ids, and one row answers a look-up.
+    """
+
+    def __init__(self, rows: Rows, table: str) -> None:
+        self._rows, self._table = rows, table
+        self._count: int | None = None
+        self._buckets: dict[int, bytes] = {}
+        self._known: set[bytes] = set()
+        """Those of the digests looked up since the last `write` that the table has."""
+        self._looked_up: set[bytes] = set()
+        self._new: dict[bytes, None] = {}
+
+    def look_up(self, event_ids: Iterable[str]) -> None:
+        """Fetch in one trip what later calls about these ids need."""
+        self._look_up(list(map(xxh3_128_digest, map(str.encode, event_ids))))
 
     def add(self, event_id: str) -> bool:
         """Note an id, and return whether it is new."""
-        digest = xxh3_128_digest(event_id.encode())
-        if digest in self._digests:
-            return False
-        self._digests.add(digest)
-        self._unsaved[digest] = None
-        return True
+        return self.add_all([event_id])
 
     def add_all(self, event_ids: Sequence[str]) -> bool:
         """Note all these ids if they are new and distinct, else none. Return which it was."""
         digests = dict.fromkeys(map(xxh3_128_digest, map(str.encode, event_ids)))
-        if len(digests) < len(event_ids) or not self._digests.isdisjoint(digests):
+        if not self._looked_up.issuperset(digests):
+            self._look_up(digests)
+        if len(digests) < len(event_ids) or not (
+            self._known.isdisjoint(digests) and self._new.keys().isdisjoint(digests)
+        ):
             return False
-        self._digests.update(digests)
-        self._unsaved.update(digests)
+        self._new.update(digests)
         return True
 
     def discard(self, event_id: str) -> None:
-        """Forget an id that was added since the last `changes`."""
-        digest = xxh3_128_digest(event_id.encode())
-        self._digests.remove(digest)
-        del self._unsaved[digest]
+        """Forget an id that was added since the last `write`."""
+        self._new.pop(xxh3_128_digest(event_id.encode()), None)
 
-    def changes(self) -> dict[str, bytes]:
-        if not self._unsaved:
-            return {}
-        tail, chunks = self._last + b"".join(self._unsaved), {}
-        self._unsaved.clear()
-        for number, at in enumerate(range(0, len(tail), _CHUNK_BYTES), self._last_number):
-            self._last_number, self._last = number, tail[at : at + _CHUNK_BYTES]
-            chunks[str(number)] = self._last
-        return chunks
+    def take_over(self, table: str) -> None:
+        """Move in the ids of a table of format 1, which holds the digests in numbered chunks."""
+        if chunks := sorted((int(number), chunk) for number, chunk in self._rows.scan(table)):
+            for start in range(0, len(chunks), 1024):
+                self._insert(b"".join(chunk for _, chunk in chunks[start : start + 1024]))
+            self._rows.drop(table)
+
+    def write(self) -> None:
+        if self._new:
+            self._insert(b"".join(self._new))
+        self._new, self._known, self._looked_up = {}, set(), set()
+        if len(self._buckets) > BUCKETS_CACHED:
+            self._buckets = {}
+
+    def _look_up(self, digests: Collection[bytes]) -> None:
+        if digests:
+            homes = _homes(b"".join(digests), _buckets_for(self._stored_count())).tolist()
+            buckets = self._fetch(homes)
+            self._known.update(digest for digest, home in zip(digests, homes, strict=True) if digest in buckets[home])
+            self._looked_up.update(digests)
+
+    def _insert(self, digests: bytes) -> None:
+        count = self._stored_count() + len(digests) // _DIGEST_BYTES
+        before, after = _buckets_for(self._stored_count()), _buckets_for(count)
+        splitting = sorted(set(_addresses(np.arange(before, after, dtype=np.uint64), before).tolist()))
+        buckets = self._fetch(splitting)
+        digests = b"".join(buckets[number] for number in splitting) + digests
+        changed = dict.fromkeys([*splitting, *range(before, after)], b"")
+        buckets.update(changed)
+
+        homes = _homes(digests, after)
+        order = np.argsort(homes, kind="stable")
+        in_order = np.frombuffer(digests, f"V{_DIGEST_BYTES}")[order].tobytes()
+        numbers, firsts = np.unique(homes[order], return_index=True)
+        bounds = [*(firsts * _DIGEST_BYTES).tolist(), len(in_order)]
+        self._fetch(numbers.tolist())
+        for number, start, stop in zip(numbers.tolist(), bounds, bounds[1:], strict=False):
+            changed[number] = buckets[number] + in_order[start:stop]
+        buckets.update(changed)
+
+        table = self._rows.writes.tables[self._table]
+        table.update({str(number): bucket or None for number, bucket in changed.items()})
+        table[_COUNT], self._count = b"%d" % count, count
+
+    def _stored_count(self) -> int:
+        if self._count is None:
+            self._count = int(self._rows.one(self._table, _COUNT) or 0)
+        return self._count
+
+    def _fetch(self, numbers: Iterable[int]) -> dict[int, bytes]:
+        if missing := list(set(numbers).difference(self._buckets)):
+            found = self._rows.get(self._table, list(map(str, missing)))
+            self._buckets.update(zip(missing, [bucket or b"" for bucket in found], strict=True))
+        return self._buckets
+
+
+def _buckets_for(ids: int) -> int:
+    return ids // IDS_PER_BUCKET + 1
+
+
+def _homes(digests: bytes, buckets: int) -> NDArray[np.uint64]:
+    return _addresses(np.frombuffer(digests, "<u8")[::2], buckets)
+
+
+def _addresses(hashes: NDArray[np.uint64], buckets: int) -> NDArray[np.uint64]:
+    """Return the low bits of each hash, with one bit fewer where that bucket has not been split off yet."""
+    mask = (1 << buckets.bit_length()) - 1
+    wide = hashes & np.uint64(mask)
+    return np.where(wide < buckets, wide, hashes & np.uint64(mask >> 1))

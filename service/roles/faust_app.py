@@ -79,6 +79,7 @@ def _create_app(role: Role, config: Config, scratch: str) -> Any:
         broker_request_timeout=config.session_timeout + 60,
         broker_max_poll_interval=3600,
         consumer_auto_offset_reset="earliest",
+        env={},  # else variables such as BROKER_URL, which Celery reads too, would outrank these settings
         datadir=scratch,
         key_serializer="raw",
         value_serializer="raw",

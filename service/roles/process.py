@@ -18,6 +18,7 @@ from crowdtally.service.api.app import create_api, create_monitor
 from crowdtally.service.api.front import is_loopback
 from crowdtally.service.backends import Backends, open_backends
 from crowdtally.service.config import Config
+from crowdtally.service.diagnosis import check_settings
 from crowdtally.service.errors import InputError
 from crowdtally.service.log.interface import Partition
 from crowdtally.service.logs import configure_logging
@@ -77,6 +78,8 @@ async def run_roles(
 ) -> None:
     with ExitStack() as sockets:
         async with open_backends(config) as backends:
+            for problem in (await check_settings(config))[1]:
+                logger.warning("%s", problem)
             api = None
             if "api" in names:
                 _require_tokens_off_loopback(backends)
@@ -88,12 +91,12 @@ async def run_roles(
             draining = [_run_role(role, backends, stopping) for role in roles]
             endless = []
             if api is not None:
-                draining.append(serve_http(create_api(backends, stopping, ready), api, stopping))
+                draining.append(serve_http(create_api(backends, stopping, ready), api, stopping, config.client_timeout))
                 endless += [companion(address_of(api))] if companion else []
                 logger.info("serving on %s", address_of(api), extra={"address": address_of(api)})
             if config.metrics_port is not None:
                 monitor = sockets.enter_context(listen(config.host, config.metrics_port))
-                draining.append(serve_http(create_monitor(backends, ready), monitor, stopping))
+                draining.append(serve_http(create_monitor(backends, ready), monitor, stopping, config.client_timeout))
                 logger.info("metrics on %s/metrics", address_of(monitor))
             logger.info(
                 "running %s, %s", ", ".join(names), "on Kafka and Redis" if config.kafka else f"in {config.data}"

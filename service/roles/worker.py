@@ -8,6 +8,7 @@ from crowdtally.service.backends import Backends
 from crowdtally.service.halves import HALVES
 from crowdtally.service.outputs import read_heading
 from crowdtally.service.processing.processor import Processor
+from crowdtally.service.retrying import patiently
 from crowdtally.service.roles.role import Role
 from crowdtally.service.webhooks import WebhookSender
 
@@ -15,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 async def worker_role(backends: Backends, stopping: asyncio.Event) -> Role:
+    await patiently(backends.log.upgrade)
     processors = [Processor(half, backends) for half in HALVES]
     senders = [WebhookSender(webhook, backends) for webhook in backends.config.webhooks]
     for sender in senders:

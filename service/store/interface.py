@@ -6,9 +6,12 @@ The project "" holds what belongs to the whole deployment.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple, Protocol
+
+import msgspec
 
 from crowdtally.service.errors import ServiceError
 from crowdtally.service.log.interface import Message, Partition, Topic
@@ -46,6 +49,7 @@ class Claim(NamedTuple):
     token: str
     position: int
     outbox: list[Message]
+    memo: bytes
 
 
 class Commit(NamedTuple):
@@ -56,6 +60,8 @@ class Commit(NamedTuple):
     position: int
     writes: dict[str, Writes]
     outbox: list[Message]
+    memo: bytes = b""
+    """The writer's own record, which the next claim returns."""
 
 
 class Entry(NamedTuple):
@@ -75,11 +81,27 @@ class Snapshot(NamedTuple):
 START = Entry(-inf, "")
 
 
+class Frozen(Protocol):
+    """A partition as of one moment. It is read a little at a time, while commits go on. A key may come twice."""
+
+    position: int
+    outbox: list[Message]
+    memo: bytes
+    projects: list[str]
+
+    def holding(self) -> list[str]:
+        """Return the projects at home here that may have rows, the deleted ones too."""
+
+    def rows(self, project: str, table: str) -> Iterator[tuple[str, bytes]]: ...
+
+    def scores(self, project: str, index: str) -> Iterator[tuple[str, float]]: ...
+
+
 class Store(Protocol):
     layout: Layout
 
     def claim(self, partition: Partition) -> Claim:
-        """Become the partition's one writer, fencing off any other."""
+        """Become the partition's one writer, fencing off any other. It marks the store as of this format."""
 
     def commit(self, commit: Commit) -> None:
         """Write all or nothing, and replace the outbox. Repeating the last commit does nothing. May be fenced."""
@@ -89,6 +111,9 @@ class Store(Protocol):
 
     def positions(self, partitions: Sequence[Partition]) -> list[int]:
         """Return the position up to which each partition is applied."""
+
+    def memo(self, partition: Partition) -> bytes:
+        """Return the last commit's memo."""
 
     def projects(self, partition: Partition) -> list[str]:
         """Return, in order, the projects that have state from this partition."""
@@ -103,7 +128,20 @@ class Store(Protocol):
     def page(self, project: str, index: str, start: Entry, limit: int) -> list[Entry]:
         """Return an index's entries from `start` on, itself included."""
 
-    def snapshot(self, project: str, topic: Topic, tables: Sequence[str], indexes: Sequence[str]) -> Snapshot: ...
+    def frozen(self, partition: Partition, project: str | None = None) -> AbstractContextManager[Frozen]:
+        """Read one project, or all. What was read counts only if the block ends without a ServiceError."""
+
+    def snapshot(self, project: str, topic: Topic, tables: Sequence[str], indexes: Sequence[str]) -> Snapshot:
+        with self.frozen(Partition(topic, self.layout.home(project)), project) as frozen:
+            return Snapshot(
+                frozen.position,
+                frozen.outbox,
+                {table: dict(frozen.rows(project, table)) for table in tables},
+                {index: dict(frozen.scores(project, index)) for index in indexes},
+            )
+
+    def check_writable(self) -> None:
+        """Raise UnavailableError unless every partition could take a commit, given room."""
 
     def put(self, project: str, table: str, key: str, value: bytes | None) -> None:
         """Write operational state, outside any commit."""
@@ -117,6 +155,10 @@ class Store(Protocol):
         """Give up those of the keys that this holder has."""
 
     def close(self) -> None: ...
+
+
+def decode_outbox(stored: bytes | None) -> list[Message]:
+    return msgspec.msgpack.decode(stored, type=list[Message]) if stored else []
 
 
 def check_same_log(stored: str, layout: Layout, what: str) -> None:

@@ -8,21 +8,29 @@ from importlib.resources import files
 from itertools import chain
 from typing import Any
 
-import hiredis
 import msgspec
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from crowdtally.service.config import Config
-from crowdtally.service.errors import InputError, ServiceError, UnavailableError
-from crowdtally.service.log.interface import Message, Partition, Topic
+from crowdtally.service.errors import ServiceError
+from crowdtally.service.log.interface import Partition
 from crowdtally.service.log.layout import FORMAT, Layout, check_format
-from crowdtally.service.store.interface import Claim, Commit, Entry, FencedError, Snapshot, Writes, check_same_log
+from crowdtally.service.store.interface import (
+    Claim,
+    Commit,
+    Entry,
+    FencedError,
+    Store,
+    Writes,
+    check_same_log,
+    decode_outbox,
+)
+from crowdtally.service.store.redis_frozen import FrozenRedis
+from crowdtally.service.store.redis_server import RedisServer
 
 _CLAIM = """#!lua
 redis.call('HSET', KEYS[1], 'token', ARGV[1], 'sequence', '0')
-return redis.call('HMGET', KEYS[1], 'position', 'outbox')
+return redis.call('HMGET', KEYS[1], 'position', 'outbox', 'memo')
 """
 _SETTLE = """#!lua flags=allow-oom
 local held = redis.call('HMGET', KEYS[1], 'token', 'sequence')
@@ -43,63 +51,90 @@ for _, key in ipairs(KEYS) do
   if redis.call('GET', key) == ARGV[1] then redis.call('DEL', key) end
 end
 """
-_OUTBOX = msgspec.msgpack.Decoder(list[Message])
+_PROBE = "#!lua flags=allow-oom\nreturn 1"
+"""A script that may write is refused by a replica."""
 _OLDEST_VERSION = 7
+COMMAND_BYTES = 64 * 1024 * 1024
+"""A larger commit sends its rows ahead in pieces, since Redis hangs up on a command of 1 GB."""
+_AHEAD_VALUES = 2000
+_AHEAD_SECONDS = 3600
 
 
-class RedisStore:
+class RedisStore(Store):
     """A table is a hash and an index a sorted set. All keys of a partition share a hash tag."""
 
     def __init__(self, config: Config, layout: Layout) -> None:
         self.layout = layout
         self._prefix = config.prefix
-        self._redis = _connect(config)
+        self.server = RedisServer(config)
+        self._redis, self._translated = self.server.client, self.server.translated
         self._commit, self._claim, self._settle, self._lease, self._release = map(
             self._redis.register_script,
             (files(__package__).joinpath("commit.lua").read_text(), _CLAIM, _SETTLE, _LEASE, _RELEASE),
         )
-        with _translated():
-            self._check_server()
-            self._check_layout()
+        with self._translated():
+            self._check_servers()
+            self._check_layout(layout.format)
 
-    def _check_server(self) -> None:
-        with suppress(redis.ResponseError):  # a hosted Redis may withhold INFO
-            server = self._redis.info()
-            if int(str(server["redis_version"]).split(".")[0]) < _OLDEST_VERSION:
-                raise ServiceError(f"Redis {_OLDEST_VERSION} or later is needed; this is {server['redis_version']}")
-            if server.get("maxmemory") and server.get("maxmemory_policy", "").startswith("allkeys"):
-                raise ServiceError("Redis would evict votes when it is full: set its maxmemory-policy to noeviction")
+    def _check_servers(self) -> None:
+        for primary in self.server.primaries():
+            with suppress(redis.ResponseError):  # a hosted Redis may withhold INFO
+                server = primary.info()
+                if int((version := str(server["redis_version"])).split(".")[0]) < _OLDEST_VERSION:
+                    raise ServiceError(f"Redis {_OLDEST_VERSION} or later is needed; this is {version}")
+                if server.get("maxmemory") and server.get("maxmemory_policy", "").startswith("allkeys"):
+                    raise ServiceError(
+                        "Redis would evict votes when it is full: set its maxmemory-policy to noeviction"
+                    )
 
-    def _check_layout(self) -> None:
-        key = f"{self._prefix}:layout"
-        if (stored := self._redis.get(key)) is None:
-            ours = msgspec.json.encode(
-                {"format": FORMAT, "log_id": self.layout.log_id, "partitions": self.layout.partitions}
-            )
-            stored = self._redis.set(key, ours, nx=True, get=True) or ours
-        found = msgspec.json.decode(stored)
+    def _check_layout(self, least_format: int) -> None:
+        key, layout = f"{self._prefix}:layout", self.layout
+        ours = msgspec.json.encode({"format": least_format, "log_id": layout.log_id, "partitions": layout.partitions})
+        found = msgspec.json.decode(self._redis.get(key) or self._redis.set(key, ours, nx=True, get=True) or ours)
         check_format(found["format"], "the store in Redis")
-        check_same_log(found["log_id"], self.layout, "the store in Redis")
+        check_same_log(found["log_id"], layout, "the store in Redis")
+        if found["format"] < least_format:
+            self._redis.set(key, ours)
 
     def claim(self, partition: Partition) -> Claim:
         token = secrets.token_hex(16)
-        with _translated():
-            self._check_layout()
-            return Claim(token, *_progress(self._claim([self._partition_key(partition)], [token])))
+        with self._translated():
+            self._check_layout(FORMAT)
+            position, outbox, memo = self._claim([self._partition_key(partition)], [token])
+        return Claim(token, int(position or 0), decode_outbox(outbox), memo or b"")
 
     def commit(self, commit: Commit) -> None:
-        keys = [self._partition_key(commit.partition)]
-        outbox = msgspec.msgpack.encode(commit.outbox) if commit.outbox else b""
-        arguments: list[Any] = [commit.token, commit.sequence, commit.position, outbox]
+        own = self._partition_key(commit.partition)
+        steps: list[tuple[str, str, list[Any]]] = []
         for project, writes in commit.writes.items():
-            listing = ("SADD" if writes.exists else "SREM", f"{keys[0]}:projects", [project])
-            for command, key, values in (*self._steps(project, writes), listing):
-                keys.append(key)
-                arguments += (command, len(values))
-                arguments += values
-        with _translated():
+            steps += (
+                *self._steps(project, writes),
+                ("SADD" if writes.exists else "SREM", f"{own}:projects", [project]),
+            )
+        keys = [own, f"{own}:readers", f"{own}:ahead:{commit.token}:{commit.sequence}", *(key for _, key, _ in steps)]
+        too_large, ahead = sum(_size(values) for _, _, values in steps) > COMMAND_BYTES, 0
+        arguments: list[Any] = []
+        with self._translated():
+            for command, _, values in steps:
+                if too_large and values:
+                    sent = self._send_ahead(keys[2], ahead, values)
+                    arguments += (command, -sent)
+                    ahead += sent
+                else:
+                    arguments += (command, len(values))
+                    arguments += values
+            outbox = msgspec.msgpack.encode(commit.outbox) if commit.outbox else b""
+            arguments[:0] = commit.token, commit.sequence, commit.position, outbox, commit.memo, ahead
             if not self._commit(keys, arguments):
                 raise FencedError
+
+    def _send_ahead(self, key: str, first: int, values: list[Any]) -> int:
+        """Store a step's arguments as numbered arrays, and return how many those are."""
+        starts = range(0, len(values), _AHEAD_VALUES)
+        for number, start in enumerate(starts, first):
+            self._redis.hset(key, number, _lua_array(values[start : start + _AHEAD_VALUES]))
+            self._redis.expire(key, _AHEAD_SECONDS)
+        return len(starts)
 
     def _steps(self, project: str, writes: Writes) -> Iterator[tuple[str, str, list[Any]]]:
         for name in writes.dropped:
@@ -115,34 +150,38 @@ class RedisStore:
                     yield put, self._key(project, name), list(chain.from_iterable(pairs))
 
     def settle(self, partition: Partition, token: str, sequence: int) -> None:
-        with _translated():
+        with self._translated():
             if not self._settle([self._partition_key(partition)], [token, sequence]):
                 raise FencedError
 
     def positions(self, partitions: Sequence[Partition]) -> list[int]:
-        with _translated():
+        with self._translated():
             return [int(self._redis.hget(self._partition_key(each), "position") or 0) for each in partitions]
 
+    def memo(self, partition: Partition) -> bytes:
+        with self._translated():
+            return self._redis.hget(self._partition_key(partition), "memo") or b""
+
     def projects(self, partition: Partition) -> list[str]:
-        with _translated():
+        with self._translated():
             return sorted(name.decode() for name in self._redis.smembers(f"{self._partition_key(partition)}:projects"))
 
     def get(self, project: str, table: str, keys: Sequence[str]) -> list[bytes | None]:
-        with _translated():
+        with self._translated():
             return list(self._redis.hmget(self._key(project, table), keys)) if keys else []
 
     def scan(self, project: str, table: str) -> Iterator[tuple[str, bytes]]:
-        with _translated():
+        with self._translated():
             for key, value in self._redis.hscan_iter(self._key(project, table), count=500):
                 yield key.decode(), value
 
     def size(self, project: str, table: str) -> int:
-        with _translated():
+        with self._translated():
             return int(self._redis.hlen(self._key(project, table)))
 
     def page(self, project: str, index: str, start: Entry, limit: int) -> list[Entry]:
         key = self._key(project, index)
-        with _translated():
+        with self._translated():
             if not start.key:
                 rows = self._redis.zrangebyscore(key, start.score, "+inf", start=0, num=limit, withscores=True)
                 return [Entry(score, member.decode()) for member, score in rows]
@@ -157,37 +196,40 @@ class RedisStore:
         entries = (Entry(score, member.decode()) for member, score in rows)
         return [entry for entry in entries if entry >= start][:limit]
 
-    def snapshot(self, project: str, topic: Topic, tables: Sequence[str], indexes: Sequence[str]) -> Snapshot:
-        with _translated(), self._redis.pipeline(transaction=True) as together:
-            together.hmget(self._partition_key(Partition(topic, self.layout.home(project))), ["position", "outbox"])
-            for table in tables:
-                together.hgetall(self._key(project, table))
-            for index in indexes:
-                together.zrange(self._key(project, index), 0, -1, withscores=True)
-            progress, *replies = together.execute()
-        found = ({key.decode(): value for key, value in dict(reply).items()} for reply in replies)
-        return Snapshot(
-            *_progress(progress), {name: next(found) for name in tables}, {name: next(found) for name in indexes}
-        )
+    @contextmanager
+    def frozen(self, partition: Partition, project: str | None = None) -> Iterator[FrozenRedis]:
+        own = self._partition_key(partition)
+        with self._translated(), self.server.connection(own) as connection:
+            frozen = FrozenRedis(connection, own, f"{self._prefix}:{{{partition.number}}}:project:", project)
+            try:
+                yield frozen
+                frozen.check()
+            finally:
+                frozen.close()
+
+    def check_writable(self) -> None:
+        with self._translated():
+            for number in range(self.layout.partitions if self.server.is_cluster else 1):
+                self._redis.eval(_PROBE, 1, self._partition_key(Partition("votes", number)))
 
     def put(self, project: str, table: str, key: str, value: bytes | None) -> None:
-        with _translated():
+        with self._translated():
             if value is None:
                 self._redis.hdel(self._key(project, table), key)
             else:
                 self._redis.hset(self._key(project, table), key, value)
 
     def lease(self, project: str, keys: Sequence[str], holder: str, seconds: float) -> bool:
-        with _translated():
+        with self._translated():
             return bool(self._lease(self._lease_keys(project, keys), [holder, max(1, int(seconds * 1000))]))
 
     def holders(self, project: str, keys: Sequence[str]) -> list[str | None]:
-        with _translated():
+        with self._translated():
             found = self._redis.mget(self._lease_keys(project, keys)) if keys else []
         return [None if holder is None else holder.decode() for holder in found]
 
     def release(self, project: str, keys: Sequence[str], holder: str) -> None:
-        with _translated():
+        with self._translated():
             self._release(self._lease_keys(project, keys), [holder])
 
     def close(self) -> None:
@@ -206,45 +248,13 @@ class RedisStore:
         return [start + key for key in keys]
 
 
-def _progress(reply: Sequence[bytes | None]) -> tuple[int, list[Message]]:
-    position, outbox = reply
-    return int(position or 0), _OUTBOX.decode(outbox) if outbox else []
+def _size(values: list[Any]) -> int:
+    """Estimate a step's bytes from a sample of its arguments."""
+    stride = len(values) // 500 | 1  # odd, so that it meets both keys and values
+    return stride * sum(len(value) + 16 if isinstance(value, str | bytes) else 32 for value in values[::stride])
 
 
-class _Packer:
-    """redis-py's own packer converts each argument in Python first, which would be most of a commit's cost."""
-
-    def pack(self, command: str | bytes, *arguments: str | bytes | float) -> list[bytes]:
-        return [hiredis.pack_command((*command.split(), *arguments))]  # type: ignore[arg-type]
-
-
-def _connect(config: Config) -> Any:
-    options: dict[str, Any] = {"password": config.redis_password} if config.redis_password else {}
-    if config.redis_ca_file:
-        options["ssl_ca_certs"] = config.redis_ca_file
-    try:
-        # One retry covers a pooled connection that has gone stale; every call here may be repeated.
-        return redis.Redis.from_url(
-            config.redis or "",
-            protocol=2,
-            socket_timeout=60,
-            socket_connect_timeout=5,
-            retry=Retry(NoBackoff(), 1),
-            max_connections=1000,
-            command_packer=_Packer(),
-            **options,
-        )
-    except ValueError as error:
-        raise InputError(f"`redis` is not an address such as redis://127.0.0.1:6379: {error}") from None
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except redis.AuthenticationError as error:
-        raise ServiceError(f"Redis refused the password: {error}") from error
-    except redis.exceptions.OutOfMemoryError as error:
-        raise UnavailableError("Redis is full: raise its maxmemory") from error
-    except redis.RedisError as error:
-        raise UnavailableError(f"Redis: {error}") from error
+def _lua_array(values: list[Any]) -> bytes:
+    """Pack values as MessagePack strings. Redis's Lua does not read the binary type that msgspec would give bytes."""
+    texts = [value if isinstance(value, bytes) else str(value).encode() for value in values]
+    return b"\xdd" + len(texts).to_bytes(4) + b"".join(b"\xdb" + len(text).to_bytes(4) + text for text in texts)

@@ -4,14 +4,25 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
 from crowdtally.service.database import Database
-from crowdtally.service.log.interface import Message, Partition, Topic
-from crowdtally.service.log.layout import Layout
-from crowdtally.service.store.interface import Claim, Commit, Entry, FencedError, Snapshot, Writes, check_same_log
+from crowdtally.service.log.interface import Message, Partition
+from crowdtally.service.log.layout import FORMAT, Layout
+from crowdtally.service.store.interface import (
+    DEPLOYMENT,
+    Claim,
+    Commit,
+    Entry,
+    FencedError,
+    Store,
+    Writes,
+    check_same_log,
+    decode_outbox,
+)
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS layout (log_id TEXT NOT NULL);
@@ -35,11 +46,11 @@ CREATE TABLE IF NOT EXISTS leases (
 CREATE INDEX IF NOT EXISTS leases_by_expiry ON leases (expiry);
 """
 _OF_PARTITION = "WHERE topic = ? AND number = ?"
-_OUTBOX = msgspec.msgpack.Decoder(list[Message])
+_MEMOS = "memos"
 _SCAN_ROWS = 500
 
 
-class SqliteStore:
+class SqliteStore(Store):
     """Tables and indexes are rows of `entries` and `scores`, under the name "project:table"."""
 
     def __init__(self, path: Path, layout: Layout) -> None:
@@ -60,6 +71,7 @@ class SqliteStore:
                 "ON CONFLICT DO UPDATE SET token = excluded.token, sequence = 0",
                 (*partition, token),
             )
+            connection.execute(f"PRAGMA user_version = {FORMAT}")
             return Claim(token, *_progress(connection, partition))
 
     def commit(self, commit: Commit) -> None:
@@ -77,6 +89,9 @@ class SqliteStore:
                     else f"DELETE FROM projects {_OF_PARTITION} AND project = ?",
                     (*commit.partition, project),
                 )
+            memo = Writes()
+            memo.tables[_MEMOS][str(commit.partition)] = commit.memo
+            _write(connection, DEPLOYMENT, memo)
             outbox = msgspec.msgpack.encode(commit.outbox) if commit.outbox else None
             connection.execute(
                 f"UPDATE partitions SET sequence = ?, position = ?, outbox = ? {_OF_PARTITION}",
@@ -98,10 +113,12 @@ class SqliteStore:
             query = f"SELECT position FROM partitions {_OF_PARTITION}"
             return [(connection.execute(query, partition).fetchone() or (0,))[0] for partition in partitions]
 
+    def memo(self, partition: Partition) -> bytes:
+        return self.get(DEPLOYMENT, _MEMOS, [str(partition)])[0] or b""
+
     def projects(self, partition: Partition) -> list[str]:
         with self._database.reading() as connection:
-            rows = connection.execute(f"SELECT project FROM projects {_OF_PARTITION} ORDER BY project", partition)
-            return [project for (project,) in rows]
+            return _projects(connection, partition)
 
     def get(self, project: str, table: str, keys: Sequence[str]) -> list[bytes | None]:
         query, name = "SELECT value FROM entries WHERE name = ? AND key = ?", f"{project}:{table}"
@@ -128,17 +145,13 @@ class SqliteStore:
         with self._database.reading() as connection:
             return [Entry(*row) for row in connection.execute(query, (f"{project}:{index}", *start, limit))]
 
-    def snapshot(self, project: str, topic: Topic, tables: Sequence[str], indexes: Sequence[str]) -> Snapshot:
-        entries, scores = (
-            "SELECT key, value FROM entries WHERE name = ?",
-            "SELECT key, score FROM scores WHERE name = ?",
-        )
+    @contextmanager
+    def frozen(self, partition: Partition, project: str | None = None) -> Iterator["_Frozen"]:
         with self._database.reading() as connection:
-            return Snapshot(
-                *_progress(connection, Partition(topic, self.layout.home(project))),
-                {table: dict(connection.execute(entries, (f"{project}:{table}",))) for table in tables},
-                {index: dict(connection.execute(scores, (f"{project}:{index}",))) for index in indexes},
-            )
+            yield _Frozen(connection, partition, self.layout)
+
+    def check_writable(self) -> None:
+        self.positions([Partition("votes", 0)])
 
     def put(self, project: str, table: str, key: str, value: bytes | None) -> None:
         writes = Writes()
@@ -169,10 +182,36 @@ class SqliteStore:
         self._database.close()
 
 
-def _progress(connection: sqlite3.Connection, partition: Partition) -> tuple[int, list[Message]]:
+class _Frozen:
+    """A read transaction."""
+
+    def __init__(self, connection: sqlite3.Connection, partition: Partition, layout: Layout) -> None:
+        self._connection, self._number, self._layout = connection, partition.number, layout
+        self.position, self.outbox, self.memo = _progress(connection, partition)
+        self.projects = _projects(connection, partition)
+
+    def holding(self) -> list[str]:
+        names = {name.partition(":")[0] for (name,) in self._connection.execute("SELECT DISTINCT name FROM entries")}
+        return sorted(name for name in names - {DEPLOYMENT} if self._layout.home(name) == self._number)
+
+    def rows(self, project: str, table: str) -> Iterator[tuple[str, bytes]]:
+        return self._connection.execute("SELECT key, value FROM entries WHERE name = ?", (f"{project}:{table}",))
+
+    def scores(self, project: str, index: str) -> Iterator[tuple[str, float]]:
+        return self._connection.execute("SELECT key, score FROM scores WHERE name = ?", (f"{project}:{index}",))
+
+
+def _progress(connection: sqlite3.Connection, partition: Partition) -> tuple[int, list[Message], bytes]:
     row = connection.execute(f"SELECT position, outbox FROM partitions {_OF_PARTITION}", partition).fetchone()
     position, outbox = row or (0, None)
-    return position, _OUTBOX.decode(outbox) if outbox else []
+    query = "SELECT value FROM entries WHERE name = ? AND key = ?"
+    (memo,) = connection.execute(query, (f"{DEPLOYMENT}:{_MEMOS}", str(partition))).fetchone() or (b"",)
+    return position, decode_outbox(outbox), memo
+
+
+def _projects(connection: sqlite3.Connection, partition: Partition) -> list[str]:
+    rows = connection.execute(f"SELECT project FROM projects {_OF_PARTITION} ORDER BY project", partition)
+    return [project for (project,) in rows]
 
 
 def _last_sequence(connection: sqlite3.Connection, partition: Partition, token: str) -> int:

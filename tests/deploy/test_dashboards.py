@@ -11,7 +11,14 @@ from tests.deploy.files import ROOT, alert_rules, dashboards, promtool, read_yam
 def metric_names():
     families = [value.describe()[0] for value in vars(metrics).values() if isinstance(value, MetricWrapperBase)]
     names = {family.name + ("_total" if family.type == "counter" else "") for family in families}
-    return names | {metrics.BACKEND_UP[0], metrics.LAG[0], metrics.PROJECTS[0], *metrics.PROJECT_GAUGES}
+    return names | {
+        metrics.BACKEND_UP[0],
+        metrics.LAG[0],
+        metrics.PROJECTS[0],
+        metrics.STOPPED[0],
+        metrics.WAITING[0],
+        *metrics.PROJECT_GAUGES,
+    }
 
 
 def test_the_committed_dashboards_are_what_their_source_makes():

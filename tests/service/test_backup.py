@@ -60,7 +60,7 @@ def test_a_backup_holds_the_events_that_were_waiting(tmp_path):
     [
         (lambda whole: whole[:-20], "damaged or cut short"),
         (lambda whole: b"item,label\n", "not a crowdtally backup"),
-        (lambda whole: gzip.compress(gzip.decompress(whole).replace(b'"format":1', b'"format":2', 1)), "has format 2"),
+        (lambda whole: gzip.compress(gzip.decompress(whole).replace(b'"format":2', b'"format":3', 1)), "has format 3"),
     ],
     ids=["cut", "foreign", "newer"],
 )

@@ -54,8 +54,18 @@ def test_a_mistake_in_a_variable_is_named(monkeypatch):
         load_config(None)
     with pytest.raises(InputError, match="did you mean CROWDTALLY_KAFKA"):
         check_variables({"CROWDTALLY_KAFAK": "x"}, ())
-    environment = {"CROWDTALLY_SERVICE_HOST": "x", "CROWDTALLY_RAW": "1", "HOME": "/"}
-    assert check_variables(environment, ["CROWDTALLY_RAW"]) == ["CROWDTALLY_SERVICE_HOST"]
+    environment = {"CROWDTALLY_WEATHER": "x", "CROWDTALLY_RAW": "1", "HOME": "/"}
+    assert check_variables(environment, ["CROWDTALLY_RAW"]) == ["CROWDTALLY_WEATHER"]
+
+
+def test_the_variables_that_kubernetes_makes_for_services_are_ignored(monkeypatch):
+    links = {}
+    for service in ("CROWDTALLY", "CROWDTALLY_REDIS", "CROWDTALLY_METRICS", "CROWDTALLY_KAFKA"):
+        links |= dict.fromkeys((f"{service}_PORT", f"{service}_PORT_80_TCP"), "tcp://127.0.0.1:80")
+        links |= {f"{service}_{end}": "80" for end in ("SERVICE_HOST", "SERVICE_PORT_HTTP", "PORT_80_TCP_PORT")}
+    for name, value in links.items():
+        monkeypatch.setenv(name, value)
+    assert (check_variables(links, ()), load_config(None).port, load_config(None).metrics_port) == ([], 8000, None)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from crowdtally.graph.schema import events as graph_events
 from crowdtally.model import events as model_events
 from crowdtally.service import limits
 from crowdtally.service.outputs import TOLD_TYPES
+from crowdtally.service.processing.outbox import ProjectStopped
 from deploy.service import Service
 from tests.service.projects import Project, vote
 
@@ -57,7 +58,7 @@ def test_a_type_that_never_comes_is_refused(project):
 
 def test_every_result_and_alert_can_be_asked_for():
     kinds = [*model_events.Event.__subclasses__(), *graph_events.Event.__subclasses__()]
-    assert {kind.__struct_config__.tag for kind in kinds} == {*TOLD_TYPES, "rematch_requested"}
+    assert {kind.__struct_config__.tag for kind in [*kinds, ProjectStopped]} == {*TOLD_TYPES, "rematch_requested"}
 
 
 def test_a_stream_past_the_limit_is_told_to_wait(tmp_path):

@@ -43,10 +43,10 @@ def test_a_second_process_on_the_folder_is_refused(tmp_path):
 @pytest.mark.parametrize("name", ["log.sqlite", "store.sqlite"])
 def test_a_newer_format_is_refused_untouched(tmp_path, name):
     with closing(sqlite3.connect(tmp_path / name)) as connection:
-        connection.executescript("CREATE TABLE future (x); PRAGMA user_version = 2")
+        connection.executescript("CREATE TABLE future (x); PRAGMA user_version = 3")
     before = (tmp_path / name).read_bytes()
     done = serve(tmp_path)
-    assert (done.returncode, "has format 2" in done.stderr) == (1, True)
+    assert (done.returncode, "has format 3" in done.stderr) == (1, True)
     assert (tmp_path / name).read_bytes() == before
 
 

@@ -12,13 +12,14 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewTopic
 from redis import Redis as Client
 
-from crowdtally.service.log.layout import FORMAT
 from deploy.service import COMMAND, Service
 from tests.service.backends import administering
 from tests.service.projects import Project, vote
 
+RELEASED_FORMATS = (1,)
 
-@pytest.fixture(params=range(1, FORMAT + 1), ids="format_{}".format)
+
+@pytest.fixture(params=RELEASED_FORMATS, ids="format_{}".format)
 def kept(request):
     return Path(__file__).with_name(f"format_{request.param}")
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from crowdtally.model import sweeps
+from crowdtally.model.running import sweeps
 from crowdtally.service import limits
 from crowdtally.service.log.interface import Batch, Partition
 from crowdtally.service.log.layout import Layout
@@ -69,7 +69,7 @@ def test_batch_sizes_and_restarts_change_neither_views_nor_output(new_store, siz
     assert {event["type"] for _, event in expected} >= {"label_changed", "item_retired", "rejected", "set_species"}
     assert len({event["id"] for _, event in expected}) == len(expected)
     assert run(cut, records, sizes, restarting=restarting) == expected
-    views = (("items", "classes", "status", VOTES.seen), ("items.by_id", "items.by_confidence", "annotators.by_id"))
+    views = (("items", "classes", "status", VOTES.ids), ("items.by_id", "items.by_confidence", "annotators.by_id"))
     assert cut.snapshot("plants", "votes", *views)[2:] == whole.snapshot("plants", "votes", *views)[2:]
 
 

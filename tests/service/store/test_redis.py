@@ -27,9 +27,9 @@ def test_a_key_of_the_wrong_type_stops_the_commit_before_its_first_write(config)
 
 def test_a_newer_format_is_refused_untouched(config):
     client = Redis.from_url(config.redis)
-    client.set(f"{config.prefix}:layout", b'{"format": 2}')
-    with pytest.raises(ServiceError, match="format 2"):
+    client.set(f"{config.prefix}:layout", b'{"format": 3}')
+    with pytest.raises(ServiceError, match="format 3"):
         RedisStore(config, Layout.new(1))
     assert {key: client.get(key) for key in client.keys(f"{config.prefix}*")} == {
-        f"{config.prefix}:layout".encode(): b'{"format": 2}'
+        f"{config.prefix}:layout".encode(): b'{"format": 3}'
     }

@@ -1,0 +1,81 @@
+"""Reading a partition in Redis as of one moment, a page at a time, while commits go on.
+
+The reader registers with the partition. From then on, commit.lua keeps for it the old value of each row that it
+changes: "+" and the value, or "-" where there was no row. The reader takes those in place of the present ones. So Redis
+is never blocked for long, and holds twice only what changes meanwhile.
+"""
+
+import secrets
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from crowdtally.service.errors import ServiceError
+from crowdtally.service.store.interface import decode_outbox
+
+_LEASE_SECONDS = 600
+_PAGE = 1000
+_REGISTER = """#!lua flags=allow-oom
+redis.call('SET', KEYS[3], ARGV[1], 'EX', ARGV[2])
+redis.call('SADD', KEYS[2], KEYS[3])
+return {redis.call('HMGET', KEYS[1], 'position', 'outbox', 'memo'), redis.call('SMEMBERS', KEYS[4])}
+"""
+
+
+class FrozenRedis:
+    def __init__(self, connection: Any, partition_key: str, projects_key: str, project: str | None) -> None:
+        """A scan's cursor means nothing on another server, so all goes through one connection, and nothing is retried.
+
+        `projects_key` is the start of the keys of all the partition's projects.
+        """
+        self._connection, self._partition, self._start = connection, partition_key, projects_key
+        self._reader, self._readers = f"{partition_key}:reader:{secrets.token_hex(8)}", f"{partition_key}:readers"
+        keys = partition_key, self._readers, self._reader, f"{partition_key}:projects"
+        covered = projects_key if project is None else f"{projects_key}{project}:"
+        (position, outbox, memo), listed = self._call("EVAL", _REGISTER, 4, *keys, covered, _LEASE_SECONDS)
+        self.position, self.outbox, self.memo = int(position or 0), decode_outbox(outbox), memo or b""
+        self.projects = sorted(name.decode() for name in listed)
+
+    def holding(self) -> list[str]:
+        pages = self._pages(lambda cursor: ("SCAN", cursor, "MATCH", f"{self._start}*"))
+        return sorted({key[len(self._start) :].partition(b":")[0].decode() for page in pages for key in page})
+
+    def rows(self, project: str, table: str) -> Iterator[tuple[str, bytes]]:
+        return self._entries("HSCAN", f"{self._start}{project}:{table}")
+
+    def scores(self, project: str, index: str) -> Iterator[tuple[str, float]]:
+        return ((key, float(score)) for key, score in self._entries("ZSCAN", f"{self._start}{project}:{index}"))
+
+    def check(self) -> None:
+        """Renew the lease, and make sure that all that was read is of one moment."""
+        # A worker of format 1 keeps nothing for readers.
+        moved = not self.memo and int(self._call("HGET", self._partition, "position") or 0) != self.position
+        if moved or not self._call("EXPIRE", self._reader, _LEASE_SECONDS):
+            cause = "a worker that has not been upgraded wrote to it" if moved else "a project was deleted or upgraded"
+            raise ServiceError(f"the store could not be read as of one moment, because {cause} meanwhile; try again")
+
+    def close(self) -> None:
+        self._call("UNLINK", self._reader)
+        self._call("UNLINK", f"{self._reader}:keys", *self._call("SMEMBERS", f"{self._reader}:keys"))
+        self._call("SREM", self._readers, self._reader)
+
+    def _entries(self, scan: str, key: str) -> Iterator[tuple[str, bytes]]:
+        kept = f"{self._reader}:{key}"
+        for page in self._pages(lambda cursor: (scan, key, cursor)):
+            old = self._call("HMGET", kept, *page[::2])
+            present = zip(page[::2], page[1::2], old, strict=True)
+            yield from ((field.decode(), value) for field, value, was in present if was is None)
+        for page in self._pages(lambda cursor: ("HSCAN", kept, cursor)):
+            pairs = zip(page[::2], page[1::2], strict=True)
+            yield from ((field.decode(), value[1:]) for field, value in pairs if value != b"-")
+
+    def _pages(self, command: Callable[[bytes], tuple[object, ...]]) -> Iterator[list[bytes]]:
+        cursor = None
+        while cursor != b"0":
+            cursor, page = self._call(*command(cursor or b"0"), "COUNT", _PAGE)
+            if page:
+                self.check()
+                yield page
+
+    def _call(self, *command: object) -> Any:
+        self._connection.send_command(*command)
+        return self._connection.read_response()
