@@ -250,5 +250,4 @@ def _own_client(request: Request, access: Access, loop: asyncio.AbstractEventLoo
         return httpx.Response(answer.status_code, headers=answer.headers, content=await answer.aread())
 
     transport = httpx.MockTransport(lambda own: asyncio.run_coroutine_threadsafe(call(own), loop).result())
-    token = request.headers.get("authorization", "").partition(" ")[2].strip()
-    return Client("http://localhost", access.project, token, transport=transport)
+    return Client("http://localhost", access.project, request.state.token, transport=transport)

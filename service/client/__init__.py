@@ -110,6 +110,19 @@ class Client:
                 raise ServiceError(f"the project is still at work after {seconds:g} s")
             time.sleep(0.1)
 
+    def stopped(self) -> list[Fields]:
+        """The events at which the project has stopped, if any. This and the next two need an admin's token."""
+        return list(self.request("GET", "/stopped")["stopped"])
+
+    def retry(self, stop: Fields) -> list[Fields]:
+        """Try one of `stopped()` again, and return what is stopped afterwards."""
+        return list(self.request("POST", f"/stopped/{stop['topic']}/retry")["stopped"])
+
+    def skip(self, stop: Fields) -> list[Fields]:
+        """Go on without one of `stopped()`, and return what is stopped afterwards."""
+        place = {"offset": stop["offset"], "index": stop["index"]}
+        return list(self.request("POST", f"/stopped/{stop['topic']}/skip", place)["stopped"])
+
     def role(self) -> str:
         """What the token may do: `read`, `contribute` or `admin`."""
         return str(self._calls.json("GET", "/v1/projects", repeatable=True)["role"])

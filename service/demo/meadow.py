@@ -115,6 +115,10 @@ class Meadow:
             elif event["type"] == "item_reopened" and item.waiting:
                 self._open[item.name] = item
 
+    def items_of(self, species: Species) -> list[str]:
+        """The latest items that truly show a species."""
+        return [item.name for item in self._known.values() if item.species is species]
+
     def score(self) -> Score | None:
         """Score the latest items whose voting has ended, less those of the species that nobody can name."""
         items = [

@@ -10,6 +10,7 @@ import httpx
 from crowdtally.service.demo import meadow, reef
 from crowdtally.service.demo.connection import Connection
 from crowdtally.service.demo.display import Display, Progress
+from crowdtally.service.tokens import process_token
 
 PLANTS, RAYS = "demo-plants", "demo-rays"
 
@@ -26,10 +27,13 @@ _FIRST_SIGHTINGS, _MOST_SIGHTINGS = 48, 600
 async def run_demo(address: str, *, token: str | None = None, seconds: float | None = None) -> None:
     """Run until cancelled. `seconds` after the first events are applied, ask the process to stop."""
     started = time.monotonic()
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
     address = address.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
-    async with httpx.AsyncClient(base_url=address, headers=headers, timeout=None, trust_env=False) as http:
+    async with httpx.AsyncClient(base_url=address, timeout=None, trust_env=False) as http:
         plants, rays = Connection(http, PLANTS), Connection(http, RAYS)
+        if token is None:
+            await plants.status("consensus")  # this fails where the service already has tokens
+            token = process_token()  # so that the crowd works on when someone creates the first one
+        http.headers["Authorization"] = f"Bearer {token}"
         crowd = meadow.Meadow((await plants.status("consensus")).get("items", 0))
         with Display(address) as display:
             if not crowd.items:

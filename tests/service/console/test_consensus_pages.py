@@ -213,3 +213,22 @@ def test_forgetting_says_when_nobody_matches_and_adds_no_review_pages(project, v
     project.settled()
     assert project.request("GET", "/annotators/a3").status_code == 404
     expect(page.get_by_role("link", name="Individuals")).to_have_count(0)
+
+
+def test_an_items_posterior_adds_up_and_a_typo_in_gold_is_asked_about(project, visit):
+    project.send(*(vote("lone", f"new{number}", f"rare{number}") for number in range(12)))
+    page = visit("/items/lone")
+    expect(page.get_by_text("Any other label")).to_be_visible()
+    for bars in page.locator(".bars").all():
+        widths = bars.locator(".track i").evaluate_all("all => all.map(bar => parseFloat(bar.style.width))")
+        assert sum(widths) == pytest.approx(100, abs=0.2)
+
+    questions = []
+    page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    for label in ("lable1", "Label1 "):
+        page.get_by_label("True label").fill(label)
+        page.get_by_role("button", name="Set gold").click()
+    expect(notice(page)).to_contain_text("is set")
+    (question,) = questions
+    assert "“lable1” is a new label" in question
+    assert project.get("/items/lone")["label"].lower() == "label1"

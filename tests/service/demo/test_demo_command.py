@@ -30,6 +30,11 @@ def test_a_newcomer_sees_a_consensus_an_alert_and_a_pair_to_review(tmp_path):
         assert rays.get("/status")["identification"]["reviews"] > 0
         pair = eventually(lambda: rays.request("POST", "/reviews/next", params={"reviewer": "ada"}).text)
         assert pair.count("data:image/svg+xml") == 2
+
+        create = [*COMMAND, "token", "create", "--role", "read", "--project", "*", "--data", tmp_path / "data"]
+        demo.http.headers["Authorization"] = f"Bearer {subprocess.check_output(create, text=True).strip()}"
+        votes = plants.get("/status")["consensus"]["votes"]
+        eventually(lambda: plants.get("/status")["consensus"]["votes"] > votes + 100)
         assert demo.stop(signal.SIGINT) == 0
         assert "Traceback" not in demo.output
 

@@ -3,9 +3,10 @@
 import { h } from "../core/dom.js";
 import { className, count, counted, percent } from "../core/format.js";
 import { card, empty, facts, given, heading, needsRole } from "../parts/blocks.js";
-import { balance, bars, labelBars } from "../parts/charts.js";
+import { balance, bars } from "../parts/charts.js";
 import { button, field, form, inline } from "../parts/forms.js";
 import { itemBadges, unnamedClass } from "../parts/item-marks.js";
+import { meantLabel } from "../parts/labels.js";
 import { rowLink, table } from "../parts/lists.js";
 import { picture } from "../parts/pictures.js";
 
@@ -53,7 +54,8 @@ function verdict(item) {
 
 function gold(visit, { item, label, gold: isGold }, labels) {
   if (!visit.may("admin")) return needsRole("admin", "set an item’s true label");
-  const set = ({ label }) => visit.send({ type: "gold", item, label }, "The gold label is set.");
+  const set = async ({ label }) =>
+    (await meantLabel(visit, label)) && visit.send({ type: "gold", item, label: label.trim() }, "The gold label is set.");
   const remove = () => visit.send({ type: "gold", item, label: null }, "The gold label is removed.");
   return form(
     set,
@@ -79,7 +81,17 @@ function details({ retired_reason, metadata }) {
   return shown.length > 0 && card("Details", {}, facts(...shown));
 }
 
+const total = (shares) => shares.reduce((sum, share) => sum + share, 0);
+const unnamedShare = (item) => total(item.classes.map((each) => (each.label === null ? each.probability : 0)));
+
+/** Only the likeliest are listed, so a last bar has what they leave, and the bars add up to 100%. */
+function withRest(rows, name) {
+  const rest = 1 - total(rows.map((row) => row.share));
+  return rest < 0.0005 ? rows : [...rows, { key: "", name, share: rest, tone: "rest" }];
+}
+
 function posterior(visit, item) {
+  const labels = item.alternatives.map(({ label, probability }) => ({ name: label, share: probability }));
   const classes = item.classes.map((each) => ({
     key: each.class_id,
     name: className(each),
@@ -91,9 +103,9 @@ function posterior(visit, item) {
     "Posterior",
     {},
     h("h3", "By label"),
-    labelBars(item.alternatives),
+    bars(withRest(labels, unnamedShare(item) > 0.01 ? "Any other, or no name yet" : "Any other label")),
     h("h3", "By class"),
-    bars([...classes, { name: "No known class", share: item.unexplained, tone: "warning" }]),
+    bars(withRest([...classes, { name: "No known class", share: item.unexplained, tone: "warning" }], "Any other class")),
   );
 }
 

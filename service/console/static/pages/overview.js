@@ -61,6 +61,7 @@ export function overviewPage(visit) {
         identification && identificationHalf(visit, identification, data),
         !consensus &&
           !identification &&
+          !data.status.stopped?.length &&
           h(
             ".card",
             empty(
