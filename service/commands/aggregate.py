@@ -1,13 +1,11 @@
-"""`crowdtally aggregate`: the consensus of a file of votes, without a service."""
+"""`crowdtally aggregate`: the consensus of files of votes, without a service."""
 
 import gc
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,11 +21,12 @@ from crowdtally.service.commands.file_options import (
 )
 from crowdtally.service.commands.progress import progress_bar, tell
 from crowdtally.service.errors import InputError
-from crowdtally.service.files.layout import Layout
+from crowdtally.service.files.layout import Kind, Layout, QuestionType
 
 if TYPE_CHECKING:
     from crowdtally.model.engine import Engine
     from crowdtally.model.views import Result
+    from crowdtally.service.files.answer_table import ResultTable
     from crowdtally.service.files.votes import Votes
 
 _VOTES_IN_A_STEP = 50_000
@@ -41,14 +40,33 @@ class Method(StrEnum):
     NPBAC_GAMMA = "npbac-gamma"
 
 
+class What(StrEnum):
+    ITEMS = "items"
+    ANNOTATORS = "annotators"
+
+
+def _file(name: str, explanation: str) -> Any:
+    return option(name, explanation, metavar="FILE")
+
+
 @takes_layout(*VOTE_OPTIONS)
 def aggregate(
-    file: Annotated[Path, typer.Argument(metavar="VOTES", help="A table or an export of votes, or - for stdin.")],
-    gold: Annotated[Path | None, option("--gold", "Items whose labels are known: item,label.", metavar="FILE")] = None,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="VOTES...", help="Tables or exports of votes, or - for stdin.")
+    ],
+    what: Annotated[
+        What, option("--what", "A row an item; a row a label, with its follow-ups; or skills.")
+    ] = What.ITEMS,
+    gold: Annotated[Path | None, _file("--gold", "Items whose labels are known: item,label.")] = None,
+    truth: Annotated[
+        Path | None, _file("--truth", "Score the result on these labels, which the model never sees.")
+    ] = None,
+    items: Annotated[Path | None, _file("--items", "The items, with their metadata or embeddings.")] = None,
+    predictions: Annotated[Path | None, _file("--predictions", "A classifier's item,label,probability.")] = None,
     one_pass: Annotated[bool, option("--one-pass", "No refit: just what the service holds after these votes.")] = False,
     method: Annotated[Method, option("--method", "The service's model, or a batch method.")] = Method.ONLINE,
     seed: Annotated[int, option("--seed", "Of the batch methods' random starts.", min=0)] = 0,
-    report: Annotated[Path | None, option("--report", "Also write an HTML report.", metavar="FILE")] = None,
+    report: Annotated[Path | None, _file("--report", "Also write an HTML report.")] = None,
     output: OutputOption = None,
     form: FormatOption = None,
     raw: RawOption = False,
@@ -58,94 +76,93 @@ def aggregate(
     layout: Layout,
 ) -> None:
     """Give each item its most likely label, as CSV on stdout."""
-    from crowdtally.service.files.output import Output, check_writable, replacing
+    from crowdtally.service.files.output import Output, check_writable
     from crowdtally.service.files.reading import collector_paused
-    from crowdtally.service.files.votes import read_votes
-    from crowdtally.service.files.writing import ITEM_COLUMNS
+    from crowdtally.service.files.votes import SideFiles, read_known_labels, read_votes
 
-    if one_pass and method is not Method.ONLINE:
-        raise InputError(
-            f"--one-pass is for the online model; --method {method} passes over the votes until it settles"
-        )
-    destination = Output(output, form, raw=raw, inputs=(file, gold))
+    if method is not Method.ONLINE:
+        online_only: dict[str, object] = {"--one-pass": one_pass}
+        online_only |= {"--predictions": predictions, f"--what {what}": what is What.ANNOTATORS}
+        online_only["--question-type"] = bool(set(layout.question_types.values()) - {QuestionType.ONE})
+        if name := next((name for name, given in online_only.items() if given), None):
+            raise InputError(f"{name} is for the online model, and not for --method {method}")
+    side, layout = SideFiles(None, items, None, predictions), replace(layout, project=project)
+    inputs = (*files, gold, truth, *vars(side).values())
+    destination = Output(output, form, raw=raw, inputs=inputs)
     if report:
-        check_writable(report, (file, gold, output))
+        check_writable(report, (*inputs, output))
     with collector_paused():
-        votes = read_votes(file, gold, replace(layout, project=project))
-        try:
-            engine = _online(votes, one_pass, progress) if method is Method.ONLINE else None
-            results = engine.results() if engine else _batch(votes, method, seed)
-        except ValueError as error:  # past one of the model's limits
-            raise InputError(f"{votes.notes[0].file}: {error}") from None
-        if replaced := len(votes.items) - sum(map(attrgetter("votes"), results)):
-            votes.notes[0].warn(f"an annotator's latest vote on an item counts, which replaced {replaced:,}")
+        votes = read_votes(files, gold, layout, side)
+        true_labels = read_known_labels(truth, votes, layout, "true") if truth else None
+        engine, results = _count(votes, method, one_pass, seed, progress)
+        _note_what_was_done(votes, results, what, engine is not None)
         tell(votes.messages())
         results.sort(key=attrgetter("item"))
         if report:
-            from crowdtally.service.files.report import render_report
+            _write_report(report, votes, results, _description(method, one_pass), engine)
+        destination.write(*_table(what, votes, results, engine))
+        if true_labels:
+            from crowdtally.service.files.truth import score_lines
 
-            views = (engine.classes(), engine.annotators()) if engine else ((), ())
-            with replacing(report) as sink:
-                sink.write(render_report(votes, results, _description(method, one_pass), *views).encode())
-        destination.write(ITEM_COLUMNS, map(attrgetter(*ITEM_COLUMNS), results))
+            tell(score_lines(true_labels, votes, results, "crowdtally" if engine else method), prefix="")
         gc.freeze()  # The process is about to end, and a last collection would walk all that was loaded.
 
 
-def _online(votes: "Votes", one_pass: bool, progress: bool | None) -> "Engine":
-    from crowdtally.model.engine import Engine
+def _count(
+    votes: "Votes", method: Method, one_pass: bool, seed: int, progress: bool | None
+) -> tuple["Engine | None", list["Result"]]:
+    from crowdtally.service.files.counting import count_in_batch, count_online
 
-    engine, done = Engine(item_events=False), 0
-
-    def add_votes(end: int, advance: Callable[[int], None]) -> None:
-        nonlocal done
-        while done < end:
-            step = slice(done, min(end, done + _VOTES_IN_A_STEP))
-            times = votes.times and votes.times[step]
-            engine.add_votes(votes.items[step], votes.annotators[step], votes.labels[step], times)
-            advance(step.stop - done)
-            done = step.stop
-
-    with progress_bar("Counting votes", len(votes.items), progress) as advance:
-        for gold in votes.gold:
-            add_votes(gold.after, advance)
-            engine.add_gold(gold.items, gold.labels)
-        add_votes(len(votes.items), advance)
-        if not one_pass:
-            engine.start_refit()
-        while engine.sweep:
-            engine.continue_sweep()
-    return engine
+    try:
+        if method is not Method.ONLINE:
+            return None, count_in_batch(votes, method.value, seed)
+        with progress_bar("Counting votes", len(votes.items), progress) as advance:
+            engine = count_online(votes, advance, one_pass=one_pass, at_once=_VOTES_IN_A_STEP)
+        return engine, engine.results()
+    except ValueError as error:  # past one of the model's limits
+        raise InputError(f"{votes.notes[0].file}: {error}") from None
 
 
-def _batch(votes: "Votes", method: Method, seed: int) -> list["Result"]:
-    from crowdtally.model import reference
-    from crowdtally.model.views import Result
+def _note_what_was_done(votes: "Votes", results: list["Result"], what: What, is_online: bool) -> None:
+    from crowdtally.service.files.questions import inferences
 
-    votes = votes.standing()
-    gold = {item: label for each in votes.gold for item, label in zip(each.items, each.labels, strict=True)}
-    rows = reference.aggregate(method.value, votes.items, votes.annotators, votes.labels, gold=gold, seed=seed)
-    tied = _tied_items(votes) - gold.keys() if method is Method.MAJORITY else set()
-    return [
-        Result(
-            *(row.item, row.label, row.confidence, row.votes, row.class_id),
-            novel=False,
-            tied=row.item in tied,
-            gold=row.item in gold,
-            retired=False,
-            escalated=False,
-        )
-        for row in rows
-    ]
+    warn = votes.notes[0].warn
+    predicted = [each.records for each in votes.evidence if each.records.kind is Kind.PREDICTIONS]
+    predictions = len({pair for each in predicted for pair in zip(each["item"], each["model"], strict=True)})
+    if replaced := len(votes.items) + predictions * is_online - sum(map(attrgetter("votes"), results)):
+        hint = "; if those rows are the labels of one answer, give --question-type many"
+        is_unknown = all(each.inferred and each.type is QuestionType.ONE for each in votes.questions.values())
+        warn(f"an annotator's latest vote on an item counts, which replaced {replaced:,}{hint * is_unknown}")
+    for message in inferences(votes.questions) if is_online else ():
+        warn(message)
+    if not is_online and any(question.type is not QuestionType.ONE for question in votes.questions.values()):
+        warn("a batch method takes each set of labels, and each number, for a class of its own")
 
 
-def _tied_items(votes: "Votes") -> set[str]:
-    most: dict[str, int] = {}
-    tied = set()
-    for (item, _), count in Counter(zip(votes.items, votes.labels, strict=True)).most_common():
-        if most.get(item) == count:
-            tied.add(item)
-        most.setdefault(item, count)
-    return tied
+def _table(what: What, votes: "Votes", results: list["Result"], engine: "Engine | None") -> "ResultTable":
+    from crowdtally.service.files.result_tables import annotator_table, item_table
+
+    if engine is None:
+        return item_table(results, {key: each for key, each in votes.questions.items() if each.follows}, has_taxa=False)
+    if what is What.ANNOTATORS:
+        return annotator_table(sorted(engine.annotators(), key=attrgetter("annotator")))
+    return item_table(results, {}, has_taxa=False)
+
+
+def _write_report(path: Path, votes: "Votes", results: list["Result"], method: str, engine: "Engine | None") -> None:
+    """The report is about labels, so it leaves out numbers and follow-ups."""
+    from crowdtally.service.files.answer_table import address_of
+    from crowdtally.service.files.output import replacing
+    from crowdtally.service.files.report import render_report
+
+    if others := {key for key, each in votes.questions.items() if each.follows or each.type is QuestionType.NUMBER}:
+        results = [result for result in results if address_of(result.item, votes.questions).question not in others]
+        if not results:
+            raise InputError("--report describes labels, and these answers are all numbers")
+        votes = votes.on({result.item for result in results})
+    views = (engine.classes(), engine.annotators()) if engine else ((), ())
+    with replacing(path) as sink:
+        sink.write(render_report(votes, results, method, *views).encode())
 
 
 def _description(method: Method, one_pass: bool) -> str:

@@ -1,7 +1,8 @@
-"""`crowdtally embed`: from a folder of pictures to `annotation` events."""
+"""`crowdtally embed`: from a folder of pictures to `annotation` or `item` events."""
 
 import sys
 from collections.abc import Iterator
+from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -16,8 +17,13 @@ _PICTURES_A_BATCH = 8
 _DECIMALS = 6
 
 
+class Pictured(StrEnum):
+    ANNOTATIONS = "annotations"
+    ITEMS = "items"
+
+
 def embed(
-    folder: Annotated[Path, typer.Argument(help="Pictures, at any depth. Each should be cropped to one animal.")],
+    folder: Annotated[Path, typer.Argument(help="Pictures, at any depth. For annotations, crop each to one animal.")],
     model: Annotated[
         str, typer.Option(envvar="CROWDTALLY_MODEL", help="An image model: its name on Hugging Face, or a folder.")
     ] = "facebook/dinov2-small",
@@ -26,19 +32,22 @@ def embed(
         typer.Option(envvar="CROWDTALLY_IMAGE_BASE", help="The folder's web address, so that reviewers see pictures."),
     ] = None,
     device: Annotated[str, typer.Option(envvar="CROWDTALLY_DEVICE", help="Such as cpu, cuda or mps.")] = "cpu",
+    kind: Annotated[
+        Pictured, typer.Option(help="Annotations are matched to individuals; items are voted on.")
+    ] = Pictured.ANNOTATIONS,
 ) -> None:
-    """Compute embeddings, and write an annotation for each picture as JSON Lines, ready for `crowdtally import`."""
+    """Compute embeddings, and write an event for each picture as JSON Lines, for `import` or `aggregate --items`."""
     if missing := [name for name in _EXTRA_MODULES if find_spec(name) is None]:
         raise InputError(
             f"`embed` needs an optional extra ({', '.join(missing)} not found): pip install 'crowdtally[embed]'"
         )
     import msgspec
 
-    written = 0
-    for annotation, embedding in _embeddings(folder, model, device):
-        event = {"type": "annotation", "annotation": annotation}
+    written, name = 0, kind.removesuffix("s")
+    for picture, embedding in _embeddings(folder, model, device):
+        event = {"type": name, name: picture}
         if image_base:
-            event["image"] = f"{image_base.rstrip('/')}/{quote(annotation)}"
+            event["image"] = f"{image_base.rstrip('/')}/{quote(picture)}"
         sys.stdout.buffer.write(msgspec.json.encode({**event, "embedding": embedding}) + b"\n")
         written += 1
     if not written:

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from crowdtally.service.files.layout import DateOrder, Format, Layout
+from crowdtally.service.errors import InputError
+from crowdtally.service.files.layout import DateOrder, Format, Layout, QuestionType
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -54,10 +55,14 @@ VOTE_OPTIONS = (
     _column("item", "The items' column, by name or by number from 1. With --wide, `none` numbers the rows."),
     _column("annotator", "The annotators' column."),
     _column("label", "The labels' column."),
+    _column("question", "The questions' column, where a table holds several."),
+    _column("about", "The column of the label that a follow-up is asked of."),
+    _reading("annotator", str | None, "Who gave the votes of a file that has no annotator column.", "NAME"),
     _reading("wide", bool, "A row for each item and a column for each annotator."),
     _reading("annotator_first", bool, "A peerannot file that lists each annotator's items."),
-    _reading("question", str | None, "Only this Zooniverse task or Label Studio control.", "KEY"),
+    _reading("question", str | None, "Only this question, such as a Zooniverse task, with its follow-ups.", "KEY"),
     _reading("workflow", str | None, "Only this Zooniverse workflow.", "ID"),
+    _reading("workflow_version", str | None, "Only these of its versions: 16.55, 16, 12-16, 16+ or 3,9.", "VERSIONS"),
     _reading("answers", Path | None, 'The texts of Zooniverse\'s answer indexes: {"T0": ["Yes", "No"]}.', "FILE"),
 )
 REVIEW_OPTIONS = (
@@ -97,6 +102,15 @@ def takes_layout(*options: inspect.Parameter) -> Callable[[Callable[..., None]],
     return decorate
 
 
+def _question_type(text: str) -> tuple[str, QuestionType]:
+    key, _, name = text.rpartition("=")
+    if name.strip() not in set(QuestionType):
+        raise InputError(
+            f"--question-type {text!r} must be one, many or number, or a question's key, = and one of them"
+        )
+    return key.strip(), QuestionType(name.strip())
+
+
 def _layout(given: dict[str, Any]) -> Layout:
     given = {name: value for name, value in given.items() if value is not None}
     columns = {name.removesuffix("_column"): given.pop(name) for name in list(given) if name.endswith("_column")}
@@ -104,4 +118,5 @@ def _layout(given: dict[str, Any]) -> Layout:
         from crowdtally.service.files.reading import read_answers
 
         given["answers"] = read_answers(given["answers"])
+    given["question_types"] = dict(map(_question_type, given.pop("question_type", ())))
     return Layout(columns=columns, header=not given.pop("no_header"), **given)

@@ -26,30 +26,31 @@ from crowdtally.service.files.layout import Kind, Layout
 
 @takes_layout(*VOTE_OPTIONS, *REVIEW_OPTIONS, *ANNOTATION_OPTIONS)
 def import_file(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Votes, gold, reviews, annotations or events, or - for stdin.")
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Tables, platforms' exports or events, or - for stdin.")
     ],
     project: ProjectOption,
     url: UrlOption = DEFAULT_URL,
     token: TokenOption = None,
     kind: Annotated[Kind | None, option("--kind", "What the file holds, where its columns don't say.")] = None,
     embeddings: Annotated[
-        Path | None, option("--embeddings", "A .npy array with a row for each annotation.", metavar="FILE")
+        Path | None, option("--embeddings", "A .npy array with a row for each annotation or item.", metavar="FILE")
     ] = None,
     wait: Annotated[bool, option("--wait/--no-wait", "Return only once the service has applied it all.")] = True,
     progress: ProgressOption = None,
     *,
     layout: Layout,
 ) -> None:
-    """Send a file to a running service. Sending it again, or a longer export, repeats nothing."""
+    """Send files to a running service. Sending one again, or a longer export, repeats nothing."""
     from crowdtally.service.client import Client
-    from crowdtally.service.files.reading import read
+    from crowdtally.service.files.reading import read_together
     from crowdtally.service.files.sending import Shipment
 
     with Client(url, project, token) as client:
-        contents = read(file, replace(layout, kind=kind or (Kind.ANNOTATIONS if embeddings else None)))
+        contents = read_together(files, replace(layout, kind=kind or (Kind.ANNOTATIONS if embeddings else None)))
         shipment = Shipment(contents, replace(layout, project=project, kind=kind), embeddings)
-        tell(contents.notes.messages())
+        shipment.prepare(client)
+        tell(message for each in contents for message in each.notes.messages())
         try:
             with progress_bar("Sending", shipment.size, progress, long=20_000) as advance:
                 shipment.send(client, advance, wait=wait)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from crowdtally.service.errors import InputError
-from crowdtally.service.files.layout import NO_COLUMN, Layout
+from crowdtally.service.files.layout import NO_COLUMN, Kind, Layout
 from crowdtally.service.files.notes import Notes, listed, shown
 
 _PEOPLE = "annotator worker performer rater coder labeler labeller voter judge volunteer contributor reviewer"
@@ -49,11 +49,28 @@ USUAL_NAMES = {
         "embedding": ("embedding",),
     }.items()
 }
+# These are ordinary words, so they don't show that a row is a header.
+_FURTHER_NAMES = {
+    role: [frozenset(group.split()) for group in groups]
+    for role, groups in {
+        "question": (),
+        "about": ("about",),
+        "answer": ("classificationid",),
+        "name": ("username userlogin annotatorname workername reviewername", "login user"),
+        "model": ("model", "modelversion modelname classifier version"),
+        "probability": ("probability", "prob score confidence p"),
+    }.items()
+}
 GOLD_NAMES = frozenset(_GOLD.split())
 _EXPORT_NAMES = {
     *("classificationid", "annotations", "hitid", "assignmentid"),
     *("annot1rowid", "annot2rowid", "reviewevidencedecision"),
 }
+_TAXONOMY_NAMES = {
+    *("parent", "rank", "name", "parentid", "taxonid", "scientificname", "taxonrank", "parentnameusageid"),
+    *("kingdom", "phylum", "order", "family", "genus"),
+}
+_PREDICTION_NAMES = {"model", "probability", "probabilities", "score"}
 _KNOWN = _EXPORT_NAMES.union(*(group for groups in USUAL_NAMES.values() for group in groups))
 
 
@@ -69,6 +86,8 @@ def plain(name: str) -> str:
 def header_score(cells: Iterable[str], layout: Layout) -> int:
     """How many of a row's cells are names that we know, or that the user gave."""
     given = {plain(name) for name in layout.columns.values() if not name.isdecimal()}
+    given |= _TAXONOMY_NAMES if layout.kind is Kind.TAXONOMY else set()
+    given |= _PREDICTION_NAMES if layout.kind is Kind.PREDICTIONS else set()
     names = {plain(cell): cell for cell in cells if cell}
     return sum(
         name in _KNOWN or name in given or cell.lstrip().casefold().startswith(("input:", "output:", "assignment:"))
@@ -115,6 +134,10 @@ class Roles:
             )
         return position
 
+    def first(self, role: str) -> int | None:
+        """The first free column that fits a role which has no option, so that two of them are no error."""
+        return next((self.claim(at) for group in self._candidates(role) for at in group), None)
+
     def require(self, role: str, hint: str = "") -> int:
         position = self.take(role)
         if position is None:
@@ -131,7 +154,9 @@ class Roles:
 
     def _candidates(self, role: str) -> list[list[int]]:
         free = self.free()
-        return [[at for at in free if self._plain[at] in group] for group in USUAL_NAMES[role]]
+        return [
+            [at for at in free if self._plain[at] in group] for group in USUAL_NAMES.get(role) or _FURTHER_NAMES[role]
+        ]
 
     def _named(self, role: str, name: str) -> int | None:
         found = [at for at, each in enumerate(self.names) if each == name]

@@ -1,6 +1,6 @@
 """Files of crowdtally's own events: choosing their project, and reading them without a service."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -9,19 +9,24 @@ from crowdtally.service.errors import InputError
 from crowdtally.service.events.base import SHARED_EVENTS, Event
 from crowdtally.service.events.fields import Time, text
 from crowdtally.service.files.decisions import settle_reviews
+from crowdtally.service.files.event_answers import as_plain, only_declares, questions_of
 from crowdtally.service.files.events import EVENT_TYPES
-from crowdtally.service.files.layout import Kind
+from crowdtally.service.files.layout import Kind, Layout, Question
 from crowdtally.service.files.notes import Notes, listed, shown
 from crowdtally.service.files.platforms.answers import fields_of
 from crowdtally.service.files.records import REQUIRED_FIELDS, Contents, Events, Records
 from crowdtally.service.files.table import cell_text
+from crowdtally.service.files.taxonomy.tree import Tree, name_key
 from crowdtally.service.limits import ID_LENGTH
 from crowdtally.service.reviews.events import REVIEW_EVENTS
 from crowdtally.service.votes.events import EVENTS
 
 _OPTIONAL_FIELDS = {
-    Kind.VOTES: ("time",),
-    Kind.GOLD: (),
+    Kind.VOTES: ("time", "question", "about"),
+    Kind.GOLD: ("question", "about"),
+    Kind.TAXONOMY: ("parent", "rank"),
+    Kind.ITEMS: ("image", "metadata", "embedding"),
+    Kind.PREDICTIONS: ("probabilities",),
     Kind.REVIEWS: ("time", "confidence", "photobomb", "authoritative"),
     Kind.ANNOTATIONS: ("image", "viewpoint", "species"),
 }
@@ -54,37 +59,63 @@ def of_one_project(events: Events, project: str | None, notes: Notes) -> Events:
     return Events(values, places)
 
 
-def as_records(events: Events, kinds: Sequence[Kind], notes: Notes) -> Contents:
+def as_records(events: Events, kinds: Sequence[Kind], notes: Notes, layout: Layout | None = None) -> Contents:
     """The events of those kinds, with the checks of the service and none of the mending that a table gets."""
     by_type = {EVENT_TYPES[kind]: kind for kind in kinds}
     other_half = _IDENTIFICATION_TYPES if Kind.VOTES in kinds else _CONSENSUS_TYPES
     rows: dict[Kind, list[Sequence[Any]]] = {kind: [] for kind in kinds}
     seen = set()
-    for place, event in zip(events.places, map(fields_of, events.values), strict=True):
+    contents, values = Contents(notes, interleaved=True), list(map(fields_of, events.values))
+    if Kind.VOTES in kinds or Kind.GOLD in kinds:
+        contents.questions = questions_of(values, layout or Layout())
+    for place, event in zip(events.places, values, strict=True):
         name, event_id = cell_text(event.get("type")), cell_text(event.get("id"))
+        if Kind.VOTES in kinds and only_declares(event):
+            continue
         if name not in by_type:
             if name and name not in other_half:
                 raise InputError(
                     f"{notes.file}: {notes.at(place)} is a {shown(name)} event, and this command reads only"
-                    f" {' and '.join(by_type)}; `crowdtally import` sends every type to a service"
+                    f" {', '.join(by_type)}; `crowdtally import` sends every type to a service"
                 )
             notes.skip(f"an event of type {shown(name)}" if name else "not an event with a `type`", place)
         elif event_id in seen:
             notes.skip("an event id that came before", place)
-        elif row := _row(event, by_type[name], place, notes):
+        elif row := _row(event, by_type[name], contents.questions, place, notes):
             rows[by_type[name]].append(row)
             if event_id:
                 seen.add(event_id)
     records = {kind: Records.from_rows(kind, rows[kind], *_OPTIONAL_FIELDS[kind]) for kind in kinds if rows[kind]}
     try:
-        return settle_reviews(Contents(notes, records, interleaved=True))
+        taxa = records.pop(Kind.TAXONOMY, None)
+        contents.records = records
+        return settle_reviews(_tree(taxa, notes).add_to(contents) if taxa else contents)
     except InputError as error:
         raise InputError(f"{notes.file}: {error}") from None
 
 
-def _row(event: Any, kind: Kind, place: int, notes: Notes) -> Sequence[Any] | None:
+def _tree(taxa: Records, notes: Notes) -> Tree:
+    """As in a service, a taxon's last event counts, and a parent that has none is a root."""
+    tree = Tree(notes)
+    rows = zip(taxa.places, taxa["label"], taxa["parent"], taxa["rank"], strict=True)
+    for row in {name_key(row[1]): row for row in rows}.values():
+        tree.add(*row)
+    for taxon in list(tree.taxa.values()):
+        if taxon.parent and name_key(taxon.parent) not in tree.taxa:
+            tree.add(taxon.place, taxon.parent, "")
+    return tree
+
+
+def _row(event: Any, kind: Kind, questions: Mapping[str, Question], place: int, notes: Notes) -> Sequence[Any] | None:
     try:
-        required = [text(event.get(name), name) for name in REQUIRED_FIELDS[kind]]
+        event = as_plain(event, kind, questions)
+        is_none = kind in (Kind.VOTES, Kind.GOLD) and event.get("labels") == [] and event.get("label") == ""
+        required = [
+            "" if is_none and name == "label" else text(event.get(name), name) for name in REQUIRED_FIELDS[kind]
+        ]
+        shares = list(fields_of(event.get("probabilities")).values())
+        if kind is Kind.PREDICTIONS and not (shares and all(type(share) in (int, float) for share in shares)):
+            raise ValueError('`probabilities` must be an object such as {"oak": 0.9}')
         if event.get("time") is not None:
             msgspec.convert(event["time"], Time)
     except msgspec.ValidationError:

@@ -1,6 +1,6 @@
 """A file's rows as events for the service, each with an id that the same row gets every time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -9,15 +9,19 @@ from xxhash import xxh3_128_hexdigest
 
 from crowdtally.service.errors import InputError
 from crowdtally.service.files.containers.documents import json_cell
-from crowdtally.service.files.layout import DateOrder, Kind
+from crowdtally.service.files.layout import DateOrder, Kind, Question, QuestionType
 from crowdtally.service.files.notes import Notes
-from crowdtally.service.files.records import MISSING, REQUIRED_FIELDS, Events, Records
-from crowdtally.service.files.table import cell_text
+from crowdtally.service.files.numbers import is_bin
+from crowdtally.service.files.records import MISSING, REQUIRED_FIELDS, Contents, Events, Records, subject_of
+from crowdtally.service.files.table import ANSWER_JOINER, cell_text
 from crowdtally.service.files.times import EPOCH, read_times
 
 EVENT_TYPES = {Kind.VOTES: "vote", Kind.GOLD: "gold", Kind.REVIEWS: "review", Kind.ANNOTATIONS: "annotation"}
+EVENT_TYPES |= {Kind.TAXONOMY: "taxon", Kind.ITEMS: "item", Kind.PREDICTIONS: "prediction"}
 
 _SUBJECT_FIELDS = ("item", "annotator", "annotation", "reviewer", "person", "time")
+_JSON_FIELDS = ("metadata", "probabilities")
+_OWN_WAY = ("time", "embedding", "question", "about")
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -41,15 +45,54 @@ class RepeatableIds:
 
 
 def record_events(
-    records: Records, order: DateOrder | None, notes: Notes, embeddings: Any = None
+    records: Records,
+    order: DateOrder | None,
+    notes: Notes,
+    embeddings: Any = None,
+    *,
+    declared: Mapping[str, Question] | None = None,
 ) -> Iterator[dict[str, Any]]:
     """One event a row. Whatever is wrong with the file is raised by this call, before the first event is sent.
 
-    `embeddings` is an array with a row for each annotation.
+    `embeddings` is an array with a row for each annotation or item. An answer to a `declared` question names it.
     """
+    if records.kind is Kind.TAXONOMY:
+        return _taxon_events(records)
     times = read_times(records, order, notes)
-    vectors = _embedding_column(records, notes) if embeddings is None else embeddings
-    return _events(records, times, vectors)
+    events = _events(records, times, embedding_column(records, notes) if embeddings is None else embeddings)
+    if not declared or records.kind not in (Kind.VOTES, Kind.GOLD):
+        return events
+    blank = [""] * len(records)
+    rows = zip(events, records.fields.get("question", blank), records.fields.get("about", blank), strict=True)
+    return (_as_answer(event, key, about, declared[key]) if key in declared else event for event, key, about in rows)
+
+
+def _as_answer(event: dict[str, Any], key: str, about: str, question: Question) -> dict[str, Any]:
+    """The event keeps the id that it has as a plain vote, so declaring a question makes no vote count twice."""
+    if key:
+        event |= {"item": subject_of(event["item"], key, about), "question": key} | ({"about": about} if about else {})
+    if question.type is QuestionType.MANY:
+        event["labels"] = label.split(ANSWER_JOINER) if (label := event.pop("label")) else []
+    elif question.type is QuestionType.NUMBER:
+        label = event.pop("label")
+        event["value"] = label if is_bin(label) else float(label) if "." in label else int(label)
+    return event
+
+
+def _taxon_events(taxa: Records) -> Iterator[dict[str, Any]]:
+    """These have no ids: a taxon that is sent again stays where it is, and one that was moved is moved back."""
+    for label, parent, rank in zip(taxa["label"], taxa["parent"], taxa["rank"], strict=True):
+        yield {"type": "taxon", "label": label, "parent": parent or None} | ({"rank": rank} if rank else {})
+
+
+def alias_events(contents: Contents) -> Iterator[dict[str, Any]]:
+    return ({"type": "alias", "label": label, "to": to} for label, (_, to) in contents.synonyms.items())
+
+
+def withdrawal_events(votes: Records, order: DateOrder | None, notes: Notes) -> Iterator[dict[str, Any]]:
+    """Each has the time of its vote, so that it takes back no later one."""
+    events = record_events(votes, order, notes)
+    return ({name: event[name] for name in event if name != "label"} | {"type": "withdraw"} for event in events)
 
 
 def own_events(events: Events) -> Iterator[Any]:
@@ -67,11 +110,13 @@ def own_events(events: Events) -> Iterator[Any]:
 def _events(records: Records, times: list[int | None] | None, vectors: Any) -> Iterator[dict[str, Any]]:
     ids = RepeatableIds()
     required = REQUIRED_FIELDS[records.kind]
-    optional = {name: records.optional(name) for name in records.fields if name not in (*required, "time", "embedding")}
+    optional = {name: records.optional(name) for name in records.fields if name not in (*required, *_OWN_WAY)}
     for at, cells in enumerate(zip(*(records[name] for name in required), strict=True)):
         event: dict[str, Any] = dict(zip(required, cells, strict=True), type=EVENT_TYPES[records.kind])
         for name, column in optional.items():
-            if (cell := column[at]) is not None:
+            if (cell := column[at]) is not None and name in _JSON_FIELDS:
+                event[name] = json_cell(cell)
+            elif cell is not None:
                 event[name] = cell == "true" if name in ("photobomb", "authoritative") else cell
         if times and (time := times[at]) is not None:
             event["time"] = (EPOCH + timedelta(microseconds=time)).isoformat().replace("+00:00", "Z")
@@ -82,7 +127,7 @@ def _events(records: Records, times: list[int | None] | None, vectors: Any) -> I
         yield event
 
 
-def _embedding_column(records: Records, notes: Notes) -> list[Any] | None:
+def embedding_column(records: Records, notes: Notes) -> list[Any] | None:
     if "embedding" not in records.fields:
         return None
     vectors = [json_cell(cell) for cell in records["embedding"]]

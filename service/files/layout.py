@@ -12,6 +12,27 @@ class Kind(StrEnum):
     GOLD = "gold"
     REVIEWS = "reviews"
     ANNOTATIONS = "annotations"
+    TAXONOMY = "taxonomy"
+    ITEMS = "items"
+    PREDICTIONS = "predictions"
+
+
+class QuestionType(StrEnum):
+    ONE = "one"
+    MANY = "many"
+    NUMBER = "number"
+
+
+@dataclass(frozen=True)
+class Question:
+    type: QuestionType = QuestionType.ONE
+    follows: str | None = None  # the question whose labels this one is asked of
+    inferred: bool = field(default=False, compare=False)  # neither the user nor the project's settings gave its type
+
+
+Answers = Mapping[str, Sequence[str] | Mapping[str, Sequence[str]]]
+"""The texts of each Zooniverse task's answers, by index; or, under a workflow's version, that version's own."""
+ANSWERS_JSON = dict[str, list[str] | dict[str, list[str]]]
 
 
 class Format(StrEnum):
@@ -41,4 +62,9 @@ class Layout:
     question: str | None = None
     workflow: str | None = None
     project: str | None = None
-    answers: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Zooniverse task: its answers, by index
+    workflow_version: str | None = None
+    answers: Answers = field(default_factory=dict)
+    annotator: str | None = None  # who gave all the votes of a file that names nobody
+    among_others: str | None = None  # where several files are read together, this one's short name
+    question_types: Mapping[str, QuestionType] = field(default_factory=dict)  # by key; "" is the only question
+    declared: Mapping[str, Question] = field(default_factory=dict)  # by the project, or by the files read with this one

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -32,12 +32,15 @@ class Output:
         elif self._format is Format.PARQUET and sys.stdout.isatty():
             raise InputError("Parquet is not for a terminal; give --output FILE")
 
-    def write(self, columns: Sequence[str], rows: Rows) -> None:
+    def write(self, columns: Sequence[str] | Mapping[str, type], rows: Rows) -> None:
+        """Columns that are not the usual ones come as a mapping, with their types."""
         with _standard_output() if self._path is None else replacing(self._path) as sink:
             if self._format is Format.CSV:
-                write_csv(sink, columns, rows, raw=self._raw)
+                write_csv(sink, list(columns), rows, raw=self._raw)
+            elif self._format is Format.PARQUET:
+                write_parquet(sink, columns, rows)
             else:
-                (write_parquet if self._format is Format.PARQUET else write_json_lines)(sink, columns, rows)
+                write_json_lines(sink, list(columns), rows)
 
 
 def check_writable(path: Path, inputs: Sequence[Path | None]) -> None:

@@ -6,10 +6,14 @@ from itertools import compress
 from crowdtally.service.errors import InputError
 from crowdtally.service.files.columns import GOLD_NAMES, USUAL_NAMES, Roles, plain
 from crowdtally.service.files.decisions import settle_reviews
+from crowdtally.service.files.item_tables import read_items, read_predictions
 from crowdtally.service.files.layout import Kind, Layout
+from crowdtally.service.files.long_tables import add_long_table, question_columns
 from crowdtally.service.files.notes import Notes, counted, listed, shown
-from crowdtally.service.files.records import MISSING, REQUIRED_FIELDS, Contents, Records, item_of, whole_number
+from crowdtally.service.files.questions import add_answers
+from crowdtally.service.files.records import MISSING, REQUIRED_FIELDS, Contents, Records, is_no_id, whole_number
 from crowdtally.service.files.table import Table
+from crowdtally.service.files.taxonomy import looks_like_taxonomy, read_taxonomy
 
 SOLE_REVIEWER = "reviewer"
 _NO_HEADER = "; a file without a header needs --no-header, and one with a column for each annotator, --wide"
@@ -22,17 +26,23 @@ def read_table(table: Table, layout: Layout, notes: Notes) -> Contents:
     roles = Roles(table.names, layout, notes)
     kind = layout.kind or _find_kind(table, roles, layout)
     contents = Contents(notes, question=layout.question)
+    if kind is Kind.TAXONOMY:
+        return read_taxonomy(table, layout, notes)
     if kind is Kind.VOTES and (layout.wide or _looks_wide(table, layout, notes)):
-        return contents.add(_wide_votes(table, roles, layout, notes))
+        return add_answers(contents, layout, _wide_votes(table, roles, layout, notes))
     if not layout.header:
         roles = Roles(_positional_names(table, kind, layout), layout, notes)
     if kind is Kind.REVIEWS:
         return settle_reviews(contents.add(_reviews(table, roles, notes)))
-    read = {Kind.VOTES: _long_votes, Kind.GOLD: _gold, Kind.ANNOTATIONS: _annotations}[kind]
-    records = read(table, roles, notes)
-    if layout.question and "item" in records.fields:
-        records.fields["item"] = [item_of(item.strip(), layout.question) for item in records["item"]]
-    return contents.add(records)
+    if kind is Kind.ANNOTATIONS:
+        return contents.add(_annotations(table, roles, notes))
+    if kind in (Kind.ITEMS, Kind.PREDICTIONS):
+        return contents.add((read_items if kind is Kind.ITEMS else read_predictions)(table, roles, layout, notes))
+    records, label = (_long_votes if kind is Kind.VOTES else _gold)(table, roles, layout, notes)
+    add_long_table(contents, records, table, label, layout)
+    if gold := contents.records.get(Kind.GOLD):
+        _warn_of_second_gold(gold, notes)
+    return contents
 
 
 def _find_kind(table: Table, roles: Roles, layout: Layout) -> Kind:
@@ -40,8 +50,10 @@ def _find_kind(table: Table, roles: Roles, layout: Layout) -> Kind:
         return Kind.VOTES
     if roles.has("a") and roles.has("b") and roles.has("decision"):
         return Kind.REVIEWS
-    if roles.has("annotator") and roles.has("label"):
+    if (roles.has("annotator") or layout.annotator) and roles.has("label"):
         return Kind.VOTES
+    if looks_like_taxonomy(table):
+        return Kind.TAXONOMY
     names = {plain(name) for name in table.names}
     # Votes whose annotator column has an unusual name must not pass for gold, which overrules every vote.
     if roles.has("item") and roles.has("gold") and not roles.has("annotator"):
@@ -50,14 +62,19 @@ def _find_kind(table: Table, roles: Roles, layout: Layout) -> Kind:
         if len(names) == 2 and len(set(zip(*table.columns, strict=True))) in {
             len(set(cells)) for cells in table.columns
         }:
+            if layout.among_others:
+                raise InputError("it could be gold, or one annotator's votes; give --kind gold or --kind votes")
             return Kind.GOLD
     labelled = roles.has("annotator") or names & ({"item", "label"} | GOLD_NAMES)
     if roles.has("annotation") and not labelled and ("id" not in names or roles.has("embedding") or len(names) == 1):
         return Kind.ANNOTATIONS
     if roles.has("annotator") or _looks_wide(table, layout, Notes("")):
         return Kind.VOTES
+    if layout.among_others and roles.has("item") and roles.has("label") and not roles.has("probability"):
+        return Kind.VOTES
     raise InputError(
-        f"cannot tell what the columns {listed(table.names)} hold; give --kind votes, gold, reviews or annotations"
+        f"cannot tell what the columns {listed(table.names)} hold; give --kind votes, gold, reviews or annotations,"
+        " or taxonomy, items or predictions"
     )
 
 
@@ -72,40 +89,72 @@ def _optional(table: Table, roles: Roles, *names: str) -> dict[str, list[str]]:
     return {name: table.columns[at] for name in names if (at := roles.take(name)) is not None}
 
 
-def _long_votes(table: Table, roles: Roles, notes: Notes) -> Records:
+def _people(table: Table, roles: Roles, position: int, notes: Notes) -> list[str]:
+    """A column of people's ids, in which a logged-out person's name stands in for the id that they lack."""
+    cells = table.columns[position]
+    if not plain(table.names[position]).endswith("id") or (names := roles.first("name")) is None:
+        return cells
+    gaps = set(filter(is_no_id, set(cells)))
+    if not gaps:
+        return cells
+    count = sum(cell in gaps for cell in cells)
+    notes.warn(f"{shown(table.names[names])} stands in for {shown(table.names[position])} in {counted(count, 'row')}")
+    rows = zip(cells, table.columns[names], strict=True)
+    return [whole_number(cell.strip()) if cell not in gaps else "" if is_no_id(name) else name for cell, name in rows]
+
+
+def _long_votes(table: Table, roles: Roles, layout: Layout, notes: Notes) -> tuple[Records, int]:
+    """The votes, and the position of their labels."""
+    sole = None if roles.has("annotator") else layout.annotator or layout.among_others
     if roles.has("a") and roles.has("b") and not roles.has("item"):
         raise InputError("it holds pairs, not votes on items; `crowdtally identify` reads reviews of pairs")
-    if len(table.names) == 2 and roles.has("item") and roles.has("gold") and not roles.has("annotator"):
+    if len(table.names) == 2 and roles.has("item") and roles.has("gold") and not roles.has("annotator") and not sole:
         raise InputError(f"its columns {listed(table.names)} have no annotator; if it is gold, it goes after --gold")
-    fields = {name: table.columns[roles.require(name, _NO_HEADER)] for name in REQUIRED_FIELDS[Kind.VOTES]}
-    fields |= _optional(table, roles, "time", "id")
+    fields = question_columns(table, roles, layout)
+    fields["item"] = table.columns[roles.require("item", _NO_HEADER)]
+    if sole:
+        notes.warn(f"it has no annotator column, so took all its votes for those of {shown(sole)}")
+        fields["annotator"] = [sole] * len(table.places)
+    else:
+        fields["annotator"] = _people(table, roles, roles.require("annotator", _NO_HEADER), notes)
+    label = roles.require("label", _NO_HEADER)
+    fields |= {"label": table.columns[label]} | _optional(table, roles, "time", "id")
+    if (answer := roles.first("answer")) is not None:
+        fields["answer"] = table.columns[answer]
     votes = Records(Kind.VOTES, fields, table.places)
     for at in roles.free():
         if plain(table.names[at]) in GOLD_NAMES:
             notes.warn(f"the column {shown(table.names[at])} was not read; to use it, give this file as gold too")
         elif plain(table.names[at]) == "id" and len(votes) == len(table.places):
             # It may only number this file's rows, so it finds copied rows here, but is no event id in a project.
+            # The rows of one answer, or of one item's questions, may share an id.
+            several = "question" in fields or "answer" in fields or layout.question_types or layout.declared
+            names = fields.keys() - {"time", "id"} if several else ("item", "annotator")
             keys = [
                 key if key[0].strip() else None
-                for key in zip(table.columns[at], *map(fields.__getitem__, ("item", "annotator")), strict=True)
+                for key in zip(table.columns[at], *map(fields.__getitem__, names), strict=True)
             ]
             votes.drop_repeats(keys, "an id, item and annotator that came before", notes)
-    return votes
+    return votes, label
 
 
-def _gold(table: Table, roles: Roles, notes: Notes) -> Records:
+def _gold(table: Table, roles: Roles, layout: Layout, notes: Notes) -> tuple[Records, int]:
+    fields = question_columns(table, roles, layout)
     item, label = roles.require("item", "; a file without a header needs --no-header"), roles.require("gold")
-    gold = Records(Kind.GOLD, {"item": table.columns[item], "label": table.columns[label]}, table.places)
+    gold = Records(Kind.GOLD, fields | {"item": table.columns[item], "label": table.columns[label]}, table.places)
     if roles.has("annotator"):
         if plain(table.names[label]) not in GOLD_NAMES and len(set(gold["item"])) < len(gold):
             raise InputError("it holds annotators' votes, not gold; gold is an item and its label, such as item,label")
-        gold.drop_repeats(list(zip(gold["item"], gold["label"], strict=True)), "gold that came before", Notes(""))
+        gold.drop_repeats(list(zip(*gold.fields.values(), strict=True)), "gold that came before", Notes(""))
+    return gold, label
+
+
+def _warn_of_second_gold(gold: Records, notes: Notes) -> None:
     first: dict[str, str] = {}
     for place, name, value in zip(gold.places, gold["item"], gold["label"], strict=True):
         if value.strip() and first.setdefault(name, value).strip().casefold() != value.strip().casefold():
             notes.warn(f"{shown(name)} has a second gold label ({notes.at(place)}); an item's last one counts")
             break
-    return gold
 
 
 def _reviews(table: Table, roles: Roles, notes: Notes) -> Records:
@@ -120,7 +169,8 @@ def _reviews(table: Table, roles: Roles, notes: Notes) -> Records:
             notes.warn("it has no reviewer column, so took all the reviews for one person's")
         fields["reviewer"] = [SOLE_REVIEWER] * len(table.places)
     else:
-        fields["reviewer"] = table.columns[roles.require("reviewer", ", or give it `none` if one person made them all")]
+        position = roles.require("reviewer", ", or give it `none` if one person made them all")
+        fields["reviewer"] = _people(table, roles, position, notes)
     return Records(Kind.REVIEWS, fields, table.places)
 
 

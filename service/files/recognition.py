@@ -15,17 +15,19 @@ from crowdtally.service.files.layout import NO_COLUMN, Layout
 from crowdtally.service.files.limits import check_shape
 from crowdtally.service.files.notes import Notes, shown
 from crowdtally.service.files.plain_tables import read_table
-from crowdtally.service.files.platforms import label_studio, mturk, peerannot, toloka, wildbook
+from crowdtally.service.files.platforms import inaturalist, label_studio, mturk, peerannot, prodigy, toloka, wildbook
 from crowdtally.service.files.platforms.answers import members
 from crowdtally.service.files.records import Contents, Events
 from crowdtally.service.files.table import Table, cell_text, from_records, from_rows
 
 # Each platform's reader of tables, its export's name, and the options that it takes.
 _PLATFORMS: list[tuple[Any, str, *tuple[str, ...]]] = [
-    (zooniverse, "a Zooniverse export", "--question", "--workflow"),
+    (zooniverse, "a Zooniverse export", "--question", "--workflow", "--workflow-version", "--answers"),
     (mturk, "an MTurk batch", "--item-column", "--label-column"),
     (toloka, "a Toloka export", "--item-column", "--label-column"),
     (wildbook, "Wildbook's reviews"),
+    (prodigy, "a Prodigy export", "--item-column", "--question", "--annotator"),
+    (inaturalist, "iNaturalist's identifications", "--label-column"),
 ]
 
 
@@ -47,20 +49,25 @@ def read_contents(data: bytes, layout: Layout, notes: Notes) -> Contents:
 def _from_json(values: list[Any], places: Sequence[int], layout: Layout, notes: Notes) -> Contents:
     if not values or values == [{}]:
         raise InputError("it is empty")
+    if "annotator" not in layout.columns and inaturalist.recognises_json(values):
+        _note_unused(layout, notes, "iNaturalist's identifications", "--label-column")
+        return inaturalist.read_json(values, places, layout, notes)
     if not zooniverse.recognises_stream(values) and (rows := _rows_inside(values, layout, notes)):
         values, places = rows, range(1, len(rows) + 1)
     if any(record.get("type") in TELLING_TYPES for record in members(values[:1000])):
         _note_unused(layout, notes, "a file of events")
         return Contents(notes, events=Events(values, places))
     if zooniverse.recognises_stream(values):
-        _note_unused(layout, notes, "Zooniverse's stream", "--question", "--workflow", "--answers")
+        _note_unused(
+            layout, notes, "Zooniverse's stream", "--question", "--workflow", "--workflow-version", "--answers"
+        )
         return zooniverse.read_stream(values, places, layout, notes)
     if label_studio.recognises(values):
         _note_unused(layout, notes, "a Label Studio export", "--question", "--item-column")
         return label_studio.read(values, places, layout, notes)
     if peerannot.recognises(values):
         _note_unused(layout, notes, "peerannot's answers", "--annotator-first")
-        return peerannot.read(values[0], layout.annotator_first, notes)
+        return peerannot.read(values[0], layout, notes)
     if all(isinstance(value, list) for value in values):
         rows = [list(map(cell_text, value)) for value in values]
         return _from_table(from_rows(rows, list(places), layout, notes), layout, notes)
@@ -108,7 +115,7 @@ def _from_table(table: Table, layout: Layout, notes: Notes) -> Contents:
                 contents: Contents = platform.read(table, layout, notes)
                 return contents
     columns = (f"--{role}-column" for role in layout.columns)
-    _note_unused(layout, notes, "a plain table", "--wide", "--question", *columns)
+    _note_unused(layout, notes, "a plain table", "--wide", "--question", "--annotator", *columns)
     return read_table(table, layout, notes)
 
 
@@ -116,7 +123,7 @@ def _note_unused(layout: Layout, notes: Notes, form: str, *used: str) -> None:
     given = {
         f"--{role}-column": role != "time" or name.casefold() != NO_COLUMN for role, name in layout.columns.items()
     }
-    for name in ("wide", "annotator_first", "question", "workflow", "answers"):
+    for name in ("wide", "annotator_first", "question", "workflow", "workflow_version", "answers", "annotator"):
         given["--" + name.replace("_", "-")] = bool(getattr(layout, name))
     if unused := [option for option, is_given in given.items() if is_given and option not in used]:
         notes.warn(f"read it as {form}, and ignored {', '.join(unused)}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
-from crowdtally.service.files.layout import Kind
+from crowdtally.service.files.layout import Kind, Question, QuestionType
 from crowdtally.service.files.notes import Notes, shown
 from crowdtally.service.limits import ID_LENGTH
 
@@ -16,11 +16,16 @@ REQUIRED_FIELDS = {
     Kind.GOLD: ("item", "label"),
     Kind.REVIEWS: ("a", "b", "reviewer", "decision"),
     Kind.ANNOTATIONS: ("annotation",),
+    Kind.TAXONOMY: ("label",),
+    Kind.ITEMS: ("item",),
+    Kind.PREDICTIONS: ("item", "model"),
 }
 # How programs and spreadsheets write "no value". "NA" and "None" are not here: they are real answers.
 MISSING = frozenset(
     ("", "nan", "NaN", "NaT", "null", "NULL", "<NA>", "\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!")
 )
+# Nobody's id is one of these, so in a column of ids they are gaps too.
+_NO_ID = frozenset((*map(str.casefold, MISSING), "na", "n/a", "none", "nil", "undefined", "-", "."))
 _BLANKS = " \t\r\n\0\xa0\u2003\u2009\u200b\u202f\u3000\ufeff"
 _NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+][0-9]+)?")
 _WITH_POINT = re.compile(r"(-?[0-9]+)[.,]00?")
@@ -95,9 +100,23 @@ class Contents:
     events: Events | None = None
     question: str | None = None  # where all the items are subjects of one question, which their ids end with
     interleaved: bool = False  # whether gold counts from its place among the votes, as an event does, or from the start
+    questions: dict[str, Question] = field(default_factory=dict)  # by key; "" where the question has none
+    possible_questions: Collection[str] = ()  # a column's values, which are questions only if they are declared
+    synonyms: dict[str, tuple[int, str]] = field(default_factory=dict)  # each one's place, and its accepted name
+    withdrawals: Records | None = None  # votes that were taken back, which only a service may still hold
+    workflow: str | None = None  # Zooniverse's
+    versions: Collection[str] = ()  # of that workflow
+    read_again: Callable[[Mapping[str, Question]], "Contents"] | None = None  # the same file, given these questions
+
+    def adopt(self, declared: Mapping[str, Question]) -> None:
+        """Read the file again, if these questions would make it read differently."""
+        differs = any(declared.get(key, own) != own for key, own in self.questions.items())
+        if self.read_again and (differs or not declared.keys().isdisjoint(self.possible_questions)):
+            vars(self).update(vars(self.read_again(declared)))
 
     def add(self, records: Records) -> "Contents":
-        clean(records, self.notes)
+        many = {key for key, question in self.questions.items() if question.type is QuestionType.MANY}
+        clean(records, self.notes, many)
         if len(records):
             self.records[records.kind] = records
         return self
@@ -108,8 +127,34 @@ def item_of(subject: str, question: str) -> str:
     return f"{subject}:{question}" if question and subject not in MISSING else subject
 
 
-def clean(records: Records, notes: Notes) -> None:
-    """Trim the ids and labels, and leave out the rows that lack one. The work is in proportion to distinct values."""
+def subject_of(item: str, question: str, about: str = "") -> str:
+    """Undo `item_of`.
+
+    >>> subject_of("7:count:deer", "count", "deer"), subject_of("7", "")
+    ('7', '7')
+    """
+    return item.removesuffix(item_of(item_of("*", question), about)[1:])
+
+
+def tidy_ids(cells: list[str]) -> list[str]:
+    """Ids or labels as `clean` spells them, with "" for each gap, for use before they become parts of longer ids."""
+    distinct = set(cells)
+    for respell in (_trimmed, _without_point, _one_unicode_form, lambda texts: dict.fromkeys(MISSING & texts, "")):
+        if changes := respell(distinct):
+            cells = [changes.get(cell, cell) for cell in cells]
+            distinct = {changes.get(cell, cell) for cell in distinct}
+    return cells
+
+
+def is_no_id(cell: str) -> bool:
+    return cell.strip(_BLANKS).casefold() in _NO_ID
+
+
+def clean(records: Records, notes: Notes, many: Collection[str] = ()) -> None:
+    """Trim the ids and labels, and leave out the rows that lack one. The work is in proportion to distinct values.
+
+    To the questions in `many`, an empty label is the answer "none".
+    """
     for name in REQUIRED_FIELDS[records.kind]:
         distinct = set(records[name])
         if _all_ordinary(distinct):
@@ -119,7 +164,11 @@ def clean(records: Records, notes: Notes) -> None:
                 records.fields[name] = [changes.get(cell, cell) for cell in records[name]]
                 distinct = {changes.get(cell, cell) for cell in distinct}
         if unusable := _unusable(name, distinct):
-            records.drop(list(map(unusable.get, records[name])), notes)
+            reasons = list(map(unusable.get, records[name]))
+            if name == "label" and many:
+                rows = zip(reasons, records[name], records.fields.get("question") or [""] * len(records), strict=True)
+                reasons = [None if key in many and not label else reason for reason, label, key in rows]
+            records.drop(reasons, notes)
         _warn_of_damage(records, name, distinct - unusable.keys() if unusable else distinct, notes)
     if "id" in records.fields:
         records.fields["id"] = [cell or "" for cell in records.optional("id")]

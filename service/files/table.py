@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -26,6 +26,7 @@ class Table:
     columns: list[list[str]]
     places: Sequence[int]  # each row's line, row or record number in the file
     header_place: int = 0
+    lists: Collection[str] = ()  # the names of the columns that held lists, in JSON or Parquet
 
     def find(self, name: str) -> list[str] | None:
         """The column of that name, however it is cased and spaced."""
@@ -141,7 +142,9 @@ def below_header(names: list[str], rows: list[list[str]], places: list[int], hea
 def from_records(records: Sequence[Mapping[str, object]], places: Sequence[int], notes: Notes) -> Table:
     names = list(dict.fromkeys(name for record in records for name in record))
     check_shape(len(records), len(names))
-    return tidy(Table(names, [[cell_text(record.get(name)) for record in records] for name in names], places), notes)
+    table = tidy(Table(names, [[cell_text(record.get(name)) for record in records] for name in names], places), notes)
+    table.lists = {name.strip() for record in records for name, value in record.items() if type(value) is list}
+    return table
 
 
 def numbered(width: int) -> list[str]:

@@ -1,18 +1,35 @@
-"""The votes and the gold of one aggregation, from one file or two."""
+"""All that one aggregation is given: votes, gold, a taxonomy, items and predictions, from any number of files."""
 
-from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from crowdtally.service.errors import InputError
+from crowdtally.service.files.containers.documents import json_cell
 from crowdtally.service.files.containers.source import STANDARD_INPUT
-from crowdtally.service.files.layout import Kind, Layout
+from crowdtally.service.files.events import embedding_column
+from crowdtally.service.files.layout import Kind, Layout, Question, QuestionType
 from crowdtally.service.files.notes import Notes, counted, listed
-from crowdtally.service.files.reading import read_records
+from crowdtally.service.files.questions import joint_questions, leave_out_undeclared, to_declare
+from crowdtally.service.files.reading import read_embeddings, read_records, read_together
 from crowdtally.service.files.records import Contents, Records, item_of
+from crowdtally.service.files.table import ANSWER_JOINER
+from crowdtally.service.files.taxonomy.tree import name_key
 from crowdtally.service.files.times import read_times
+
+# The order in which `import` sends them, so that one pass gives what a service holds.
+_BEFORE_VOTES = (Kind.ITEMS, Kind.GOLD, Kind.PREDICTIONS)
+
+
+@dataclass(frozen=True)
+class SideFiles:
+    taxonomy: Path | None = None
+    items: Path | None = None
+    embeddings: Path | None = None
+    predictions: Path | None = None
 
 
 @dataclass
@@ -23,13 +40,40 @@ class Gold:
 
 
 @dataclass
+class Evidence:
+    """Items, gold or predictions, at their place among the votes."""
+
+    after: int
+    records: Records
+    embeddings: Any = None  # for items: an array, or a list with None for those that have none
+
+
+@dataclass
 class Votes:
     items: list[str]
     annotators: list[str]
     labels: list[str]
     times: list[int | None] | None
-    gold: list[Gold]
-    notes: list[Notes]  # the votes' file first
+    evidence: list[Evidence]
+    notes: list[Notes]  # the votes' files first
+    questions: dict[str, Question] = field(default_factory=dict)
+    taxonomies: list[Contents] = field(default_factory=list)
+    subjects: list[Records] = field(default_factory=list)  # the items with metadata, under their bare ids
+
+    @property
+    def gold(self) -> list[Gold]:
+        found = (each for each in self.evidence if each.records.kind is Kind.GOLD)
+        return [Gold(each.after, each.records["item"], each.records["label"]) for each in found]
+
+    @property
+    def sole_question(self) -> str:
+        """The key of the only question that follows no other, or ""."""
+        main = [key for key, question in self.questions.items() if question.follows is None]
+        return main[0] if len(main) == 1 else ""
+
+    def metadata(self) -> dict[str, Any]:
+        rows = (zip(each["item"], each.optional("metadata"), strict=True) for each in self.subjects)
+        return {item: json_cell(text) for part in rows for item, text in part if text}
 
     def standing(self) -> "Votes":
         """Each annotator's latest vote on each item, and each label spelled as it first was."""
@@ -40,14 +84,22 @@ class Votes:
             if times is None or (now := times[at]) is None or (then := times[before]) is None or now >= then:
                 latest[pair] = at
         spelling = self.spelling()
-        return Votes(
-            [item for item, _ in latest],
-            [annotator for _, annotator in latest],
-            [spelling[self.labels[at]] for at in latest.values()],
-            None,
-            [Gold(0, gold.items, [spelling[label] for label in gold.labels]) for gold in self.gold],
-            self.notes,
+        gold = ({"item": each.items, "label": [spelling[label] for label in each.labels]} for each in self.gold)
+        return replace(
+            self,
+            items=[item for item, _ in latest],
+            annotators=[annotator for _, annotator in latest],
+            labels=[spelling[self.labels[at]] for at in latest.values()],
+            times=None,
+            evidence=[Evidence(0, Records(Kind.GOLD, fields, range(len(fields["item"])))) for fields in gold],
         )
+
+    def on(self, items: set[str]) -> "Votes":
+        """The standing votes on these items."""
+        standing = self.standing()
+        kept = [at for at, item in enumerate(standing.items) if item in items]
+        columns = {name: [getattr(standing, name)[at] for at in kept] for name in ("items", "annotators", "labels")}
+        return replace(standing, items=columns["items"], annotators=columns["annotators"], labels=columns["labels"])
 
     def spelling(self, preferred: Iterable[str] = ()) -> dict[str, str]:
         """For each label, the first spelling that the model takes for the same label."""
@@ -61,54 +113,160 @@ class Votes:
         return [message for notes in self.notes for message in notes.messages()]
 
 
-def read_votes(path: Path, gold_path: Path | None, layout: Layout) -> Votes:
-    if str(path) == str(gold_path) == STANDARD_INPUT:
-        raise InputError("the votes and the gold cannot both come from standard input")
-    contents = read_records(path, layout, Kind.VOTES, Kind.GOLD)
-    records = contents.records[Kind.VOTES]
-    votes = Votes(records["item"], records["annotator"], records["label"], None, [], [contents.notes])
-    # A time only says which of an annotator's votes on an item is the later, so without a repeat none is read.
-    if "time" in records.fields and len(set(zip(votes.items, votes.annotators, strict=True))) < len(records):
-        votes.times = read_times(records, layout.date_order, contents.notes)
+def read_votes(
+    path: Path | Sequence[Path], gold_path: Path | None, layout: Layout, side: SideFiles | None = None
+) -> Votes:
+    paths, side = [path] if isinstance(path, Path | str) else list(path), side or SideFiles()
+    if [str(each) for each in (*paths, gold_path, *vars(side).values())].count(STANDARD_INPUT) > 1:
+        raise InputError("two files cannot both come from standard input")
+    files = read_together(list(map(Path, paths)), layout, Kind.VOTES, *_BEFORE_VOTES, Kind.TAXONOMY)
+    votes = _of_files(files, layout)
+    before = []
+    if side.taxonomy:
+        votes.taxonomies.append(_side_file(side.taxonomy, Kind.TAXONOMY, votes, layout))
+        _check_labels(votes, votes.taxonomies[-1])
+    if side.items:
+        before.append(_items(side.items, side.embeddings, votes, layout))
+    elif side.embeddings:
+        raise InputError("--embeddings needs --items, a table that names the item of each of its rows")
     if gold_path is not None:
-        given = _read_gold(gold_path, layout)
-        votes.gold.append(_matched(given.records[Kind.GOLD], votes, contents.question, given.notes))
-        votes.notes.append(given.notes)
-    if own := contents.records.get(Kind.GOLD):
-        for place, item, label in zip(own.places, own["item"], own["label"], strict=True):
-            after = bisect_left(records.places, place) if contents.interleaved else 0
-            if not votes.gold or votes.gold[-1].after != after:
-                votes.gold.append(Gold(after, [], []))
-            votes.gold[-1].items.append(item)
-            votes.gold[-1].labels.append(label)
+        before.append(Evidence(0, read_known_labels(gold_path, votes, layout)))
+    if side.predictions:
+        given = _side_file(side.predictions, Kind.PREDICTIONS, votes, layout)
+        before.append(Evidence(0, _matched(given.records[Kind.PREDICTIONS], votes, given.notes, "predicted item")))
+    votes.evidence[:0] = before
     return votes
 
 
-def _read_gold(path: Path, layout: Layout) -> Contents:
+def _of_files(files: Sequence[Contents], layout: Layout) -> Votes:
+    votes = Votes([], [], [], None, [], [each.notes for each in files], joint_questions(files))
+    declared = to_declare(votes.questions)
+    for contents in files:
+        leave_out_undeclared(contents, declared)
+        contents.read_again = None  # It holds the file's bytes.
+    parts = [each.records[Kind.VOTES] for each in files]
+    for name, field_name in (("items", "item"), ("annotators", "annotator"), ("labels", "label")):
+        cells = parts[0][field_name] if len(parts) == 1 else [cell for part in parts for cell in part[field_name]]
+        setattr(votes, name, cells)
+    # A time only says which of an annotator's votes on an item is the later, so without a repeat none is read.
+    timed = any("time" in part.fields for part in parts)
+    if timed and len(set(zip(votes.items, votes.annotators, strict=True))) < len(votes.items):
+        columns = (read_times(part, layout.date_order, each.notes) for part, each in zip(parts, files, strict=True))
+        votes.times = [time for part, times in zip(parts, columns, strict=True) for time in times or [None] * len(part)]
+    votes.taxonomies = [each for each in files if Kind.TAXONOMY in each.records]
+    votes.subjects = [each.records[Kind.ITEMS] for each in files if Kind.ITEMS in each.records]
+    for kind in _BEFORE_VOTES:
+        # An export's subjects are no items of the model's, until their questions are declared.
+        usable = [each for each in files if not each.interleaved and (kind is not Kind.ITEMS or declared.keys() - {""})]
+        votes.evidence += [Evidence(0, each.records[kind]) for each in usable if kind in each.records]
+    start = 0
+    for contents, part in zip(files, parts, strict=True):
+        votes.evidence += _among_votes(contents, start) if contents.interleaved else []
+        start += len(part)
+    return votes
+
+
+def _among_votes(contents: Contents, start: int) -> list[Evidence]:
+    """The other events of a file, in runs of one kind."""
+    kinds = [kind for kind in (*_BEFORE_VOTES, Kind.VOTES) if kind in contents.records]
+    if kinds == [Kind.VOTES]:
+        return []
+    rows = [(place, kind, at) for kind in kinds for at, place in enumerate(contents.records[kind].places)]
+    evidence = []
+    for kind, run in groupby(sorted(rows, key=lambda row: row[0]), key=lambda row: row[1]):
+        positions, records = [at for _, _, at in run], contents.records[kind]
+        if kind is Kind.VOTES:
+            start += len(positions)
+            continue
+        span = slice(positions[0], positions[-1] + 1)
+        part = Records(kind, {name: cells[span] for name, cells in records.fields.items()}, records.places[span])
+        evidence.append(Evidence(start, part, embedding_column(part, contents.notes)))
+    return evidence
+
+
+def _side_file(path: Path, kind: Kind, votes: Votes, layout: Layout) -> Contents:
+    """The options describe the votes' files, so this one has to read by itself."""
+    contents = read_records(path, Layout(project=layout.project), kind)
+    votes.notes.append(contents.notes)
+    return contents
+
+
+def _items(path: Path, embeddings: Path | None, votes: Votes, layout: Layout) -> Evidence:
+    given = _side_file(path, Kind.ITEMS, votes, layout)
+    items = given.records[Kind.ITEMS]
+    vectors = (
+        read_embeddings(embeddings, len(items), Kind.ITEMS) if embeddings else embedding_column(items, given.notes)
+    )
+    votes.subjects.append(replace(items, fields=dict(items.fields)))
+    if not to_declare(votes.questions).keys() - {""}:
+        items = _with_question(items, votes)
+    known = set(items["item"])
+    starts = ({item[:at] for at, mark in enumerate(item + ":") if mark == ":"} for item in set(votes.items))
+    if all(map(known.isdisjoint, starts)):
+        given.notes.warn(
+            f"none of its items, such as {listed(items['item'][:1])}, has a vote;"
+            f" the votes' items are like {listed(votes.items[:1])}"
+        )
+    return Evidence(0, items, vectors)
+
+
+def read_known_labels(path: Path, votes: Votes, layout: Layout, noun: str = "gold") -> Records:
+    """Gold or truth for the votes' items, with a warning where it seems to be about other items or other labels."""
+    given = _read_gold(path, layout, {"": votes.questions.get(votes.sole_question, Question()), **votes.questions})
+    votes.notes.append(given.notes)
+    gold = _matched(given.records[Kind.GOLD], votes, given.notes, f"{noun} item")
+    are_labels = all(question.type is not QuestionType.NUMBER for question in votes.questions.values())
+    if are_labels and _names(votes.labels).isdisjoint(_names(gold["label"])):
+        given.notes.warn(f"no {noun} label, such as {listed(gold['label'][:1])}, is among the votes' labels")
+    return gold
+
+
+def _read_gold(path: Path, layout: Layout, declared: dict[str, Question]) -> Contents:
     """The options describe the votes' file. Gold is tried with them only where it doesn't read by itself."""
     try:
-        return read_records(path, Layout(project=layout.project), Kind.GOLD)
+        return read_records(path, Layout(project=layout.project, declared=declared), Kind.GOLD)
     except InputError as error:
         problem = error
     for roles in (("item", "label"), ("item",), ("label",), ()) if str(path) != STANDARD_INPUT else ():
         names = {role: name for role in roles if (name := layout.columns.get(role)) and not name.isdecimal()}
-        like_votes = Layout(columns=names, header=layout.header, encoding=layout.encoding, delimiter=layout.delimiter)
+        like_votes = Layout(
+            columns=names, header=layout.header, encoding=layout.encoding, delimiter=layout.delimiter, declared=declared
+        )
         with suppress(InputError):
             return read_records(path, like_votes, Kind.GOLD)
     raise problem
 
 
-def _matched(gold: Records, votes: Votes, question: str | None, notes: Notes) -> Gold:
-    """Gold for the votes' items, with a warning where it seems to be about other items or other labels."""
-    voted, items = set(votes.items), gold["item"]
-    if question:
-        items = [item if item.endswith(f":{question}") else item_of(item, question) for item in items]
-    if strangers := list(dict.fromkeys(item for item in items if item not in voted)):
+def _with_question(records: Records, votes: Votes) -> Records:
+    """Where the votes have one question, a bare subject stands for its answer to that."""
+    if key := votes.sole_question:
+        rows = zip(records["item"], records.fields.get("question") or [""] * len(records), strict=True)
+        records.fields["item"] = [item if own or item.endswith(f":{key}") else item_of(item, key) for item, own in rows]
+    return records
+
+
+def _matched(records: Records, votes: Votes, notes: Notes, noun: str) -> Records:
+    voted = set(votes.items)
+    if strangers := list(dict.fromkeys(item for item in _with_question(records, votes)["item"] if item not in voted)):
         notes.warn(
-            f"no votes for {counted(len(strangers), 'gold item')}, such as {listed(strangers[:3])};"
+            f"no votes for {counted(len(strangers), noun)}, such as {listed(strangers[:3])};"
             f" the votes' items are like {listed(votes.items[:1])}"
         )
-    labels = {label.casefold() for label in set(votes.labels)}
-    if labels.isdisjoint(label.casefold() for label in gold["label"]):
-        notes.warn(f"no gold label, such as {listed(gold['label'][:1])}, is among the votes' labels")
-    return Gold(0, items, gold["label"])
+    return records
+
+
+def _names(labels: Iterable[str]) -> set[str]:
+    return {name_key(name) for label in set(labels) for name in label.split(ANSWER_JOINER)} - {""}
+
+
+def _check_labels(votes: Votes, taxonomy: Contents) -> None:
+    """A tree whose names are spelled unlike the votes' would do nothing, silently."""
+    taxa = taxonomy.records[Kind.TAXONOMY]["label"]
+    known = {name_key(label) for label in (*taxa, *taxonomy.synonyms)}
+    voted = {name: None for label in dict.fromkeys(votes.labels) for name in label.split(ANSWER_JOINER) if name}
+    strangers = [name for name in voted if name_key(name) not in known]
+    if strangers and (len(votes.questions) == 1 or len(strangers) == len(voted)):
+        taxonomy.notes.warn(
+            f"it lacks {len(strangers):,} of the {counted(len(voted), 'label')} that were voted, such as"
+            f" {listed(strangers[:3])}; its own are like {listed(taxa[-1:])}"
+        )

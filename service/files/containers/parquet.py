@@ -1,5 +1,6 @@
 """Parquet files."""
 
+from dataclasses import replace
 from typing import Any
 
 from crowdtally.service.errors import InputError
@@ -26,11 +27,12 @@ def read_parquet(data: bytes, notes: Notes) -> Table:
         limits.check_expansion(len(data), table.nbytes // 8)  # long lists, which the footer's counts don't show
         columns = [column_cells(column) for column in table.columns]
         names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
+        lists = {field.name.strip() for field in table.schema if pyarrow.types.is_list(field.type)}
     except InputError:
         raise
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"its Parquet data is damaged or cut short: {shown(str(error))}") from None
-    return tidy(Table(names, columns, range(1, table.num_rows + 1)), notes)
+    return replace(tidy(Table(names, columns, range(1, table.num_rows + 1)), notes), lists=lists)
 
 
 def _check_metadata(metadata: Any, size: int) -> None:

@@ -1,12 +1,19 @@
 """What the platforms' readers share: turning an answer into a label, and choosing among questions."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from crowdtally.service.errors import InputError
 from crowdtally.service.files.columns import no_such, plain
+from crowdtally.service.files.containers.documents import json_cell
+from crowdtally.service.files.layout import Layout
 from crowdtally.service.files.notes import listed
-from crowdtally.service.files.table import ANSWER_JOINER
+from crowdtally.service.files.table import ANSWER_JOINER, cell_text
+
+SEVERAL_QUESTIONS = ", or read several, each with --question-type NAME=TYPE"
+_PYTHON_TEXT = re.compile(r"""'[^'\\]*+'|"[^"\\]*+\"""")
+_PYTHON_LIST = re.compile(rf"\[(?:(?:{_PYTHON_TEXT.pattern}),? ?)++\]")
 
 
 def one_label(answers: Iterable[str]) -> str:
@@ -18,12 +25,38 @@ def one_label(answers: Iterable[str]) -> str:
     return ANSWER_JOINER.join(sorted({answer.strip() for answer in answers} - {""}))
 
 
-def choose(option: str, wanted: str | None, names: Iterable[str], prefix: str) -> str:
+def listed_cell(cell: str) -> list[str] | None:
+    """The labels in a cell that holds a list, or a true or false for each option; None for any other cell.
+
+    >>> listed_cell('["oak", 2]'), listed_cell("['oak']"), listed_cell('{"oak": true, "elm": false}')
+    (['oak', '2'], ['oak'], ['oak'])
+    """
+    if not cell.startswith(("[", "{")):
+        return None
+    value = json_cell(cell)
+    if value is None and _PYTHON_LIST.fullmatch(cell):  # as pandas writes a list into a CSV
+        value = [text[1:-1] for text in _PYTHON_TEXT.findall(cell)]
+    if isinstance(value, dict) and value and all(isinstance(ticked, bool) for ticked in value.values()):
+        return [option for option, ticked in value.items() if ticked]
+    if isinstance(value, list) and not any(isinstance(each, list | dict) for each in value):
+        return list(map(cell_text, value))
+    return None
+
+
+def named_questions(names: Collection[str], layout: Layout) -> list[str]:
+    """The answers' columns that are each to be a question: those that the user gave a type, or the project declares."""
+    if "label" in layout.columns:
+        return []
+    stated = [name for name in names if name and name in layout.question_types]
+    return stated or [name for name in names if name and name in layout.declared and len(names) > 1]
+
+
+def choose(option: str, wanted: str | None, names: Iterable[str], prefix: str, hint: str = "") -> str:
     """The name that the option gives, with or without its prefix; or else the only name."""
     names = list(names)
     if wanted is None:
         if len(names) != 1:
-            raise InputError(f"its {prefix} columns are {listed(names) or 'missing'}; choose one with {option}")
+            raise InputError(f"its {prefix} columns are {listed(names) or 'missing'}; choose one with {option}{hint}")
         return names[0]
     for name in names:
         if plain(wanted) in (plain(name), plain(prefix + name)):

@@ -1,14 +1,33 @@
 """Label Studio's JSON export."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from crowdtally.service.files.columns import no_such
-from crowdtally.service.files.layout import Kind, Layout
+from crowdtally.service.files.layout import Kind, Layout, Question, QuestionType
 from crowdtally.service.files.notes import Notes, counted, shown
 from crowdtally.service.files.platforms.answers import choose, fields_of, members, one_label
+from crowdtally.service.files.questions import add_answers, takes_several
 from crowdtally.service.files.records import Contents, Records, item_of
 from crowdtally.service.files.table import cell_text
+
+_LISTS, _NUMBERS = ("choices", "taxonomy"), ("rating", "number")
+_OF_A_REGION = frozenset(("x", "start", "points", "rle", "format", "sequence", "ranges", "vertices", "imageDataURL"))
+
+
+class _Slot(NamedTuple):
+    """A control, and where it is asked of each page or picture of a task, that one's index."""
+
+    question: str
+    page: str
+
+
+class _Submission(NamedTuple):
+    place: int
+    subject: str
+    annotation: Mapping[str, Any]
+    answers: dict[_Slot, str]
 
 
 def recognises(values: Sequence[Any]) -> bool:
@@ -17,33 +36,81 @@ def recognises(values: Sequence[Any]) -> bool:
 
 def read(tasks: Sequence[Any], places: Sequence[int], layout: Layout, notes: Notes) -> Contents:
     """Only `result` counts: `history` repeats it, and drafts and predictions are not votes."""
+    kinds: dict[str, str] = {}
+    submissions = list(_submissions(tasks, places, kinds, layout, notes))
+    if layout.question is not None and layout.question not in kinds:
+        raise no_such("--question", layout.question, sorted(kinds))
+    lists = [key for key, kind in kinds.items() if kind in _LISTS]
+    questions = {
+        key: Question(QuestionType.NUMBER if kind in _NUMBERS else QuestionType.ONE) for key, kind in kinds.items()
+    }
+    evidence, _ = _records(submissions, lists, Layout(), Notes(""), only_if_blank=True)
+    questions |= {key: Question(QuestionType.MANY) for key in lists if takes_several(evidence, key)}
+
+    def chosen_type(key: str) -> QuestionType:
+        stated = layout.question_types.get(key) or layout.question_types.get("")
+        return stated or layout.declared.get(key, questions[key]).type
+
+    many = [key for key in lists if chosen_type(key) is QuestionType.MANY]
+    votes, gold = _records(submissions, many, layout, notes)
+    if predictions := sum(len(members(task.get("predictions"))) for task in members(tasks)):
+        notes.warn(f"left out {counted(predictions, 'prediction')}: only people's annotations are votes")
+    asked = {key: question for key, question in questions.items() if layout.question in (None, key)}
+    return add_answers(Contents(notes), layout, votes, gold, suggested=asked)
+
+
+def _submissions(
+    tasks: Sequence[Any], places: Sequence[int], kinds: dict[str, str], layout: Layout, notes: Notes
+) -> Iterator[_Submission]:
+    """Fills `kinds` with the kind of each control's answers."""
     field = layout.columns.get("item")
     if field is not None and field != "id":
         names = dict.fromkeys(name for task in members(tasks) for name in fields_of(task.get("data")))
         field = choose("--item-column", field, names, "data.")
-    votes, gold, questions = [], [], set()
     for place, task in zip(places, map(fields_of, tasks), strict=True):
         subject = cell_text(task.get("id") if field in (None, "id") else fields_of(task.get("data")).get(field or ""))
         if not _annotations(task):
             notes.skip("a task without annotations", place)
         for annotation in _annotations(task):
-            time = cell_text(annotation.get("updated_at") or annotation.get("created_at"))
-            for question, label in _answers(annotation, place, notes):
-                questions.add(question)
-                if layout.question not in (None, question):
-                    notes.skip("an answer to another question", place)
-                    continue
-                item = item_of(subject.strip(), question)
-                votes.append((place, item, _annotator(annotation), label, time))
-                if annotation.get("ground_truth") is True:
-                    gold.append((place, item, label))
-    if layout.question is not None and layout.question not in questions:
-        raise no_such("--question", layout.question, sorted(questions))
-    if predictions := sum(len(members(task.get("predictions"))) for task in members(tasks)):
-        notes.warn(f"left out {counted(predictions, 'prediction')}: only people's annotations are votes")
-    contents = Contents(notes, question=layout.question or (questions.pop() if len(questions) == 1 else None))
-    # An edited annotation keeps its id, so the events' ids come from what was said, and when.
-    return contents.add(Records.from_rows(Kind.VOTES, votes, "time")).add(Records.from_rows(Kind.GOLD, gold))
+            if annotation.get("was_cancelled") is True:
+                notes.skip("the annotator skipped the task", place)
+            else:
+                yield _Submission(place, subject.strip(), annotation, _answers(annotation, place, kinds, notes))
+
+
+def _records(
+    submissions: Sequence[_Submission],
+    many: Sequence[str],
+    layout: Layout,
+    notes: Notes,
+    *,
+    only_if_blank: bool = False,
+) -> tuple[Records, Records]:
+    """Label Studio writes no result for a control with nothing ticked, so those in `many` get their "none" here."""
+    indexes: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for each in submissions:
+        for slot in each.answers:
+            indexes[each.subject, slot.question][slot.page] = None
+    per_item = {question for (_, question), seen in indexes.items() if any(seen)}
+    votes, gold = [], []
+    for place, subject, annotation, given in submissions:
+        answers, is_blank = dict(given), not members(annotation.get("result"))
+        for question in many if is_blank or not only_if_blank else ():
+            for index in indexes.get((subject, question), ()) if question in per_item else [""]:
+                answers.setdefault(_Slot(question, index), "")
+        if is_blank and not answers:
+            notes.skip("an empty annotation; if that means no label applies, give --question-type KEY=many", place)
+        time = cell_text(annotation.get("updated_at") or annotation.get("created_at"))
+        for (question, index), label in answers.items():
+            if layout.question not in (None, question):
+                notes.skip("an answer to another question", place)
+                continue
+            item = item_of(item_of(subject, index), question)
+            # An edited annotation keeps its id, so the events' ids come from what was said, and when.
+            votes.append((place, item, _annotator(annotation), label, time, question))
+            if annotation.get("ground_truth") is True:
+                gold.append((place, item, label, question))
+    return Records.from_rows(Kind.VOTES, votes, "time", "question"), Records.from_rows(Kind.GOLD, gold, "question")
 
 
 def _annotations(task: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -52,20 +119,29 @@ def _annotations(task: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 
 def _annotator(annotation: Mapping[str, Any]) -> str:
     person = annotation.get("completed_by")
-    return cell_text(person.get("id", person.get("email")) if isinstance(person, dict) else person)
+    if isinstance(person, dict):
+        return cell_text(person.get("id")) or cell_text(person.get("email"))
+    return cell_text(person)
 
 
-def _answers(annotation: Mapping[str, Any], place: int, notes: Notes) -> Iterator[tuple[str, str]]:
+def _answers(annotation: Mapping[str, Any], place: int, kinds: dict[str, str], notes: Notes) -> dict[_Slot, str]:
     results = members(annotation.get("result"))
-    if annotation.get("was_cancelled") is True or not results:
-        notes.skip("the annotator skipped the task", place)
-        return
+    # A choice about a region has that region's id, and usually its shape too.
+    regions = {
+        cell_text(each.get("id")) for each in results if not _OF_A_REGION.isdisjoint(fields_of(each.get("value")))
+    }
+    answers = {}
     for result in results:
         value = fields_of(result.get("value"))
-        answer = next((value[kind] for kind in ("choices", "taxonomy", "rating") if kind in value), None)
-        if answer is None or not value.keys().isdisjoint(("x", "start", "points")):
+        kind = next((kind for kind in (*_LISTS, *_NUMBERS) if value.get(kind) is not None), None)
+        if kind is None or not _OF_A_REGION.isdisjoint(value) or cell_text(result.get("id")) in regions - {""}:
             notes.skip(f"a result of type {shown(cell_text(result.get('type')))} is no label of the whole task", place)
             continue
-        picks = answer if isinstance(answer, list) else [answer]
+        picks = value[kind] if isinstance(value[kind], list) else [value[kind]]
         paths = (" > ".join(map(cell_text, pick)) if isinstance(pick, list) else cell_text(pick) for pick in picks)
-        yield cell_text(result.get("from_name")), one_label(paths)
+        slot = _Slot(cell_text(result.get("from_name")), cell_text(result.get("item_index")))
+        if slot in answers:
+            notes.skip("a result that a later one of the same control replaces", place)
+        kinds.setdefault(slot.question, kind)
+        answers[slot] = one_label(paths)
+    return answers

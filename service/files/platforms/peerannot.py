@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from crowdtally.service.files.layout import Kind
+from crowdtally.service.files.layout import Kind, Layout
 from crowdtally.service.files.notes import Notes
+from crowdtally.service.files.questions import add_answers
 from crowdtally.service.files.records import Contents, Records
 from crowdtally.service.files.table import cell_text
 
@@ -18,9 +19,9 @@ def recognises(values: Sequence[Any]) -> bool:
     )
 
 
-def read(answers: Mapping[str, Mapping[str, Any]], worker_first: bool, notes: Notes) -> Contents:
+def read(answers: Mapping[str, Mapping[str, Any]], layout: Layout, notes: Notes) -> Contents:
     """The worker-first form has the same shape, so the caller says which this is."""
-    notes.unit = "record"
+    notes.unit, worker_first = "record", layout.annotator_first
     notes.warn(
         "read it as peerannot's {worker: {task: label}}"
         if worker_first
@@ -32,4 +33,4 @@ def read(answers: Mapping[str, Mapping[str, Any]], worker_first: bool, notes: No
             notes.skip("it has no votes", place)
         for inner, label in votes.items():
             rows.append((place, *((inner, outer) if worker_first else (outer, inner)), cell_text(label)))
-    return Contents(notes).add(Records.from_rows(Kind.VOTES, rows))
+    return add_answers(Contents(notes), layout, Records.from_rows(Kind.VOTES, rows))

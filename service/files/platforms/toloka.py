@@ -3,8 +3,15 @@
 from crowdtally.service.errors import InputError
 from crowdtally.service.files.layout import Kind, Layout
 from crowdtally.service.files.notes import Notes, shown
-from crowdtally.service.files.platforms.answers import choose
-from crowdtally.service.files.records import Contents, Records
+from crowdtally.service.files.platforms.answers import (
+    SEVERAL_QUESTIONS,
+    choose,
+    listed_cell,
+    named_questions,
+    one_label,
+)
+from crowdtally.service.files.questions import add_answers
+from crowdtally.service.files.records import Contents, Records, item_of
 from crowdtally.service.files.table import Table
 
 _COUNTED_STATUSES = ("", "APPROVED", "ACCEPTED", "SUBMITTED")
@@ -16,24 +23,39 @@ def recognises(table: Table) -> bool:
 
 def read(table: Table, layout: Layout, notes: Notes) -> Contents:
     outputs = table.group("OUTPUT:")
-    field = choose("--label-column", layout.columns.get("label"), outputs, "OUTPUT:")
-    items = _items(table, layout)
+    fields = {key: key for key in named_questions(outputs, layout)}
+    fields = fields or {
+        "": choose("--label-column", layout.columns.get("label"), outputs, "OUTPUT:", SEVERAL_QUESTIONS)
+    }
+    subjects = _items(table, layout)
+    goldens = {key: table.find(f"GOLDEN:{field}") or [""] * len(subjects) for key, field in fields.items()}
     names = [
         f"ASSIGNMENT:{name}" for name in ("worker_id", "assignment_id", "task_id", "status", "submitted", "started")
     ]
-    votes, gold = [], {}
-    for at, (place, cells) in enumerate(table.rows(*names, f"GOLDEN:{field}")):
-        worker, assignment, task, status, submitted, started, golden = cells
-        if golden:
-            gold[items[at]] = (place, items[at], golden)
+    votes, gold, lists = [], {}, set()
+    for at, (place, (worker, assignment, task, status, submitted, started)) in enumerate(table.rows(*names)):
+        items = {key: item_of(subjects[at].strip(), key) if key else subjects[at] for key in fields}
+        for key, item in items.items():
+            if golden := goldens[key][at].strip():
+                gold[item] = (place, item, golden if (ticks := listed_cell(golden)) is None else one_label(ticks), key)
         if status.upper() not in _COUNTED_STATUSES:
             notes.skip(f"the assignment's status is {shown(status)}", place)
             continue
-        # An assignment is a page of tasks, so its id alone is not a vote's.
-        event = f"toloka:{assignment}:{task}" if assignment and task else ""
-        votes.append((place, items[at], worker, outputs[field][at], submitted or started, event))
-    contents = Contents(notes).add(Records.from_rows(Kind.VOTES, votes, "time", "id"))
-    return contents.add(Records.from_rows(Kind.GOLD, list(gold.values())))
+        for key, field in fields.items():
+            # An assignment is a page of tasks, so its id alone is not a vote's.
+            event = item_of(f"toloka:{assignment}:{task}", key) if assignment and task else ""
+            label = outputs[field][at]
+            if (ticks := listed_cell(label.strip())) is not None:
+                label, event = one_label(ticks), event and f"{event}:set"
+                lists.add(key)
+            votes.append((place, items[key], worker, label, submitted or started, event, key))
+    return add_answers(
+        Contents(notes),
+        layout,
+        Records.from_rows(Kind.VOTES, votes, "time", "id", "question"),
+        Records.from_rows(Kind.GOLD, list(gold.values()), "question"),
+        lists=lists,
+    )
 
 
 def _items(table: Table, layout: Layout) -> list[str]:

@@ -7,6 +7,7 @@ import json
 import pytest
 
 from crowdtally.service.errors import InputError
+from crowdtally.service.files.events import record_events
 from crowdtally.service.files.layout import Kind, Layout
 from crowdtally.service.files.reading import read_bytes
 from crowdtally.service.files.records import REQUIRED_FIELDS
@@ -159,3 +160,66 @@ review_user_confidence,review_tags
 7,8,0,,,user:bo,,
 7,9,0,3,,user:bo,,
 """
+
+
+def survey(task="T0", **choices):
+    """A survey's annotation. Each choice has its follow-ups' answers."""
+    return {"task": task, "value": [{"choice": code, "answers": given} for code, given in choices.items()]}
+
+
+def types(contents):
+    """Each question's type, and after it the question that it follows."""
+    return {key: " ".join(filter(None, (each.type, each.follows))) for key, each in contents.questions.items()}
+
+
+def events_of(contents, kind=Kind.VOTES, **options):
+    return list(record_events(contents.records[kind], None, contents.notes, **options))
+
+
+def taxa(data, **layout):
+    contents = read(data, kind=Kind.TAXONOMY, **layout)
+    return rows_of(contents, Kind.TAXONOMY, "parent", "rank")
+
+
+def identification(number, user, taxon, *ancestors, **more):
+    described = {"id": taxon, "ancestor_ids": [48460, *ancestors], "name": f"Name{taxon}", "rank": f"r{len(ancestors)}"}
+    time = f"2025-03-01T10:00:{number:02}+01:00"
+    return {"id": number, "user": {"id": user}, "taxon": described, "current": True, "created_at": time, **more}
+
+
+INATURALIST = {
+    "results": [
+        {"id": 70, "identifications": [identification(1, 8, 6, 1, 2, current=False), identification(2, 8, 5, 1, 2)]},
+        {"id": 71, "identifications": [identification(3, 9, 2, 1), identification(4, 7, 6, 1, 2, current=False)]},
+    ]
+}
+PRODIGY = [
+    {"text": "leaf", "_input_hash": 1, "accept": ["oak"], "answer": "accept", "_annotator_id": "ann"},
+    {"text": "leaf", "_input_hash": 1, "accept": ["elm"], "answer": "ignore", "_annotator_id": "bo"},
+    {"text": "leaf", "_input_hash": 1, "accept": ["elm"], "answer": "reject", "_annotator_id": "cy"},
+]
+CAMERA_TABLE = """item,annotator,question,about,label
+p1,ann,species,,deer
+p1,ann,count,deer,2
+p1,ann,species,,fox
+p1,ann,count,fox,6-10
+p1,ann,young,deer,yes
+p2,ann,species,,
+"""
+DARWIN_CORE = delimited(
+    [
+        [
+            "taxonID",
+            "parentNameUsageID",
+            "acceptedNameUsageID",
+            "scientificName",
+            "scientificNameAuthorship",
+            "taxonRank",
+        ],
+        (3, 2, 3, "Quercus robur L.", "L.", "SPECIES"),
+        (2, 1, "", "Quercus L.", "L.", "genus"),
+        (1, "", "", "Fagaceae", "", "family"),
+        (4, "", 3, "Quercus pedunculata Ehrh.", "Ehrh.", "species"),
+    ],
+    "\t",
+)

@@ -15,8 +15,8 @@ import pytest
 from crowdtally.service.errors import InputError
 from crowdtally.service.files.event_files import as_records
 from crowdtally.service.files.events import own_events, record_events
-from crowdtally.service.files.layout import Kind
-from crowdtally.service.files.zooniverse import stream_events
+from crowdtally.service.files.layout import Kind, Question, QuestionType
+from crowdtally.service.files.zooniverse import stream_delivery, stream_events
 from tests.service.files import samples
 from tests.service.files.samples import HEADER, VOTES, delimited, read
 
@@ -30,11 +30,24 @@ SPLINTERS = [
 ]
 ODD_VALUES = [None, True, 0, -1, 1.5, 1e308, 10**30, "", " ", "x", [], [[]], [None], {}, {"value": {}}, [{"task": []}]]
 LAYOUTS = [{}, {}, {"wide": True}, {"header": False}, {"question": "T0"}, {"columns": {"item": "1"}}]
-LAYOUTS += [{"kind": kind} for kind in Kind]
-SURVEY = [{"task": "T0", "value": [{"choice": "GNU", "answers": {}}]}, {"task": "T1", "value": 1}]
+LAYOUTS += [{"kind": kind} for kind in Kind] + [{"question_types": {"": kind}} for kind in QuestionType]
+SURVEY = [
+    {"task": "T0", "value": [{"choice": "GNU", "answers": {"N": "1150", "DOING": ["EATING"]}}]},
+    {"task": "T1", "value": 1},
+]
+SURVEY += [{"task": "T2", "task_label": "Which?", "value": [{"option": True, "value": "x"}, {"selection": 1}]}]
 DOCUMENTS = {
     "Label Studio": samples.LABEL_STUDIO,
     "Zooniverse stream": samples.kinesis_message("1", "8", "50", SURVEY),
+    "iNaturalist": samples.INATURALIST,
+    "Prodigy": samples.PRODIGY,
+    "predictions": [{"item": 1, "model": "v1", "probabilities": {"oak": 0.5}}],
+    "answers": [
+        {"type": "configure_consensus", "settings": {"questions": {"n": {"type": "number", "follows": "s"}}}},
+        {"type": "vote", "item": 1, "annotator": "a", "question": "s", "labels": ["x"]},
+        {"type": "vote", "item": 1, "annotator": "a", "question": "n", "about": "x", "value": 2},
+        {"type": "taxon", "label": "x", "parent": "y"},
+    ],
     "peerannot": {"0": {"1": 2, "3": 4}, "1": {}},
     "records": [{"item": 1, "annotator": "a", "label": "x", "time": 1708705062}] * 2,
     "by column": {"item": [1, 2], "annotator": ["a", "b"], "label": ["x", "y"]},
@@ -57,6 +70,9 @@ FILES = {
     "xlsx": lambda: rezipped(samples.workbook(Votes=[HEADER, *VOTES]), lambda _, part: part),
     "Parquet": lambda: samples.parquet(item=[1, 2], annotator=["a", "b"], label=[0.5, None]),
     "Zooniverse": lambda: samples.zooniverse_csv((1, 8, 50, SURVEY)),
+    "questions": lambda: samples.CAMERA_TABLE,
+    "Darwin Core": lambda: samples.DARWIN_CORE,
+    "ranks": lambda: "kingdom,family,genus,species\nP,F,Q,robur\nP,,Q,ilex\nA,G,Q,x\n",
     "MTurk": lambda: samples.MTURK,
     "Toloka": lambda: samples.TOLOKA,
     "Wildbook": lambda: samples.WILDBOOK,
@@ -109,7 +125,9 @@ def check(data, layout):
             events += record_events(records, None, contents.notes)
         assert events
         msgspec.json.encode(events)
-        for kinds in ((Kind.VOTES, Kind.GOLD), (Kind.REVIEWS, Kind.ANNOTATIONS)) if contents.events else ():
+        for kinds in (
+            ((Kind.VOTES, Kind.GOLD, Kind.TAXONOMY), (Kind.REVIEWS, Kind.ANNOTATIONS)) if contents.events else ()
+        ):
             as_records(contents.events, kinds, contents.notes)
         messages = contents.notes.messages()
     except InputError as error:
@@ -137,6 +155,8 @@ def test_json_of_the_wrong_shape_is_read_or_refused(name):
     for _ in range(ROUNDS):
         document = with_an_odd_value(DOCUMENTS[name], chance)
         check(json.dumps(document), chance.choice(LAYOUTS))
+        with suppress(ValueError):
+            msgspec.json.encode(stream_delivery(document, declared={"T0": Question(QuestionType.MANY)}))
         with suppress(ValueError):
             assert all(event["type"] == "vote" for event in stream_events(document, answers={"T1": ["Yes", "No"]}))
 

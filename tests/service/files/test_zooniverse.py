@@ -34,7 +34,9 @@ def test_each_task_answered_is_a_vote_and_logged_out_volunteers_go_by_name():
     ],
 )
 def test_every_kind_of_answer_is_one_label(annotations, label):
-    assert votes(zooniverse_csv((1, 8, 50, annotations))) == [("50:T0", "8", label)]
+    assert [row for row in votes(zooniverse_csv((1, 8, 50, annotations))) if "COUNT" not in row[0]] == [
+        ("50:T0", "8", label)
+    ]
 
 
 def test_what_is_not_a_label_is_reported():

@@ -1,0 +1,86 @@
+"""An import's questions beside those of its project: which the import declares, and which it has to do without."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from crowdtally.service.client import Client, RefusedError
+from crowdtally.service.errors import InputError, ServiceError
+from crowdtally.service.files.layout import Question
+from crowdtally.service.files.notes import shown
+from crowdtally.service.files.questions import (
+    as_declared,
+    as_settings,
+    inferences,
+    joint_questions,
+    leave_out_undeclared,
+    to_declare,
+)
+from crowdtally.service.files.records import Contents
+
+
+def declare_questions(files: Sequence[Contents], client: Client) -> tuple[dict[str, object], dict[str, Question]]:
+    """The settings to send before the files' events, and the questions that the project then has.
+
+    The files are read again where the project's questions ask for that, and lose the answers that cannot be sent.
+    """
+    if not any(each.questions for each in files):
+        return {}, {}
+    try:
+        status = _consensus_status(client)
+    except (RefusedError, ServiceError):
+        if to_declare(joint_questions(files)):
+            raise
+        return {}, {}  # Plain votes need only the route for events, which may be all that a proxy lets through.
+    settings = status.get("settings", {})
+    declared = as_declared(settings)
+    for each in files:
+        each.adopt(declared)
+    questions, notes = joint_questions(files), files[0].notes
+    _check_agreement(questions, declared)
+    wanted = questions if declared.keys() - {""} else to_declare(questions)
+    new = {key: each for key, each in wanted.items() if key not in declared and (key or each != Question())}
+    if any(key and question.follows is None for key, question in new.items()) and "" in declared:
+        notes.warn(f"the project's `question_type` is {declared[''].type}, but these questions get types of their own")
+    allowed = new if new and client.role() == "admin" else {}
+    if "" in allowed and allowed[""].inferred and status.get("votes"):  # It would change how those votes count.
+        allowed = {key: question for key, question in allowed.items() if key}
+    for message in inferences(new):
+        notes.warn(message)
+    if missing := {key: question for key, question in new.items() if key not in allowed}:
+        notes.warn(
+            "sent its answers as plain labels, because "
+            + (
+                "the project has votes already"
+                if allowed or client.role() == "admin"
+                else "this token cannot declare questions"
+            )
+            + f"; an admin can add {msgspec.json.encode(as_settings(missing)).decode()} to the project's settings,"
+            " and importing the file again then adds what was left out"
+        )
+    declared |= allowed
+    for each in files:
+        leave_out_undeclared(each, declared)
+    changes: dict[str, Any] = as_settings(allowed)
+    if "questions" in changes:
+        changes["questions"] = (settings.get("questions") or {}) | changes["questions"]
+    return changes, declared
+
+
+def _consensus_status(client: Client) -> Mapping[str, Any]:
+    try:
+        return client.status().get("consensus") or {}
+    except RefusedError as error:
+        if error.status != 404:  # The project's first event makes it.
+            raise
+        return {}
+
+
+def _check_agreement(questions: Mapping[str, Question], declared: Mapping[str, Question]) -> None:
+    for key, question in questions.items():
+        if key in declared and declared[key].type is not question.type:
+            raise InputError(
+                f"the project has {f'the question {shown(key)}' if key else 'its question'} as {declared[key].type},"
+                f" not {question.type}; change its settings, or leave out --question-type"
+            )

@@ -1,0 +1,61 @@
+"""The answers to a `number` question as people type them, and as the model takes them: "3", "2.5", "6-10" or "51+"."""
+
+import math
+import re
+from collections.abc import Collection
+
+_DECIMAL = r"[0-9]{1,15}(?:\.[0-9]{1,20})?"
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,3})?")
+_AS_THE_MODEL_HAS_IT = re.compile(rf"-?{_DECIMAL}")
+_BIN = re.compile(rf"({_DECIMAL}) ?(?:[-–\u2014]|to) ?({_DECIMAL})")
+_AT_LEAST = re.compile(rf"({_DECIMAL}) ?(?:\+|plus|or ?more)|(?:>=|≥) ?({_DECIMAL})")
+_MORE_THAN = re.compile(r"(?:>|over|more ?than) ?([0-9]{1,15})")
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
+_WITH_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
+_GROUPING_BLANK = re.compile(r"(?<=[0-9])[ \xa0\u202f'](?=[0-9]{3}\b)")
+
+
+def number_text(cell: str) -> str | None:
+    """A number or a bin in the model's spelling, or None where the cell is neither.
+
+    >>> [number_text(cell) for cell in ("3", "1e2", "6 to 10", ">50", "10 or more", "10-6", "many")]
+    ['3', '100', '6-10', '51+', '10+', None, None]
+    """
+    text = _GROUPING_BLANK.sub("", cell.strip().casefold().replace("−", "-"))
+    if _AS_THE_MODEL_HAS_IT.fullmatch(text):
+        return text
+    if _NUMBER.fullmatch(text):
+        value = float(text)
+        return f"{value:.12f}".rstrip("0").rstrip(".") if math.isfinite(value) and abs(value) < 1e15 else None
+    if ends := _BIN.fullmatch(text):
+        return f"{ends[1]}-{ends[2]}" if float(ends[1]) < float(ends[2]) else None
+    if least := _AT_LEAST.fullmatch(text):
+        return f"{least[1] or least[2]}+"
+    return f"{int(below[1]) + 1}+" if (below := _MORE_THAN.fullmatch(text)) else None
+
+
+def is_bin(text: str) -> bool:
+    """Whether a number in the model's spelling is a bin."""
+    return not _AS_THE_MODEL_HAS_IT.fullmatch(text)
+
+
+def number_texts(cells: Collection[str]) -> tuple[dict[str, str], list[str]]:
+    """The model's spelling of each cell that is a number, and the cells like "1,250", which can be read two ways.
+
+    A comma is a decimal point, or groups thousands, where another of the question's answers shows that.
+    """
+    trimmed = {cell: cell.strip() for cell in cells}
+    grouped = {text for text in trimmed.values() if _GROUPED.fullmatch(text)}
+    decimal = {text for text in trimmed.values() if _WITH_COMMA.fullmatch(text)}
+    is_point = bool(decimal - grouped)
+    settled = is_point != bool(grouped - decimal or any("." in text for text in trimmed.values()))
+    texts, ambiguous = {}, []
+    for cell, text in trimmed.items():
+        if text in grouped and text in decimal and not settled:
+            ambiguous.append(cell)
+            continue
+        if text in decimal and (is_point or text not in grouped):
+            text = text.replace(",", ".")
+        if (number := number_text(text.replace(",", "") if text in grouped else text)) is not None:
+            texts[cell] = number
+    return texts, ambiguous

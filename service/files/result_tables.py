@@ -1,0 +1,32 @@
+"""The tables `--what items` and `--what annotators`, for results from a file or from a service."""
+
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from crowdtally.service.files.answer_table import INTERVAL_COLUMNS, TAXON_COLUMNS, ResultTable, address_of
+from crowdtally.service.files.layout import Question, QuestionType
+from crowdtally.service.files.writing import ITEM_COLUMNS, column_type
+
+if TYPE_CHECKING:
+    from crowdtally.model.views import AnnotatorView, Result
+
+_ANNOTATOR_COLUMNS: dict[str, type] = {"annotator": str, "votes": int, "skill": float, "skill_low": float}
+_ANNOTATOR_COLUMNS |= {"skill_high": float, "expert": bool, "banned": bool}
+
+
+def item_table(results: Iterable["Result"], questions: Mapping[str, Question], *, has_taxa: bool) -> ResultTable:
+    """A row for each result that is no follow-up. Further columns appear only where the project has a use for them."""
+    kinds = {question.type for question in questions.values() if question.follows is None}
+    columns = {name: column_type(name) for name in ITEM_COLUMNS} | (TAXON_COLUMNS if has_taxa else {})
+    columns |= {"labels": dict} if QuestionType.MANY in kinds else {}
+    columns |= INTERVAL_COLUMNS if QuestionType.NUMBER in kinds else {}
+    if any(question.follows for question in questions.values()):
+        results = (result for result in results if not address_of(result.item, questions).about)
+    return ResultTable(columns, map(attrgetter(*columns), results))
+
+
+def annotator_table(views: Iterable["AnnotatorView"]) -> ResultTable:
+    """`skill` is the probability that a vote of theirs is right, with its 90% credible interval."""
+    rows = ((each.annotator, each.votes, each.skill, *each.interval, each.expert, each.banned) for each in views)
+    return ResultTable(_ANNOTATOR_COLUMNS, rows)

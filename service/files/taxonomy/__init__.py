@@ -1,0 +1,68 @@
+"""The three forms of a taxonomy: a parent for each label, a column for each rank, and Darwin Core's taxon table."""
+
+from crowdtally.service.errors import InputError
+from crowdtally.service.files.layout import Layout
+from crowdtally.service.files.notes import Notes, listed
+from crowdtally.service.files.records import Contents, tidy_ids
+from crowdtally.service.files.table import Table
+from crowdtally.service.files.taxonomy import darwin_core, ranks
+from crowdtally.service.files.taxonomy.tree import Columns, Tree
+
+_LABELS = ("label", "child", "taxon", "name", "taxonname", "scientificname", "species", "class")
+_PARENTS = ("parent", "parentlabel", "parentname", "parenttaxon")
+
+
+def looks_like_taxonomy(table: Table) -> bool:
+    """Whether nothing else is a likely reading. A column for each rank needs --kind."""
+    columns = Columns(table)
+    about_items = columns.find("item", "annotation", "annotationid", "occurrenceid", "image") is not None
+    return not about_items and bool(
+        darwin_core.recognises(columns) or (columns.find(*_LABELS) and columns.find(*_PARENTS))
+    )
+
+
+def read_taxonomy(table: Table, layout: Layout, notes: Notes) -> Contents:
+    """The taxa, each after its parent. Raises InputError for a cycle, a missing parent or a taxon in two places."""
+    columns, tree = Columns(table), Tree(notes)
+    if not layout.header:
+        if len(table.columns) not in (2, 3):
+            raise InputError("without a header, a taxonomy is label,parent or label,parent,rank")
+        _add_pairs(tree, table, *table.columns)
+    elif (
+        (labels := columns.find(*_LABELS))
+        and (parents := columns.find(*_PARENTS))
+        and not columns.find("taxonid", "id")
+    ):
+        _add_pairs(tree, table, labels, parents, columns.find("rank", "taxonrank"))
+    elif darwin_core.recognises(columns):
+        darwin_core.add_taxa(tree, columns)
+    elif labels and parents:
+        _add_pairs(tree, table, labels, parents, columns.find("rank", "taxonrank"), columns.find("taxonid", "id"))
+    elif not ranks.add_taxa(tree, columns):
+        raise InputError(
+            f"its columns are {listed(table.names)}; a taxonomy has label,parent, or a column for each rank such as"
+            " family,genus,species, or Darwin Core's taxonID, parentNameUsageID and scientificName"
+        )
+    return tree.add_to(Contents(notes))
+
+
+def _add_pairs(
+    tree: Tree,
+    table: Table,
+    labels: list[str],
+    parents: list[str],
+    ranks: list[str] | None = None,
+    ids: list[str] | None = None,
+) -> None:
+    """A parent is given by its label, or by its id where the table has ids."""
+    labels, parents = tidy_ids(labels), tidy_ids(parents)
+    known = set(labels)
+    # R and Python write a root's parent so. Where no taxon has that name, it can mean nothing else.
+    meanings = dict.fromkeys({"NA", "N/A", "None", "-"} - known, "")
+    meanings |= {
+        key: label for key, label in zip(tidy_ids(ids or []), labels, strict=False) if key and key not in known
+    }
+    for place, label, parent, rank in zip(
+        table.places, labels, parents, tidy_ids(ranks or [""] * len(labels)), strict=True
+    ):
+        tree.add(place, label, meanings.get(parent, parent), rank)

@@ -1,0 +1,113 @@
+"""A tree as it is gathered from a file, and the checks that it passes before any of it is used."""
+
+import re
+from typing import NamedTuple
+
+from crowdtally.service.errors import InputError
+from crowdtally.service.files.columns import plain
+from crowdtally.service.files.layout import Kind
+from crowdtally.service.files.notes import Notes, counted, shown
+from crowdtally.service.files.records import Contents, Records
+from crowdtally.service.files.table import Table
+from crowdtally.service.limits import ID_LENGTH
+
+_EXAMPLES = 5
+
+
+class Columns:
+    """A table's columns by plain name, without a namespace such as `dwc:` or a term's whole address."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        names = [plain(re.split("[:/]", name)[-1]) for name in table.names]
+        self.by_name = dict(reversed(list(zip(names, table.columns, strict=True))))
+
+    def find(self, *names: str) -> list[str] | None:
+        """The column of the first of these names that the table has."""
+        return next((self.by_name[name] for name in names if name in self.by_name), None)
+
+
+class Taxon(NamedTuple):
+    place: int
+    label: str
+    parent: str  # "" for a root
+    rank: str
+
+
+def name_key(label: str) -> str:
+    """The model takes labels that differ only in case or spacing for one, so a tree must too."""
+    return " ".join(label.casefold().split())
+
+
+class Tree:
+    def __init__(self, notes: Notes) -> None:
+        self.notes = notes
+        self.taxa: dict[str, Taxon] = {}  # by `name_key`
+        self.synonyms: dict[str, tuple[int, str]] = {}
+
+    def add(self, place: int, label: str, parent: str, rank: str = "") -> None:
+        if not label:
+            return self.notes.skip("no label", place)
+        if max(len(label), len(rank)) > ID_LENGTH:
+            raise InputError(f"a name or rank ({self.notes.at(place)}) is longer than {ID_LENGTH:,} characters")
+        taxon = Taxon(place, label, parent, rank)
+        first = self.taxa.setdefault(name_key(label), taxon)
+        if first is taxon:
+            return None
+        if name_key(first.parent) != name_key(parent):
+            raise two_places(first, taxon, self.notes)
+        return self.notes.skip("a taxon that came before", place)
+
+    def add_to(self, contents: Contents) -> Contents:
+        """Each taxon comes after its parent, so that no step of an import can make a cycle of a sound tree."""
+        parents = {key: name_key(taxon.parent) for key, taxon in self.taxa.items()}
+        self._check_parents(parents)
+        placed, ordered = {""}, list[str]()
+        for key in self.taxa:
+            path: dict[str, None] = {}
+            while key not in placed:
+                if key in path:
+                    raise self._cycle(list(path)[list(path).index(key) :])
+                path[key] = None
+                key = parents[key]
+            placed.update(path)
+            ordered += reversed(path)
+        if ordered:
+            taxa = [self.taxa[key] for key in ordered]
+            fields = {
+                "label": [taxon.label for taxon in taxa],
+                "parent": [parents[key] and self.taxa[parents[key]].label for key in ordered],
+                "rank": [taxon.rank for taxon in taxa],
+            }
+            contents.records[Kind.TAXONOMY] = Records(Kind.TAXONOMY, fields, [taxon.place for taxon in taxa])
+            contents.synonyms = self.synonyms
+        return contents
+
+    def _check_parents(self, parents: dict[str, str]) -> None:
+        orphans = [self.taxa[key] for key, parent in parents.items() if parent and parent not in self.taxa]
+        if orphans:
+            raise missing_parents(orphans, self.notes)
+
+    def _cycle(self, keys: list[str]) -> InputError:
+        taxa = [self.taxa[key] for key in keys]
+        names = [shown(taxon.label) for taxon in taxa[: 2 * _EXAMPLES]] + ["..."] * (len(taxa) > 2 * _EXAMPLES)
+        where = self.notes.at(*(taxon.place for taxon in taxa))
+        return InputError(f"it has a cycle ({where}): {' is under '.join([*names, names[0]])}")
+
+
+def missing_parents(orphans: list[Taxon], notes: Notes) -> InputError:
+    first = {orphan.parent: orphan for orphan in reversed(orphans)}
+    examples = sorted(first.values())[:_EXAMPLES]
+    named = ", ".join(f"{shown(each.parent)} (of {shown(each.label)}, {notes.at(each.place)})" for each in examples)
+    return InputError(
+        f"it lacks {counted(len(first), 'parent')}: {named}{', ...' * (len(first) > _EXAMPLES)};"
+        " each needs a row of its own, with an empty parent if it is a root"
+    )
+
+
+def two_places(first: Taxon, second: Taxon, notes: Notes) -> InputError:
+    places = (
+        f"{f'under {shown(taxon.parent)}' if taxon.parent else 'a root'} ({notes.at(taxon.place)})"
+        for taxon in (first, second)
+    )
+    return InputError(f"{shown(first.label)} is both {' and '.join(places)}; two taxa need two names")
