@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint up down test-faults test-embed test-install
+.PHONY: install demo test lint up down test-faults test-simulation test-embed test-install
 
 install: .venv/installed
 
@@ -24,7 +24,11 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-faults: .venv/installed-dev
-	FAULT_ROUNDS=5 $(BIN)/pytest --timeout 900 tests/service/faults tests/service/processing/test_any_history.py
+	FAULT_ROUNDS=5 $(BIN)/pytest --timeout 900 tests/service/faults
+
+# A failing seed replays alone, with its traceback: make test-simulation FIRST=4711 SEEDS=1
+test-simulation: .venv/installed-dev
+	$(BIN)/python -m tests.service.simulation $(or $(FIRST),0) $(or $(SEEDS),10000)
 
 # Installs outside the checkout, for each Python in PYTHONS.
 test-install: .venv/installed-dev

@@ -14,7 +14,7 @@ from crowdtally.service.processing.intake import Intake, by_project
 from crowdtally.service.processing.machine import Half, Outcomes
 from crowdtally.service.processing.outbox import Outbox
 from crowdtally.service.processing.turns import Setting, Turn, Turns
-from crowdtally.service.store.interface import Claim, Commit, Store, Writes
+from crowdtally.service.store.interface import Claim, Commit, Fence, Store, Writes
 
 _LOADS_WITHOUT_EVENTS = 8
 """How many projects one commit loads only because they are behind."""
@@ -42,8 +42,9 @@ class PartitionProcessor:
         self._half, self._store = half, store
         checkpoint = latest_checkpoint(notes, partition)
         skips = [note for note in notes if isinstance(note, Skip) and note.topic == half.topic]
+        uncertain_until = checkpoint.uncertain_until if checkpoint else 0
         self._setting = Setting(
-            partition, half, store, published, checkpoint.uncertain_until if checkpoint else 0, skips
+            partition, half, store, published, Fence(partition, self.token, 0), uncertain_until, skips
         )
         self._names = set(store.projects(partition))
         # A project of format 1 is converted by being loaded and written.
@@ -77,6 +78,7 @@ class PartitionProcessor:
         Commits must reach the store in this order, each before the next but one is prepared. The call can be repeated
         after an UnavailableError.
         """
+        self._setting.fence = Fence(self.partition, self.token, self.sequence - 1)
         intakes = by_project(batch.records, self._half.decoder)
         admitted = self._admit(intakes)
         outboxes = [self._turn_away(name, intake) for name, intake in intakes.items() if name not in admitted]

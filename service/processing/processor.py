@@ -136,9 +136,11 @@ class Processor:
             raise ServiceError(reason) from None
 
     async def _deliver(self, commit: Commit, skips: Sequence[Skip], sent: float | None) -> None:
-        for skip in skips:
-            await patiently(partial(self._notes.add, skip))
         try:
+            if skips:  # A writer that is fenced off must not add a note: its successor may have applied the event.
+                await patiently_in_thread(partial(self._store.settle, *commit[:2], commit.sequence - 1))
+            for skip in skips:
+                await patiently(partial(self._notes.add, skip))
             with metrics.COMMIT_SECONDS.labels(self._half.topic).time():
                 await patiently_in_thread(partial(self._store.commit, commit))
         except FencedError:

@@ -1,10 +1,10 @@
 """Reading a project's tables while some of its writes have not reached the store yet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from crowdtally.service.retrying import for_a_while
-from crowdtally.service.store.interface import Store, Writes
+from crowdtally.service.store.interface import Fence, Store, Writes
 
 
 class Rows:
@@ -13,8 +13,8 @@ class Rows:
     The next batch is prepared while the last commit is on its way, so the store alone may be one commit short.
     """
 
-    def __init__(self, project: str, store: Store, sent: Writes | None) -> None:
-        self._project, self._store = project, store
+    def __init__(self, project: str, store: Store, sent: Writes | None, fence: Callable[[], Fence | None]) -> None:
+        self._project, self._store, self._fence = project, store, fence
         self._sent = sent or Writes()
         self.writes = Writes()
         """The project's part of the commit in preparation."""
@@ -30,7 +30,7 @@ class Rows:
             if table in writes.dropped:
                 missing = []
         if missing:
-            stored = for_a_while(partial(self._store.get, self._project, table, missing))
+            stored = for_a_while(partial(self._store.get, self._project, table, missing, self._fence()))
             found.update(zip(missing, stored, strict=True))
         return list(map(found.get, keys))
 
@@ -42,7 +42,7 @@ class Rows:
         unstored, dropped = self._unstored(table)
         yield from ((key, row) for key, row in unstored.items() if row is not None)
         given = set(unstored)
-        for key, row in () if dropped else self._store.scan(self._project, table):
+        for key, row in () if dropped else self._store.scan(self._project, table, self._fence()):
             if key not in given:
                 given.add(key)
                 yield key, row

@@ -20,7 +20,7 @@ from crowdtally.service.processing.outbox import Outbox, ProjectStopped, TooMuch
 from crowdtally.service.processing.project import LoadError, Project
 from crowdtally.service.processing.rows import Rows
 from crowdtally.service.processing.screening import screen
-from crowdtally.service.store.interface import FencedError, Store, Writes
+from crowdtally.service.store.interface import Fence, FencedError, Store, Writes
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ class Setting:
     half: Half
     store: Store
     published: int
+    fence: Fence
     uncertain_until: int = 0
     skips: list[Skip] = field(default_factory=list)
     at_work: str = ""
@@ -83,8 +84,8 @@ class Turns:
         self._open(sent)
 
     def _open(self, sent: Writes | None) -> None:
-        self._sent = sent
-        self._rows = Rows(self._name, self._setting.store, sent)
+        self._sent, setting = sent, self._setting
+        self._rows = Rows(self._name, self._setting.store, sent, lambda: setting.fence)
         self._backlog = Backlog(self._rows, self._setting.half)
         self._project: Project | None = None
         self._suspects = range(0)

@@ -64,6 +64,17 @@ class Commit(NamedTuple):
     """The writer's own record, which the next claim returns."""
 
 
+class Fence(NamedTuple):
+    """Makes a writer's read raise FencedError, unless it comes from a store that has its claim and this commit.
+
+    After a failover, a read and a commit may reach different servers.
+    """
+
+    partition: Partition
+    token: str
+    sequence: int
+
+
 class Entry(NamedTuple):
     score: float
     key: str
@@ -118,9 +129,9 @@ class Store(Protocol):
     def projects(self, partition: Partition) -> list[str]:
         """Return, in order, the projects that have state from this partition."""
 
-    def get(self, project: str, table: str, keys: Sequence[str]) -> list[bytes | None]: ...
+    def get(self, project: str, table: str, keys: Sequence[str], fence: Fence | None = None) -> list[bytes | None]: ...
 
-    def scan(self, project: str, table: str) -> Iterator[tuple[str, bytes]]:
+    def scan(self, project: str, table: str, fence: Fence | None = None) -> Iterator[tuple[str, bytes]]:
         """Yield a table in any order. If it is written meanwhile, a key may come twice."""
 
     def size(self, project: str, table: str) -> int: ...

@@ -19,6 +19,7 @@ from crowdtally.service.store.interface import (
     Claim,
     Commit,
     Entry,
+    Fence,
     FencedError,
     Store,
     Writes,
@@ -166,14 +167,26 @@ class RedisStore(Store):
         with self._translated():
             return sorted(name.decode() for name in self._redis.smembers(f"{self._partition_key(partition)}:projects"))
 
-    def get(self, project: str, table: str, keys: Sequence[str]) -> list[bytes | None]:
-        with self._translated():
-            return list(self._redis.hmget(self._key(project, table), keys)) if keys else []
+    def get(self, project: str, table: str, keys: Sequence[str], fence: Fence | None = None) -> list[bytes | None]:
+        return list(self._read(fence, "HMGET", self._key(project, table), *keys)) if keys else []
 
-    def scan(self, project: str, table: str) -> Iterator[tuple[str, bytes]]:
+    def scan(self, project: str, table: str, fence: Fence | None = None) -> Iterator[tuple[str, bytes]]:
+        cursor = None
+        while cursor != 0:
+            cursor, rows = self._read(fence, "HSCAN", self._key(project, table), cursor or 0, "COUNT", 500)
+            yield from ((key.decode(), value) for key, value in rows.items())
+
+    def _read(self, fence: Fence | None, *command: object) -> Any:
         with self._translated():
-            for key, value in self._redis.hscan_iter(self._key(project, table), count=500):
-                yield key.decode(), value
+            if fence is None:
+                return self._redis.execute_command(*command)
+            with self._redis.pipeline(transaction=False) as together:  # on one connection
+                together.execute_command(*command)
+                together.hmget(self._partition_key(fence.partition), ["token", "sequence"])
+                reply, (token, sequence) = together.execute()
+        if token != fence.token.encode() or int(sequence) < fence.sequence:
+            raise FencedError
+        return reply
 
     def size(self, project: str, table: str) -> int:
         with self._translated():

@@ -17,6 +17,7 @@ from crowdtally.service.store.interface import (
     Claim,
     Commit,
     Entry,
+    Fence,
     FencedError,
     Store,
     Writes,
@@ -120,15 +121,17 @@ class SqliteStore(Store):
         with self._database.reading() as connection:
             return _projects(connection, partition)
 
-    def get(self, project: str, table: str, keys: Sequence[str]) -> list[bytes | None]:
+    def get(self, project: str, table: str, keys: Sequence[str], fence: Fence | None = None) -> list[bytes | None]:
         query, name = "SELECT value FROM entries WHERE name = ? AND key = ?", f"{project}:{table}"
         with self._database.reading() as connection:
+            _check(connection, fence)
             return [(connection.execute(query, (name, key)).fetchone() or (None,))[0] for key in keys]
 
-    def scan(self, project: str, table: str) -> Iterator[tuple[str, bytes]]:
+    def scan(self, project: str, table: str, fence: Fence | None = None) -> Iterator[tuple[str, bytes]]:
         query, start = "SELECT key, value FROM entries WHERE name = ? AND key >= ? ORDER BY key LIMIT ?", ""
         while True:
             with self._database.reading() as connection:
+                _check(connection, fence)
                 rows = connection.execute(query, (f"{project}:{table}", start, _SCAN_ROWS)).fetchall()
             yield from rows
             if len(rows) < _SCAN_ROWS:
@@ -219,6 +222,11 @@ def _last_sequence(connection: sqlite3.Connection, partition: Partition, token: 
     if (row := connection.execute(query, (*partition, token)).fetchone()) is None:
         raise FencedError
     return int(row[0])
+
+
+def _check(connection: sqlite3.Connection, fence: Fence | None) -> None:
+    if fence is not None and _last_sequence(connection, fence.partition, fence.token) < fence.sequence:
+        raise FencedError
 
 
 def _holders(connection: sqlite3.Connection, project: str, keys: Sequence[str]) -> list[str | None]:

@@ -2,6 +2,7 @@
 
 import random
 import secrets
+from itertools import count
 
 import pytest
 
@@ -9,7 +10,7 @@ from crowdtally.service.config import Config
 from crowdtally.service.errors import ServiceError
 from crowdtally.service.log.interface import Message, Partition
 from crowdtally.service.log.layout import Layout
-from crowdtally.service.store.interface import START, Commit, Entry, FencedError, Writes
+from crowdtally.service.store.interface import START, Commit, Entry, Fence, FencedError, Writes
 from crowdtally.service.store.redis import RedisStore
 from crowdtally.service.store.sqlite import SqliteStore
 from tests.service.projects import eventually
@@ -80,6 +81,38 @@ def test_an_earlier_writer_is_fenced_off(store):
     assert (store.size("plants", "items"), store.positions([PARTITION])) == (0, [0])
     store.commit(Commit(PARTITION, new.token, 1, 5, writes({"i1": b"new"}), []))
     assert store.get("plants", "items", ["i1"]) == [b"new"]
+
+
+def test_a_writer_reads_nothing_from_a_store_that_lacks_its_claim_or_its_commits(store):
+    token = store.claim(PARTITION).token
+    store.commit(Commit(PARTITION, token, 1, 5, writes({"i1": b"x"}), []))
+    assert store.get("plants", "items", ["i1"], Fence(PARTITION, token, 1)) == [b"x"]
+    assert dict(store.scan("plants", "items", Fence(PARTITION, token, 0))) == {"i1": b"x"}
+    for fence in (Fence(PARTITION, token, 2), Fence(PARTITION, "another", 0)):
+        with pytest.raises(FencedError):
+            store.get("plants", "items", ["i1"], fence)
+        with pytest.raises(FencedError):
+            list(store.scan("plants", "items", fence))
+
+
+def test_a_frozen_partition_reads_as_of_one_moment_while_commits_go_on(store):
+    rng, token = random.Random(0), store.claim(PARTITION).token
+    keys = AWKWARD_KEYS + [f"k{number}" for number in range(6000)]
+    rows, scores = ({key: draw() for key in rng.sample(keys, 4000)} for draw in (lambda: rng.randbytes(2), rng.random))
+    store.commit(Commit(PARTITION, token, 1, 7, writes(rows, scores), OUTBOX, b"memo"))
+    sequence, found = count(2), ({}, {})
+    with store.frozen(PARTITION) as frozen:
+        for entries, into in zip(
+            (frozen.rows("plants", "items"), frozen.scores("plants", "order")), found, strict=True
+        ):
+            for number, (key, value) in enumerate(entries):
+                into[key] = value
+                if number % 700 == 0:
+                    changes = [{key: rng.choice([None, new]) for key in rng.sample(keys, 900)} for new in (b"-", 2.0)]
+                    store.commit(Commit(PARTITION, token, next(sequence), 8, writes(*changes), [], b"later"))
+        assert (frozen.position, frozen.outbox, frozen.memo, frozen.holding()) == (7, OUTBOX, b"memo", ["plants"])
+    assert found == (rows, scores)
+    assert (dict(store.scan("plants", "items")) != rows, store.memo(PARTITION)) == (True, b"later")
 
 
 def test_a_repeated_commit_does_nothing_and_a_missed_one_is_noticed(store):

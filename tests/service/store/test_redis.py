@@ -7,7 +7,8 @@ from crowdtally.service.config import Config
 from crowdtally.service.errors import ServiceError, UnavailableError
 from crowdtally.service.log.interface import Partition
 from crowdtally.service.log.layout import Layout
-from crowdtally.service.store.interface import Commit, Writes
+from crowdtally.service.store import redis as redis_store
+from crowdtally.service.store.interface import Commit, FencedError, Writes
 from crowdtally.service.store.redis import RedisStore
 
 
@@ -33,3 +34,31 @@ def test_a_newer_format_is_refused_untouched(config):
     assert {key: client.get(key) for key in client.keys(f"{config.prefix}*")} == {
         f"{config.prefix}:layout".encode(): b'{"format": 3}'
     }
+
+
+def test_a_commit_larger_than_redis_takes_in_one_command_is_sent_ahead_and_still_atomic(config, monkeypatch):
+    monkeypatch.setattr(redis_store, "COMMAND_BYTES", 500_000)
+    store, partition, writes = RedisStore(config, Layout.new(1)), Partition("votes", 0), Writes()
+    rows = {f"é{number}": secrets.token_bytes(number % 300) for number in range(20_000)}
+    scores = {key: 1 / (1 + len(row)) for key, row in rows.items()}
+    writes.tables["items"].update(rows | {"gone": None})
+    writes.indexes["order"].update(scores)
+    commit = Commit(partition, store.claim(partition).token, 1, 7, {"plants": writes}, [])
+    with pytest.raises(FencedError):
+        store.commit(commit._replace(token="another"))
+    assert store.size("plants", "items") == 0
+    store.commit(commit)
+    store.commit(commit)
+    assert store.snapshot("plants", "votes", ["items"], ["order"]) == (7, [], {"items": rows}, {"order": scores})
+    client = Redis.from_url(config.redis)
+    assert client.info("commandstats")["cmdstat_expire"]["calls"] > 40
+    assert client.keys(f"{config.prefix}*ahead*") + client.keys(f"{config.prefix}*reader*") == []
+
+
+def test_a_frozen_project_that_is_deleted_meanwhile_is_not_taken_for_whole(config):
+    store, partition, writes = RedisStore(config, Layout.new(1)), Partition("votes", 0), Writes()
+    token = store.claim(partition).token
+    writes.tables["items"]["i1"] = b"x"
+    store.commit(Commit(partition, token, 1, 1, {"plants": writes}, [], b"memo"))
+    with pytest.raises(ServiceError, match="deleted"), store.frozen(partition, "plants"):
+        store.commit(Commit(partition, token, 2, 2, {"plants": Writes({"items"})}, [], b"memo"))

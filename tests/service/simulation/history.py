@@ -1,0 +1,109 @@
+"""Random events of every type that the halves list, over few ids so that they collide.
+
+A field's values come from its name where that is listed here, and else from its type. So a new kind of event takes part
+without a change here, and does more once its fields are listed.
+"""
+
+from functools import cache
+
+from msgspec import inspect
+
+from crowdtally.graph import Settings as GraphSettings
+from crowdtally.model.schema.settings import Settings as ModelSettings
+from crowdtally.service.events.base import SHARED_EVENTS
+
+LABELS = ["oak", "Oak ", "elm", "ash", "é\0", "e\u0301\0", "=1"]
+PEOPLE = [f"person{number}!" for number in range(5)]
+WEIGHTS = {"vote": 12, "review": 10, "annotation": 6, "delete_project": 0.3, "erase": 0.5, "anonymise": 0.5}
+_SETTINGS = {"votes": ModelSettings, "reviews": GraphSettings}
+_type_of = cache(inspect.type_info)
+
+
+def kinds_of(half):
+    """Those that come from outside. The processors make the others."""
+    return [kind for kind in (*half.events, *SHARED_EVENTS) if not kind.internal]
+
+
+class History:
+    def __init__(self, rng):
+        self._rng, self._things = rng, [f"thing/{number}" for number in range(rng.choice([3, 6, 12]))]
+
+        def some(*choices):
+            return lambda: rng.choice(choices)
+
+        def probability():
+            return rng.choice([0, 1, 1e-300, rng.random()])
+
+        def individual():
+            return f"i{rng.randint(1, len(self._things))}"
+
+        self._by_name = {
+            **dict.fromkeys(("item", "annotation", "a", "b"), some(*self._things)),
+            **dict.fromkeys(("annotator", "reviewer", "person"), some(*PEOPLE)),
+            **dict.fromkeys(("label", "to", "name"), some(*LABELS, *LABELS, None)),
+            **dict.fromkeys(("class_id", "into", "generation"), some(*range(4))),
+            **dict.fromkeys(("photobomb", "authoritative"), some(True, *[None] * 9)),
+            **dict.fromkeys(("match", "no_match", "incomparable"), probability),
+            "id": lambda: rng.choice([None, rng.randrange(300)]),
+            "time": some(None, None, "0001-01-01T00:00:00Z", "2026-05-01T12:00:00+02:00", "9999-12-31T23:59:59Z"),
+            "image": some(*self._things[:2], *[None] * 6),
+            "species": some(*LABELS[:3], *[None] * 9),
+            "viewpoint": some("left", "right", *[None] * 4),
+            "metadata": some(None, {"deep": [{}]}),
+            "model": some("v1", "v2"),
+            "probabilities": lambda: {label: probability() for label in rng.sample(LABELS, rng.randrange(4))},
+            "embedding": some(None, None, [1, 0], [1e-30, 1e-30], [1e300, 1], [0.5, -0.5], [1, 2, 3]),
+            "decision": some("match", "match", "no_match", "no_match", "incomparable"),
+            "individual": individual,
+            "candidates": lambda: [self._candidate(probability) for _ in range(rng.randrange(4))],
+        }
+
+    def opening(self, half):
+        """Return the events without which most others would be refused."""
+        if half.topic == "votes":
+            return []
+        return [{"type": "annotation", "annotation": name} for name in self._things if self._rng.random() < 0.8]
+
+    def event(self, half, *, deleting=True):
+        kinds = [kind for kind in kinds_of(half) if deleting or kind.__struct_config__.tag != "delete_project"]
+        (kind,) = self._rng.choices(kinds, [WEIGHTS.get(kind.__struct_config__.tag, 1) for kind in kinds])
+        fields = (field for field in _type_of(kind).fields if field.name != "project")
+        return {"type": kind.__struct_config__.tag, **{field.name: self._field(half, field) for field in fields}}
+
+    def _field(self, half, field):
+        if field.name == "settings":
+            return self._value(_type_of(_SETTINGS[half.topic]))
+        if field.name in self._by_name:
+            return self._by_name[field.name]()
+        optional = not field.required and field.default is None
+        return None if optional and self._rng.random() < 0.7 else self._value(field.type)
+
+    def _candidate(self, probability):
+        return dict(zip("ab", self._rng.sample(self._things, 2), strict=True), match=probability())
+
+    def _value(self, kind):
+        """Return a value of a type, often at one of its bounds."""
+        rng = self._rng
+        match kind:
+            case inspect.Metadata():
+                return self._value(kind.type)
+            case inspect.UnionType():
+                return self._value(rng.choice(kind.types))
+            case inspect.StructType():
+                chosen = (field for field in kind.fields if field.required or rng.random() < 0.25)
+                return {field.name: self._value(field.type) for field in chosen}
+            case inspect.IntType() | inspect.FloatType():
+                return rng.choice([bound for bound in (kind.ge, kind.le, kind.gt, 1, 2, 3) if bound is not None])
+            case inspect.LiteralType():
+                return rng.choice(kind.values)
+            case inspect.DictType():
+                return {rng.choice(LABELS): self._value(kind.value_type)}
+            case inspect.VarTupleType() | inspect.ListType():
+                return [self._value(kind.item_type) for _ in range(rng.randrange(4))]
+            case inspect.StrType():
+                return rng.choice(LABELS + PEOPLE[1:])
+            case inspect.BoolType():
+                return rng.random() < 0.5
+            case inspect.DateTimeType():
+                return self._by_name["time"]()
+        return None

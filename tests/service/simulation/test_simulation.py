@@ -1,0 +1,67 @@
+"""The first seeds of the simulation, and proof that it finds the faults that it is there for."""
+
+import asyncio
+from collections import Counter
+
+import pytest
+
+from crowdtally.service.events.base import Continue
+from crowdtally.service.halves import HALVES
+from crowdtally.service.log.notes import Notes, Skip
+from crowdtally.service.processing.project import Project
+from tests.service.simulation.history import kinds_of
+from tests.service.simulation.workers import STEPS
+from tests.service.simulation.world import World
+
+SEEDS = range(100)
+
+
+def test_a_disturbed_run_ends_as_one_undisturbed_pass():
+    happened = Counter()
+    for seed in SEEDS:
+        try:
+            happened += World(seed).run()
+        except Exception as error:
+            error.add_note(f"Replay it alone: make test-simulation FIRST={seed} SEEDS=1")
+            raise
+    kinds = {kind.__struct_config__.tag for half in HALVES for kind in kinds_of(half)}
+    faults = {"takeover", "going back", "loss", "rebuild", "checkpoint", "restore", "stop", "full commit"}
+    assert kinds | faults <= happened.keys()
+    assert all(happened[f"crash before {step}"] + happened[f"crash after {step}"] for step in STEPS)
+
+
+def test_a_seed_repeats_itself():
+    first, second = World(3), World(3)
+    assert first.run() == second.run()
+    assert (first.store.held, first.store.contents) == (second.store.held, second.store.contents)
+
+
+def drop_continues_of_a_first_batch(monkeypatch):
+    """As the worker of format 1 did in a rebuild: it looked once for a batch whether the project exists."""
+    load, apply, write = Project.__init__, Project.apply, Project.write
+
+    def noting(call):
+        def and_note(self, *arguments):
+            call(self, *arguments)
+            self.existed = self.exists
+
+        return and_note
+
+    monkeypatch.setattr(Project, "__init__", noting(load))
+    monkeypatch.setattr(Project, "write", noting(write))
+    monkeypatch.setattr(
+        Project, "apply", lambda self, run: apply(self, run) if self.existed or type(run[0]) is not Continue else []
+    )
+
+
+def forget_skips(monkeypatch):
+    add = Notes.add
+    monkeypatch.setattr(Notes, "add", lambda self, note: asyncio.sleep(0) if type(note) is Skip else add(self, note))
+
+
+@pytest.mark.parametrize("fault", [drop_continues_of_a_first_batch, forget_skips])
+def test_it_finds_a_fault_that_is_put_in(fault, monkeypatch):
+    fault(monkeypatch)
+    with pytest.raises(AssertionError, match=r"row '|output differs"):
+        for seed in SEEDS:
+            World(seed).run()
