@@ -19,9 +19,10 @@ _NOT_A_MESSAGE = "expected a Zooniverse classification: {payload: [{type, data}]
 
 @dataclass
 class Delivery:
-    """`events` has, in the message's order, each event or else the reason why an answer cannot be read."""
+    """The events, and the answers that cannot be read. Each goes with its classification's position, from 0."""
 
-    events: list[dict[str, Any] | str] = field(default_factory=list)
+    events: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    refusals: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -54,7 +55,9 @@ def stream_delivery(
     """Like `stream_events`, for a project with these questions. A bad classification costs the others nothing."""
     layout = Layout(answers=answers or {}, workflow=workflow, workflow_version=version, declared=declared or {})
     notes, delivery = Notes("the message", "record"), Delivery()
-    found = versions.chosen(_found(payload, notes), layout, notes)
+    every = _found(payload, notes)
+    positions = {id(each): position for position, each in enumerate(every)}
+    found = versions.chosen(every, layout, notes)
     if len(workflows := sorted({each.workflow for each in found})) > 1:
         notes.warn(f"it mixes the workflows {listed(workflows)}; choose one with ?workflow=")
     elif version is None:
@@ -73,9 +76,10 @@ def stream_delivery(
         described = votes and each.subject not in subjects and contents.records.get(Kind.ITEMS)
         if described and any(key and key in layout.declared for key in contents.questions):
             subjects.add(each.subject)
-            delivery.events += record_events(described, None, own)
+            votes[:0] = record_events(described, None, own)
         name = each.id.removeprefix("zooniverse:")[:40] or "without an id"
-        delivery.events += [*votes, *(f"the classification {name}: {reason}" for reason in reasons)]
+        delivery.events += [(positions[id(each)], event) for event in votes]
+        delivery.refusals += [(positions[id(each)], f"the classification {name}: {reason}") for reason in reasons]
         for warning in own.warnings:
             notes.warn(warning.replace("--answers", "?answers="))
         for reason, places in own.skipped.items():

@@ -132,8 +132,8 @@ def test_each_version_of_a_stream_has_its_own_answers():
 def test_a_delivery_refuses_by_classification_and_counts_other_workflows():
     message = [caesar(1, 0), caesar(2, 7), caesar(3, 0, workflow=5), caesar(4, 1, created_at="soon"), caesar(5, 1)]
     delivery = stream_delivery(message, answers={"T0": ["Yes", "No"]}, workflow="4")
-    first, bad_index, bad_time, last = delivery.events
-    assert (first["label"], last["label"]) == ("Yes", "No")
+    assert [(position, event["label"]) for position, event in delivery.events] == [(0, "Yes"), (4, "No")]
+    bad_index, bad_time = (dict(delivery.refusals)[position] for position in (1, 3))
     assert bad_index.startswith("the classification 2: the task 'T0' has the answer 7")
     assert bad_time.startswith("the classification 4: cannot read the time")
     assert delivery.warnings == ["skipped 1 (record 3): of another workflow"]
@@ -143,9 +143,9 @@ def test_a_delivery_refuses_by_classification_and_counts_other_workflows():
 def test_a_delivery_sends_follow_ups_and_empty_answers_once_their_questions_are_declared():
     message = [caesar(1, survey(GNU={"N": "3"})["value"], subject={"metadata": {"site": "C08"}}), caesar(2, [])]
     before = stream_delivery(message)
-    assert [event["label"] for event in before.events] == ["GNU"]
+    assert [event["label"] for _, event in before.events] == ["GNU"]
     assert len(before.warnings) == 2
     declared = {"T0": Question(QuestionType.MANY), "N": Question(QuestionType.NUMBER, "T0")}
-    item, species, count, nothing = stream_delivery(message, declared=declared).events
+    item, species, count, nothing = (event for _, event in stream_delivery(message, declared=declared).events)
     assert (item["metadata"], species["labels"], count["value"], nothing["labels"]) == ({"site": "C08"}, ["GNU"], 3, [])
-    assert species["id"] == before.events[0]["id"]
+    assert species["id"] == before.events[0][1]["id"]
