@@ -17,7 +17,7 @@ from crowdtally.service.api.access import Access, Contributing
 from crowdtally.service.api.documents import Json, answers
 from crowdtally.service.client import Client
 from crowdtally.service.errors import InputError, ServiceError
-from crowdtally.service.files.layout import DateOrder, Kind, Layout
+from crowdtally.service.files.layout import DateOrder, Kind, Layout, QuestionType
 from crowdtally.service.files.limits import check_size
 from crowdtally.service.files.notes import Notes
 
@@ -73,10 +73,17 @@ def _layout(
     date_order: DateOrder | None = None,
     question: str | None = None,
     workflow: str | None = None,
+    workflow_version: str | None = None,
+    annotator: Annotated[str | None, Query(description="Who gave all the votes of a file that names nobody.")] = None,
+    question_type: Annotated[list[str] | None, Query(description="TYPE, or KEY=TYPE for each question.")] = None,
 ) -> Layout:
     columns = {role: name for role, _, name in (each.partition("=") for each in column or ())}
     if not all(columns.values()):
         raise HTTPException(400, "`column` must be ROLE=NAME, such as item=photo")
+    try:
+        types = {key: QuestionType(kind) for key, _, kind in (each.rpartition("=") for each in question_type or ())}
+    except ValueError:
+        raise HTTPException(400, f"a question's type is one of {', '.join(QuestionType)}") from None
     return Layout(
         kind=kind,
         columns=columns,
@@ -88,6 +95,9 @@ def _layout(
         date_order=date_order,
         question=question,
         workflow=workflow,
+        workflow_version=workflow_version,
+        annotator=annotator,
+        question_types=types,
     )
 
 
@@ -112,7 +122,8 @@ async def _one_at_a_time(request: Request, access: Contributing) -> AsyncIterato
 )
 async def preview_file(request: Request, access: Contributing, layout: Reading, name: Name = "the file") -> Json:
     """Say how a file would be read, and change nothing. The parameters are the options of `crowdtally import`."""
-    return Json(await run_in_threadpool(_preview, await _receive(request), name, layout, access))
+    with _own_client(request, access) as client:
+        return Json(await run_in_threadpool(_preview, await _receive(request), name, layout, client))
 
 
 @router.post(
@@ -131,7 +142,8 @@ async def import_file(
     `skipped` by the reader, those `refused` by the service, and a `problem` that is null unless it stopped early.
     """
     try:
-        contents, shipment = await run_in_threadpool(_read, await _receive(request), Notes(name), layout, access)
+        with _own_client(request, access) as client:
+            contents, shipment = await run_in_threadpool(_read, await _receive(request), Notes(name), layout, client)
     except InputError as error:
         raise HTTPException(400, str(error)) from None
     return StreamingResponse(
@@ -156,15 +168,17 @@ async def _receive(request: Request) -> bytes:
     return b"".join(chunks)
 
 
-def _read(data: bytes, notes: Notes, layout: Layout, access: Access) -> tuple["Contents", "Shipment"]:
+def _read(data: bytes, notes: Notes, layout: Layout, client: Client) -> tuple["Contents", "Shipment"]:
     from crowdtally.service.files.reading import read_bytes  # the readers are slow to load, and few processes need them
     from crowdtally.service.files.sending import Shipment
 
     contents = read_bytes(data, notes.file, layout, notes)
-    return contents, Shipment(contents, replace(layout, project=access.project))
+    shipment = Shipment(contents, replace(layout, project=client.project))
+    shipment.prepare(client)
+    return contents, shipment
 
 
-def _preview(data: bytes, name: str, layout: Layout, access: Access) -> Preview:
+def _preview(data: bytes, name: str, layout: Layout, client: Client) -> Preview:
     from crowdtally.service.files.table import cell_text
 
     def shown(row: Any) -> dict[str, str]:
@@ -173,7 +187,7 @@ def _preview(data: bytes, name: str, layout: Layout, access: Access) -> Preview:
 
     notes = Notes(name)
     try:
-        contents, _ = _read(data, notes, layout, access)
+        contents, _ = _read(data, notes, layout, client)
     except InputError as error:
         return Preview(notes.columns, str(error))
     samples = [
@@ -189,6 +203,7 @@ def _preview(data: bytes, name: str, layout: Layout, access: Access) -> Preview:
     ]
     if events := contents.events:
         samples.append(Sample("events", len(events.values), list(map(shown, events.values[:_ROWS_SHOWN]))))
+    notes = contents.notes  # fitting the file to the project's questions may have read it again
     return Preview(notes.columns, None, samples, notes.warnings, notes.unit, _left_out(notes.skipped))
 
 
@@ -211,7 +226,7 @@ async def _progress(
         if left.is_set():
             raise ServiceError("the upload was abandoned")
 
-    sending = loop.run_in_executor(None, _send, _own_client(request, access, loop), shipment, advance)
+    sending = loop.run_in_executor(None, _send, _own_client(request, access), shipment, advance)
     try:
         while not sending.done():
             yield msgspec.json.encode({"sent": sent, "total": shipment.size}) + b"\n"
@@ -241,8 +256,9 @@ def _send(client: Client, shipment: "Shipment", advance: Callable[[int], None]) 
     return None
 
 
-def _own_client(request: Request, access: Access, loop: asyncio.AbstractEventLoop) -> Client:
+def _own_client(request: Request, access: Access) -> Client:
     """A client, for another thread, that calls this very application with the caller's token and without a socket."""
+    loop = asyncio.get_running_loop()
     application = httpx.ASGITransport(request.app, raise_app_exceptions=False)
 
     async def call(own: httpx.Request) -> httpx.Response:

@@ -13,6 +13,9 @@ const KINDS = {
   // What a file may hold: its title, and the roles that its columns can be given.
   votes: ["Votes", ["item", "annotator", "label", "time"]],
   gold: ["Gold labels", ["item", "label"]],
+  items: ["Items, with their images", ["item"]],
+  taxonomy: ["A taxonomy", []],
+  predictions: ["A classifier’s predictions", ["item"]],
   reviews: ["Reviews of pairs", ["a", "b", "reviewer", "decision", "time"]],
   annotations: ["Annotations", ["annotation"]],
 };
@@ -27,12 +30,15 @@ function inPageWords(message) {
     .replace(/--kind\b/g, "“It holds”")
     .replace(/--wide\b/g, "“A column for each annotator”")
     .replace(/--no-header\b/g, "“The first row is data”")
-    .replace(/--(delimiter|encoding|sheet|question|workflow|date-order)\b/g, (_, name) => `“${optionTitle(name)}”`);
+    .replace(
+      /--(delimiter|encoding|sheet|question-type|question|workflow-version|workflow|date-order|annotator)\b/g,
+      (_, name) => `“${optionTitle(name)}”`,
+    );
   return sentence(titled);
 }
 
 const roleTitle = (role) => `${ROLE_TITLES[role] ?? words(role)} column`;
-const optionTitle = (name) => words(name.replace("-", " "));
+const optionTitle = (name) => words(name.replaceAll("-", " "));
 
 export class Upload {
   #visit;
@@ -49,12 +55,14 @@ export class Upload {
   }
 
   #query() {
-    const { no_header, ...choices } = this.#choices;
+    const { no_header, sole_annotator, question_type = "", ...choices } = this.#choices;
     const chosen = Object.entries(choices).filter(([, value]) => value);
     const roles = this.#roles();
     return {
       name: this.#file.name.slice(-255),
       header: !no_header,
+      annotator: sole_annotator?.trim(),
+      question_type: question_type.split(",").map((each) => each.trim().replace(/\w+$/, (type) => type.toLowerCase())),
       column: chosen.filter(([name]) => roles.includes(name)).map(([role, name]) => `${role}=${name}`),
       ...Object.fromEntries(chosen.filter(([name]) => !Object.values(KINDS).some(([, own]) => own.includes(name)))),
     };
@@ -167,6 +175,9 @@ export class Upload {
             text("sheet", "Of a workbook."),
             text("question", "Only this task or control."),
             text("workflow", "Only this Zooniverse workflow."),
+            text("workflow_version", "Only this version of it."),
+            text("question_type", "One, many or number. For several questions: species=many, count=number."),
+            field("Annotator", "sole_annotator", { hint: "Who gave all the votes, if no column says.", onchange }),
             choice("Date order", "date_order", [AUTOMATIC, ["day-first", "Day first"], ["month-first", "Month first"]]),
           ),
         ),
