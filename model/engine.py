@@ -16,8 +16,18 @@ from crowdtally.model.running.sweeps import Sweeps
 from crowdtally.model.saving import records
 from crowdtally.model.saving.publishing import Publisher
 from crowdtally.model.schema.settings import Settings
-from crowdtally.model.schema.views import AnnotatorView, Changes, ClassView, ItemView, Result, Summary, SweepProgress
+from crowdtally.model.schema.views import (
+    AnnotatorView,
+    Changes,
+    ClassSize,
+    ClassView,
+    ItemView,
+    Result,
+    Summary,
+    SweepProgress,
+)
 from crowdtally.model.state import classes
+from crowdtally.model.state.arrivals import Read
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.roster import Roster
 from crowdtally.model.state.tables import Indices
@@ -26,6 +36,7 @@ from crowdtally.model.state.vocabulary import Vocabulary
 Times = Sequence[int | None] | None
 
 MODEL_PREFIX = "model:"
+CACHED_ROWS = 2_000_000
 
 
 def check_lengths(**columns: Sized | None) -> None:
@@ -61,28 +72,59 @@ class Engine:
         """
         if len(key) > 64:
             raise ValueError("the key is longer than 64 bytes")
-        self._adopt(Memory(key))
-        self._memory.reports_items = item_events
+        memory = Memory(key)
+        self._adopt(memory, records.Saver(memory))
+        memory.reports_items = item_events
+        self._cached_rows: int | None = None
 
     @classmethod
-    def restore(cls, stored: Iterable[tuple[str, bytes]], *, key: bytes = b"") -> Self:
-        """The engine whose ``changes`` left these records, in any order."""
+    def restore(
+        cls,
+        stored: Iterable[tuple[str, bytes]],
+        *,
+        key: bytes = b"",
+        read: Read | None = None,
+        cached_rows: int = CACHED_ROWS,
+    ) -> Self:
+        """The engine whose ``changes`` left these records, in any order. It reads format 1 too.
+
+        Without ``read`` they include the item records. With it, those are fetched as they are needed, and no more
+        than ``cached_rows`` items and votes stay in memory after a call of ``changes``.
+        """
         engine = cls(key=key)
-        engine._adopt(records.load(stored, key))
+        kinds, item_records = records.sort_records(stored)
+        if not kinds and not item_records:
+            memory = Memory(key, read or records.reader_of({}))
+            engine._adopt(memory, records.Saver(memory))
+        elif records.version_of(kinds) == 1:
+            from crowdtally.model.saving import format_1  # Its kernels are compiled only where they are needed.
+
+            engine._adopt(*format_1.load(kinds, read or records.reader_of({})))
+        else:
+            engine._adopt(*(records.load(kinds, read) if read else records.load_whole(kinds, item_records)))
+        engine._cached_rows = None if read is None else cached_rows
         return engine
 
-    def _adopt(self, memory: Memory) -> None:
+    def dump(self) -> dict[str, bytes]:
+        """All the records that ``restore`` needs."""
+        return records.dump(self._memory)
+
+    def _adopt(self, memory: Memory, saver: records.Saver) -> None:
         self._memory = memory
         self._vocabulary = Vocabulary(memory)
         self._roster = Roster(memory)
         self._sweeps = Sweeps(memory, self._vocabulary)
-        self._publisher = Publisher(memory)
+        self._publisher = Publisher(memory, saver)
         self._pass_settings()
 
     def _pass_settings(self) -> None:
-        self._memory.totals["keep_first"] = self.settings.repeat_votes == "first"
-        self._memory.totals["warm_up_items"] = self.settings.warm_up_items
-        self._memory.totals["horizon"] = self.settings.forget_after_votes or 0
+        self._memory.options["keep_first"] = self.settings.repeat_votes == "first"
+        self._memory.options["warm_up_items"] = self.settings.warm_up_items
+        self._memory.options["horizon"] = self.settings.forget_after_votes or 0
+
+    def fetch(self, items: Iterable[str]) -> None:
+        """Bring these items into memory in one trip, ahead of the calls that name them. It changes no result."""
+        self._memory.items.fetch(items)
 
     # Votes
 
@@ -95,11 +137,11 @@ class Engine:
         self._vocabulary.check_room(labels)
         self._roster.check_room(annotators)
         who, kept = self._roster.number(annotators), None
-        if self._memory.forgotten and (who == NONE).any():
+        if self._memory.register.forgotten and (who == NONE).any():
             kept = np.flatnonzero(who != NONE).tolist()
             items, labels, who, when = [items[i] for i in kept], [labels[i] for i in kept], who[kept], when[kept]
         what = self._vocabulary.number(labels)
-        caused = driver.apply(self._memory, stream.VOTE, self._memory.number_items(items), who, what, when)
+        caused = driver.apply(self._memory, stream.VOTE, self._memory.items.admit(items), who, what, when)
         return caused if kept is None else _repositioned(caused, kept)
 
     def withdraw(self, items: Sequence[str], annotators: Sequence[str], times: Times = None) -> Caused:
@@ -107,13 +149,14 @@ class Engine:
         check_lengths(items=items, annotators=annotators, times=times)
         when = _microseconds(times, len(items))
         self._roster.check_room(annotators)
+        self.fetch(items)
         kept = []
         for position, (item, annotator) in enumerate(zip(items, annotators, strict=True)):
             found = self._roster.find(annotator)
-            if found != NONE and (when[position] != NO_TIME or (found is not None and item in self._memory.item_names)):
+            if found != NONE and (when[position] != NO_TIME or (found is not None and item in self._memory.items.ids)):
                 kept.append(position)
         who = self._roster.number([annotators[i] for i in kept])
-        indices = self._memory.number_items([items[i] for i in kept])
+        indices = self._memory.items.admit([items[i] for i in kept])
         return _repositioned(driver.apply(self._memory, stream.WITHDRAW, indices, who, times=when[kept]), kept)
 
     def add_gold(self, items: Sequence[str], labels: Sequence[str | None]) -> Caused:
@@ -121,14 +164,15 @@ class Engine:
         check_lengths(items=items, labels=labels)
         given = [label for label in labels if label is not None]
         self._vocabulary.check_room(given)
+        self.fetch(items)
         kept, earlier = [], set()
         for position, (item, label) in enumerate(zip(items, labels, strict=True)):
-            if label is not None or item in earlier or item in self._memory.item_names:
+            if label is not None or item in earlier or item in self._memory.items.ids:
                 kept.append(position)
                 earlier.add(item)
         gold = np.full(len(items), NONE)
         gold[[label is not None for label in labels]] = self._vocabulary.number(given)
-        indices = self._memory.number_items([items[position] for position in kept])
+        indices = self._memory.items.admit([items[position] for position in kept])
         return _repositioned(driver.apply(self._memory, stream.GOLD, indices, labels=gold[kept]), kept)
 
     def add_probabilities(self, item: str, model_version: str, probabilities: Mapping[str, float]) -> Caused:
@@ -143,10 +187,10 @@ class Engine:
         who = self._roster.number([MODEL_PREFIX + model_version])
         if who[0] == NONE:
             return []
-        work, blanks = self._memory.state.work[0], GUESSED - len(likeliest)
-        work["guess_labels"] = [*self._vocabulary.number(likeliest), *[NONE] * blanks]
-        work["guess_probabilities"] = [probabilities[label] / max(total, 1) for label in likeliest] + [0] * blanks
-        return driver.apply(self._memory, stream.GUESS, self._memory.number_items([item]), who)
+        guessed = np.zeros(len(likeliest), layout.ENTRY.dtype)
+        guessed["label"] = self._vocabulary.number(likeliest)
+        guessed["probability"] = [probabilities[label] / max(total, 1) for label in likeliest]
+        return driver.apply(self._memory, stream.GUESS, self._memory.items.admit([item]), who, 0, len(guessed), guessed)
 
     # Items
 
@@ -161,29 +205,27 @@ class Engine:
             msgspec.json.encode(images)
         except (TypeError, ValueError, RecursionError) as error:
             raise ValueError(f"an image's address or metadata is not JSON: {error}") from None
-        for index, image, text in zip(memory.number_items(items).tolist(), images or blanks, encoded, strict=True):
+        slots = memory.items.admit(items)
+        driver.apply(memory, stream.REGISTER, slots)
+        for index, image, text in zip(slots.tolist(), images or blanks, encoded, strict=True):
             if image is not None or text is not None:
-                details = rendering.decode_details(memory.details.get(index, b"[]"))
+                details = rendering.decode_details(memory.items.details.get(index, b"[]"))
                 details.image = details.image if image is None else image
                 details.metadata = details.metadata if text is None else msgspec.Raw(text)
-                memory.details[index] = msgspec.json.encode(details)
-                memory.changed_details.add(index)
-                memory.items.touch(index)
-        memory.totals["item_rows"] = len(memory.item_names.texts)
+                memory.items.details[index] = msgspec.json.encode(details)
+                memory.items.changed_details.add(index)
+                memory.items.table.touched.add(index)
+                memory.items.rows["detailed"][index] = memory.items.rows["outdated"][index] = 1
         return []
 
     def delete_item(self, item: str) -> Caused:
         """Remove an item and its votes. A later vote makes a new item of its id."""
         memory = self._memory
-        index = memory.item_names.get(item)
+        index = memory.items.find(item)
         if index is None:
             return []
         caused = driver.apply(memory, stream.DELETE, [index])
-        if index < memory.items.saved:
-            memory.gone_items.append(item)
-        if memory.details.pop(index, None):
-            memory.changed_details.add(index)
-        memory.item_names.rename(index, None)
+        memory.items.forget(index)
         return caused
 
     # Corrections
@@ -224,8 +266,8 @@ class Engine:
         index = self._roster.anonymise(person, pseudonym)
         if index == NONE:
             return []
-        self._memory.annotators.rows["renamed"][index] += 1
-        self._memory.annotators.touch(index)
+        self._memory.register.annotators.rows["renamed"][index] += 1
+        self._memory.register.annotators.touched.add(index)
         self._publisher.annotators.hurry([index])
         return self._sweeps.start("anonymise", index)
 
@@ -273,8 +315,8 @@ class Engine:
         memory, old = self._memory, self._label_of(class_id)
         self._vocabulary.check_room([label])
         if old != NONE and classes.classes_of(memory, old) == [class_id]:
-            if memory.spellings.texts[old] != label:
-                self._vocabulary.alias(memory.spellings.texts[old], label)
+            if memory.register.spellings.texts[old] != label:
+                self._vocabulary.alias(memory.register.spellings.texts[old], label)
             self._change_class(class_id, novel=0)
             self._follow_labels()
         else:
@@ -290,7 +332,7 @@ class Engine:
             if target == NONE:
                 self._change_class(into, label=label)
             else:
-                self._vocabulary.alias(memory.spellings.texts[label], memory.spellings.texts[target])
+                self._vocabulary.alias(memory.register.spellings.texts[label], memory.register.spellings.texts[target])
         self._change_class(class_id, status=layout.MERGED, successor=into)
         self._follow_labels()
         return self._sweeps.start("alias")
@@ -318,12 +360,16 @@ class Engine:
 
     def changes(self) -> Changes:
         """What has changed since the last call, or since the restore. Commit it whole."""
-        return self._publisher.take(self.summary())
+        changes = self._publisher.take(self.summary())
+        self._memory.items.absent.clear()
+        if self._cached_rows is not None:
+            self._memory.items.evict(self._cached_rows)
+        return changes
 
     @property
     def views_pending(self) -> int:
-        """At least how many views of classes and annotators ``changes`` has still to render. 0 means none."""
-        return len(self._publisher.classes) + len(self._publisher.annotators)
+        """It is 0 once ``changes`` has no view of a class or an annotator left to render, and no page to fold."""
+        return self._publisher.pending
 
     @property
     def settings(self) -> Settings:
@@ -333,7 +379,7 @@ class Engine:
         return profiles.summary(self._memory, self.sweep)
 
     def _find_item(self, item: str) -> int:
-        index = self._memory.item_names.get(item)
+        index = self._memory.items.find(item)
         if index is None:
             raise KeyError(item)
         return index
@@ -343,13 +389,13 @@ class Engine:
 
     def results(self) -> list[Result]:
         """Every item, in order of first appearance."""
-        return rendering.results(self._memory, np.arange(len(self._memory.item_names.texts)))
+        return rendering.results(self._memory, self._memory.items.in_order())
 
     def explain(self, item: str) -> ItemView:
         return rendering.item_views(self._memory, np.array([self._find_item(item)]))[0]
 
     def views(self) -> list[ItemView]:
-        return rendering.item_views(self._memory, np.arange(len(self._memory.item_names.texts)))
+        return rendering.item_views(self._memory, self._memory.items.in_order())
 
     def classes(self) -> list[ClassView]:
         """The open classes, the largest first."""
@@ -359,12 +405,22 @@ class Engine:
         ]
         return sorted(views, key=lambda view: -view.items)
 
+    def largest_classes(self, most: int) -> list[ClassSize]:
+        """It costs far less than ``classes``."""
+        ids = np.flatnonzero(classes.class_rows(self._memory)["status"] == OPENED)
+        members = classes.class_counts(self._memory)["members"]
+        largest = ids[np.argsort(-members[ids], kind="stable")[:most]].tolist()
+        return [ClassSize(each, profiles.class_label(self._memory, each), int(members[each])) for each in largest]
+
     def annotator(self, annotator: str) -> AnnotatorView:
-        index = self._memory.annotator_names.get(annotator)
+        index = self._memory.register.annotator_names.get(annotator)
         if index is None:
             raise KeyError(annotator)
         return profiles.annotator_view(self._memory, index)
 
     def annotators(self) -> list[AnnotatorView]:
         """Every annotator, in order of first appearance."""
-        return [profiles.annotator_view(self._memory, index) for index in sorted(self._memory.annotator_names.values())]
+        return [
+            profiles.annotator_view(self._memory, index)
+            for index in sorted(self._memory.register.annotator_names.values())
+        ]

@@ -29,4 +29,6 @@ def load_kernels() -> None:
     engine.add_votes(["first", "first", "second", "second"], ["one", "other"] * 2, ["label"] * 4)
     engine.start_refit()
     _load_upkeep(engine._memory)
-    Engine.restore((key, value) for key, value in engine.changes().records.items() if value is not None)
+    Engine.restore(engine.dump().items()).results()
+    engine.changes()
+    engine._memory.items.evict(0)

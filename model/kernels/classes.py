@@ -7,8 +7,9 @@ it has won items, and is only proposed again when it has lost them all.
 import math
 
 from crowdtally.model.kernels.compiler import inlined, kernel
+from crowdtally.model.kernels.counts import votes_for
 from crowdtally.model.kernels.layout import EXAMPLES, NONE, NOVEL_CLASS, ONE, OPENED, PROPOSED, Row, State
-from crowdtally.model.kernels.scoring import skill_evidence
+from crowdtally.model.kernels.scoring.rule import skill_evidence
 from crowdtally.model.kernels.tracking import touch_class
 
 CONFIDENT = 0.9
@@ -22,11 +23,12 @@ ITEMS_TO_OPEN = 20  # for projects with one vote an item, where none is ever con
 @inlined
 def first_class(state: State, label: int) -> int:
     """The first of a label's classes, proposing one if it has none."""
-    totals, row = state.totals[0], state.labels[label]
+    schedule, row = state.schedule, state.known.labels[label]
     if row.first_class == NONE:
-        row.first_class = totals.class_rows
-        state.classes[totals.class_rows].label = label
-        totals.class_rows += 1
+        row.first_class = schedule.classes
+        state.known.classes[schedule.classes].label = label
+        touch_class(state, schedule.classes)
+        schedule.classes += 1
     class_id: int = row.first_class
     return class_id
 
@@ -34,15 +36,15 @@ def first_class(state: State, label: int) -> int:
 @kernel
 def _lead(state: State, item: Row, label: int) -> float:
     """The log-odds by which a label leads an item's votes, if a wrong answer is equally likely to be any label."""
-    totals, work = state.totals[0], state.work[0]
+    open_classes, work = state.known.questions[item.question].open_classes, state.work
     own = rival = 0.0
     for place in range(work.voted):
         weight, index = 0.0, item.first_vote
         while index != NONE:
-            vote = state.votes[index]
+            vote = state.items.votes[index]
             if vote.label == work.voted_labels[place]:
-                right, judged = skill_evidence(totals, state.annotators[vote.annotator])
-                weight += math.log(right / (judged - right) * max(totals.open_classes, 1))
+                right, judged = skill_evidence(state, item.question, vote.annotator)
+                weight += math.log(right / (judged - right) * max(open_classes, 1))
             index = vote.next
         if work.voted_labels[place] == label:
             own = weight
@@ -57,20 +59,20 @@ def support_of(state: State, item: Row) -> int:
 
     A label that nobody has used surprises every known class, so the posterior alone would trust a few careless votes.
     """
-    if not item.teaches or item.classes[0] == NONE or state.work[0].surest < CONFIDENT:
+    if not item.teaches or item.classes[0] == NONE or state.work.surest < CONFIDENT:
         return 0
-    if state.classes[item.classes[0]].status != PROPOSED or item.class_labels[0] == NONE:
+    if state.known.classes[item.classes[0]].status != PROPOSED or item.class_labels[0] == NONE:
         return 1
     return int(min(max(_lead(state, item, item.class_labels[0]) - LEAST_LEAD, 0), MOST_SUPPORT))
 
 
 @inlined
-def remember_example(state: State, class_id: int, index: int) -> None:
-    row = state.classes[class_id]
-    for slot in range(EXAMPLES):
-        if row.examples[slot] == index:
+def remember_example(state: State, class_id: int, number: int) -> None:
+    row = state.known.classes[class_id]
+    for place in range(EXAMPLES):
+        if row.examples[place] == number:
             return
-    row.examples[row.next_example] = index
+    row.examples[row.next_example] = number
     row.next_example = (row.next_example + 1) % EXAMPLES
     touch_class(state, class_id)
 
@@ -78,36 +80,40 @@ def remember_example(state: State, class_id: int, index: int) -> None:
 @inlined
 def open_if_earned(state: State, item: Row) -> None:
     """Open an item's best class if it is expected or has won enough items. A novel one pauses the stream."""
-    totals, class_id = state.totals[0], item.classes[0]
-    row = state.classes[class_id]
+    run, totals, class_id = state.run, state.counts.questions[item.question], item.classes[0]
+    row, counts = state.known.classes[class_id], state.counts.classes[class_id]
     if row.status != PROPOSED:
         return
     expected = (
-        totals.item_rows <= totals.warm_up_items
+        state.schedule.items <= state.options.warm_up_items
         or item.gold != NONE
-        or (row.label != NONE and state.labels[row.label].known != 0)
+        or (row.label != NONE and state.known.labels[row.label].known != 0)
     )
     needed = SUPPORT_TO_OPEN
     if row.label != NONE:
-        won = row.members * totals.votes / max(totals.weight / ONE, 1)
-        needed = needed if won >= LEAST_VOTES_WON * state.labels[row.label].votes else SUPPORT_TO_OVERTURN
-    if not (expected or row.support >= needed or row.members >= ITEMS_TO_OPEN):
+        won = counts.members * totals.votes / max(totals.weight / ONE, 1)
+        needed = needed if won >= LEAST_VOTES_WON * votes_for(state, item.question, row.label) else SUPPORT_TO_OVERTURN
+    if not (expected or counts.support >= needed or counts.members >= ITEMS_TO_OPEN):
         return
     row.status = OPENED
-    totals.open_classes += 1
+    state.known.questions[item.question].open_classes += 1
     if not (expected or row.announced):
         row.novel = 1
-        event = state.events[totals.events]
-        event.kind, event.position, event.subject = NOVEL_CLASS, totals.position, class_id
-        totals.events += 1
-        totals.pause = 1
+        event = state.events[run.events]
+        event.kind, event.position, event.subject = NOVEL_CLASS, run.position, class_id
+        run.events += 1
+        run.pause = 1
     row.announced = 1
     touch_class(state, class_id)
 
 
 @inlined
 def close_if_empty(state: State, class_id: int) -> None:
-    if class_id != NONE and state.classes[class_id].status == OPENED and state.classes[class_id].members == 0:
-        state.classes[class_id].status = PROPOSED
-        state.totals[0].open_classes -= 1
+    if (
+        class_id != NONE
+        and state.known.classes[class_id].status == OPENED
+        and state.counts.classes[class_id].members == 0
+    ):
+        state.known.classes[class_id].status = PROPOSED
+        state.known.questions[state.known.classes[class_id].question].open_classes -= 1
         touch_class(state, class_id)

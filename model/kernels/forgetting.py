@@ -1,29 +1,38 @@
-"""The forgetting horizon: only the latest votes say how annotators behave. Rows before ``faded`` are not counted."""
+"""The forgetting horizon: only the latest votes say how annotators behave. Those before ``faded`` are not counted."""
 
 from crowdtally.model.kernels.compiler import inlined, kernel
 from crowdtally.model.kernels.counts import ADD, REMOVE, count_vote
-from crowdtally.model.kernels.layout import Row, State
+from crowdtally.model.kernels.layout import COLD, NONE, Row, State
+from crowdtally.model.kernels.pools import BY_ARRIVAL, find_vote, slot_of_arrival
 
 
 @inlined
-def due_to_fade(totals: Row) -> int:
-    """How many more rows should have faded. It is negative after the horizon has grown."""
-    return int((max(totals.vote_rows - totals.horizon, 0) if totals.horizon else 0) - totals.faded)
+def due_to_fade(state: State) -> int:
+    """How many more votes should have faded. It is negative after the horizon has grown."""
+    horizon = state.options.horizon
+    return int((max(state.schedule.arrivals - horizon, 0) if horizon else 0) - state.schedule.faded)
+
+
+@inlined
+def lacks_arrival(state: State, arrival: int) -> bool:
+    """Whether a vote has to be fetched before it can fade or come back."""
+    state.run.wanted = arrival
+    return bool(arrival < state.schedule.arrivals and slot_of_arrival(state.items, arrival) == COLD)
 
 
 @kernel
 def fade_one(state: State) -> None:
-    """Move the boundary one row toward where it is due."""
-    totals = state.totals[0]
-    if due_to_fade(totals) > 0:
-        count_vote(state, state.items[state.votes[totals.faded].item], totals.faded, REMOVE)
-        totals.faded += 1
-    else:
-        totals.faded -= 1
-        count_vote(state, state.items[state.votes[totals.faded].item], totals.faded, ADD)
+    """Move the boundary one vote toward where it is due."""
+    items, schedule, fading = state.items, state.schedule, due_to_fade(state) > 0
+    schedule.faded -= not fading
+    slot = slot_of_arrival(items, schedule.faded)
+    index = NONE if slot == NONE else find_vote(items, slot, BY_ARRIVAL, schedule.faded)
+    if index != NONE:
+        count_vote(state, items.rows[slot], items.votes[index], REMOVE if fading else ADD)
+    schedule.faded += fading
 
 
 @inlined
-def is_past(totals: Row, item: Row) -> bool:
+def is_past(state: State, item: Row) -> bool:
     """Whether all its votes have faded. How their annotators behave today says nothing about it."""
-    return bool(0 <= item.last_vote < totals.faded)
+    return bool(0 <= item.latest < state.schedule.faded)

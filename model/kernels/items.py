@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from crowdtally.model.kernels.calibration import calibrate
-from crowdtally.model.kernels.candidates import choose_candidates
 from crowdtally.model.kernels.classes import close_if_empty, open_if_earned, remember_example, support_of
 from crowdtally.model.kernels.compiler import inlined, kernel
 from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, due_label, relabel_vote
@@ -20,8 +18,10 @@ from crowdtally.model.kernels.layout import (
     State,
 )
 from crowdtally.model.kernels.retirement import judge
-from crowdtally.model.kernels.scoring import LEAST_SHARE, score, vote_weight
-from crowdtally.model.kernels.tracking import emit, touch_item
+from crowdtally.model.kernels.scoring.calibration import calibrate
+from crowdtally.model.kernels.scoring.candidates import choose_candidates
+from crowdtally.model.kernels.scoring.rule import LEAST_SHARE, score, vote_weight
+from crowdtally.model.kernels.tracking import emit, touch_item, touch_vote
 
 ALWAYS = -1.0  # as a tolerance: keep the new score, however little it differs
 TIE = 1e-6
@@ -32,13 +32,13 @@ def reconcile_votes(state: State, item: Row) -> bool:
     """Make each vote count for its due label, and say whether anything changed. The item must be out of the counts."""
     changed, experts, index = False, 0, item.first_vote
     while index != NONE:
-        vote = state.votes[index]
+        vote = state.items.votes[index]
         label = due_label(state, vote)
         if label != vote.label:
-            relabel_vote(state, item, index, label)
+            relabel_vote(state, item, vote, label)
             changed = True
         if label != NONE:
-            experts += state.annotators[vote.annotator].expert
+            experts += state.known.annotators[vote.annotator].expert
         index = vote.next
     changed = changed or experts != item.expert_votes
     item.expert_votes = experts
@@ -48,33 +48,35 @@ def reconcile_votes(state: State, item: Row) -> bool:
 @inlined
 def shows_old_classes(state: State, item: Row) -> bool:
     """Whether an item's classes have been opened, closed, named or merged since it was scored."""
-    for slot in range(KEPT):
-        if item.classes[slot] != NONE:
-            row = state.classes[item.classes[slot]]
-            if row.label != item.class_labels[slot] or row.successor != NONE:
+    for place in range(KEPT):
+        if item.classes[place] != NONE:
+            row = state.known.classes[item.classes[place]]
+            if row.label != item.class_labels[place] or row.successor != NONE:
                 return True
-            if (row.status == OPENED) != item.opened[slot] or (slot == 0 and item.opened[0] * row.novel != item.novel):
+            if (row.status == OPENED) != item.opened[place] or (
+                place == 0 and item.opened[0] * row.novel != item.novel
+            ):
                 return True
     return False
 
 
 @inlined
 def _rank(state: State, label: int) -> int:
-    return 2**63 - 1 if label == NONE else int(state.labels[label].rank)
+    return 2**63 - 1 if label == NONE else int(state.known.labels[label].rank)
 
 
 @inlined
 def _order_candidates(state: State) -> None:
     """Sort by posterior, at a precision that hides the order of summation, and then by the labels' text."""
-    work = state.work[0]
+    work = state.work
     for candidate in range(work.candidates):
         posterior = np.float32(work.posterior[candidate])
-        rank, place = _rank(state, state.classes[work.classes[candidate]].label), candidate
+        rank, place = _rank(state, state.known.classes[work.classes[candidate]].label), candidate
         while place > 0:
             other = work.order[place - 1]
             ahead = np.float32(work.posterior[other])
             if ahead > posterior or (
-                ahead == posterior and _rank(state, state.classes[work.classes[other]].label) <= rank
+                ahead == posterior and _rank(state, state.known.classes[work.classes[other]].label) <= rank
             ):
                 break
             work.order[place] = other
@@ -90,29 +92,29 @@ def _movement(work: Row, item: Row) -> float:
     movement = 0.0
     for place in range(min(work.candidates, KEPT)):
         candidate, before = work.order[place], 0.0
-        for slot in range(KEPT):
-            if item.classes[slot] == work.classes[candidate]:
-                before += item.posterior[slot]
+        for kept in range(KEPT):
+            if item.classes[kept] == work.classes[candidate]:
+                before += item.posterior[kept]
         movement = max(movement, abs(work.posterior[candidate] - before))
     return movement
 
 
 @inlined
 def _keep_classes(state: State, item: Row) -> None:
-    work = state.work[0]
+    work = state.work
     kept, total = min(work.candidates, KEPT), 1e-300
-    for slot in range(kept):
-        if slot > 0 and work.shares[work.order[slot]] < LEAST_SHARE:
-            work.shares[work.order[slot]] = 0
-        total += work.shares[work.order[slot]]
-    for slot in range(kept):
-        candidate = work.order[slot]
-        item.classes[slot] = work.classes[candidate]
-        item.class_labels[slot] = state.classes[work.classes[candidate]].label
-        item.posterior[slot] = work.posterior[candidate]
-        item.shares[slot] = int(work.shares[candidate] / total * ONE + 0.5)
-    for slot in range(kept, KEPT):
-        item.classes[slot], item.class_labels[slot], item.posterior[slot], item.shares[slot] = NONE, NONE, 0, 0
+    for place in range(kept):
+        if place > 0 and work.shares[work.order[place]] < LEAST_SHARE:
+            work.shares[work.order[place]] = 0
+        total += work.shares[work.order[place]]
+    for place in range(kept):
+        candidate = work.order[place]
+        item.classes[place] = work.classes[candidate]
+        item.class_labels[place] = state.known.classes[work.classes[candidate]].label
+        item.posterior[place] = work.posterior[candidate]
+        item.shares[place] = int(work.shares[candidate] / total * ONE + 0.5)
+    for place in range(kept, KEPT):
+        item.classes[place], item.class_labels[place], item.posterior[place], item.shares[place] = NONE, NONE, 0, 0
     # A lone vote agrees with itself whoever cast it.
     item.teaches = item.votes > 1 or item.gold != NONE
     item.support = support_of(state, item)
@@ -122,10 +124,10 @@ def _keep_classes(state: State, item: Row) -> None:
 @inlined
 def _keep_label(state: State, item: Row) -> None:
     """The best label, with its probability summed over the classes that share it."""
-    work = state.work[0]
+    work = state.work
     best, most, second = NONE, -1.0, -1.0
-    for slot in range(KEPT):
-        label, probability = item.class_labels[slot], 0.0
+    for place in range(KEPT):
+        label, probability = item.class_labels[place], 0.0
         if label == NONE or label == best:  # noqa: SIM109 (numba wants a tuple of one type)
             continue
         for other in range(KEPT):
@@ -142,42 +144,45 @@ def _keep_label(state: State, item: Row) -> None:
 
 @inlined
 def _keep_weights(state: State, item: Row) -> None:
-    work, index = state.work[0], item.first_vote
+    work, index = state.work, item.first_vote
     for place in range(min(item.rows, EXPLAINED)):
-        item.weights[place] = UNSCORED
-        if state.votes[index].label != NONE:
+        vote = state.items.votes[index]
+        vote.weight = UNSCORED
+        if vote.label != NONE:
             weight = np.floor(vote_weight(work, place, work.order[0]) * WEIGHT_UNIT + 0.5)
-            item.weights[place] = int(min(max(weight, UNSCORED + 1), -UNSCORED - 1))
-        index = state.votes[index].next
+            vote.weight = int(min(max(weight, UNSCORED + 1), -UNSCORED - 1))
+        touch_vote(item, vote)
+        index = vote.next
 
 
 @inlined
 def _keep_openness(state: State, item: Row) -> None:
-    work = state.work[0]
-    for slot in range(KEPT):
-        item.opened[slot] = item.classes[slot] != NONE and state.classes[item.classes[slot]].status == OPENED
-    item.novel = item.opened[0] and state.classes[item.classes[0]].novel != 0
+    work = state.work
+    for place in range(KEPT):
+        item.opened[place] = item.classes[place] != NONE and state.known.classes[item.classes[place]].status == OPENED
+    item.novel = item.opened[0] and state.known.classes[item.classes[0]].novel != 0
     unexplained = work.unseen if work.candidates > 0 else 1.0
     for candidate in range(work.candidates):
-        if state.classes[work.classes[candidate]].status != OPENED:
+        if state.known.classes[work.classes[candidate]].status != OPENED:
             unexplained += work.posterior[candidate]
     item.unexplained = unexplained
 
 
 @kernel
-def rescore(state: State, index: int, tolerance: float) -> None:
+def rescore(state: State, slot: int, tolerance: float) -> None:
     """Bring an item up to date. If it would move by no more than ``tolerance``, it stays as it is and is not saved."""
-    item, work = state.items[index], state.work[0]
+    item, work = state.items.rows[slot], state.work
+    question = state.known.questions[item.question]
     count_item(state, item, REMOVE)
     outdated = reconcile_votes(state, item) or item.unscored > 0 or item.marked != 0
     choose_candidates(state, item)
     if work.candidates > 0:
         score(state, item)
-        if item.gold == NONE and (state.totals[0].sharpness != 1 or state.totals[0].slip != 0):
-            calibrate(state)
+        if item.gold == NONE and (question.sharpness != 1 or question.slip != 0):
+            calibrate(state, question)
         _order_candidates(state)
     movement = _movement(work, item)
-    state.totals[0].moved += int(movement * ONE)
+    state.run.moved += int(movement * ONE)
     if not outdated and movement <= tolerance and not shows_old_classes(state, item):
         count_item(state, item, ADD)
         return
@@ -187,14 +192,14 @@ def rescore(state: State, index: int, tolerance: float) -> None:
     _keep_label(state, item)
     _keep_weights(state, item)
     count_item(state, item, ADD)
-    touch_item(state, index)
+    touch_item(state, slot)
     if item.label != old_label:
-        emit(state, LABEL_CHANGED, index, old_label)
-    judge(state, index, item.label == old_label)
+        emit(state, LABEL_CHANGED, slot, old_label)
+    judge(state, slot, item.label == old_label)
 
     close_if_empty(state, old_class)
     if item.classes[0] != NONE:
         if item.classes[0] != old_class or item.support > old_support:
-            remember_example(state, item.classes[0], index)
+            remember_example(state, item.classes[0], item.number)
         open_if_earned(state, item)
     _keep_openness(state, item)

@@ -1,7 +1,7 @@
-"""The model's memory: one record type for each table.
+"""The record types that kernels work on, in three groups: statistics, item records, and the register of names.
 
-*Stored* fields are saved and restored by name, so adding one here is all that persisting it takes. *Derived* fields
-start blank after a restore, and are rebuilt from the stored ones. A field is (name, type) or (name, type, blank value).
+*Stored* fields are saved and loaded. *Derived* fields start blank after a load, and are worked out from the stored
+ones. A field is (name, type) or (name, type, blank value).
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -13,6 +13,7 @@ Rows: TypeAlias = Any
 Field: TypeAlias = tuple[str, str] | tuple[str, str, float]
 
 NONE = -1
+COLD = -2  # in place of a slot: it is in the store, and has to be fetched
 NO_TIME = -(2**63)
 ONE = 1 << 15  # Counts are in fixed point, so that taking a vote back is exact.
 
@@ -20,62 +21,128 @@ KEPT = 4  # classes that an item remembers
 VOTED = 8  # an item's commonest labels, whose classes are scored
 COMMON = 8  # classes that are scored for every item
 CANDIDATES = 16
-EXPLAINED = 48  # votes of an item whose weights are kept
+EXPLAINED = 48  # votes of an item whose weights are shown
 WEIGHT_UNIT = 100
 UNSCORED = -(2**15)
 EXAMPLES = 12
 GUESSED = 4  # labels kept from a classifier's probabilities
 LISTED = 32  # An item's later votes are found by hash, and rescore it only as its count grows by a fraction.
+CHUNK = 256  # An item's record holds this many votes. A busier item has further records.
+ARRIVAL_PAGE = 256
 
-# A cell's key has 23 bits for the annotator, and 20 each for the class and the label.
 MOST_ANNOTATORS = 8_000_000
-MOST_LABELS = 500_000
+MOST_LABELS = 8_000_000  # A cell's key has 28 bits each for a class and a label.
 
 ACTIVE, BANNED, ERASED = range(3)  # an annotator's status
 PROPOSED, OPENED, DISMISSED, MERGED = range(4)  # a class's status
 OPEN, ESCALATED, RETIRED_CONFIDENT, RETIRED_EXHAUSTED, RETIRED_BY_EXPERT = range(5)  # an item's status
 LABEL_CHANGED, ITEM_RETIRED, ITEM_REOPENED, ITEM_ESCALATED, NOVEL_CLASS = range(5)  # an event's kind
-DONE, NEEDS_ROOM, PAUSED, UPKEEP = range(4)  # why a kernel returned
+DONE, NEEDS_ROOM, NEEDS_ITEMS, NEEDS_ARRIVALS, PAUSED, UPKEEP = range(6)  # why a kernel returned
+
+
+def _in_words(fields: list[Field], padding: str) -> list[tuple[str, str]]:
+    plain = [field[:2] for field in fields]
+    spare = -np.dtype(plain).itemsize % 4
+    return plain + [(padding, f"({spare},)u1")] * bool(spare)
 
 
 class Layout:
-    """A record type whose stored fields come first, and its blank row."""
+    """A record type whose stored fields come first, and its blank row. Both parts are whole 32-bit words."""
 
     def __init__(self, stored: list[Field], derived: list[Field]) -> None:
-        self.stored = [field[:2] for field in stored]
-        self.stored_size = np.dtype(self.stored).itemsize
-        fields = [field[:2] for field in stored + derived]
-        padding = -np.dtype(fields).itemsize % 4
-        self.dtype = np.dtype(fields + [("padding", f"({padding},)u1")] * bool(padding))
+        self.stored = np.dtype(_in_words(stored, "stored_padding"))
+        self.dtype = np.dtype(_in_words(stored, "stored_padding") + _in_words(derived, "padding"))
         self.blank = np.zeros(1, self.dtype)
         for name, _, *value in stored + derived:
             self.blank[name] = value[0] if value else 0
+        self.blank_words = self.blank.view(np.int32)[: self.stored.itemsize // 4]
+
+    def new(self) -> Row:
+        """A record that stands alone."""
+        return self.blank.copy()[0]
 
 
-# One row for each annotator of an item. A label here is the index of a spelling.
-VOTE = Layout(
+# Statistics: sums over the item records. ``touched`` and ``stale`` are links of the lists in ``tracking``.
+
+TOTALS = Layout(
     stored=[
-        ("first_time", "<i8"),
-        ("last_time", "<i8"),
-        ("withdrawn_time", "<i8"),
-        ("item", "<i4"),  # NONE once erased or deleted
-        ("annotator", "<i4"),
-        ("first", "<i4"),  # as typed; NONE once withdrawn
-        ("last", "<i4"),
-        ("label", "<i4"),  # as counted: after folding and aliases, and NONE where the vote does not count
-        ("guess", "<i4"),  # a classifier's row of probabilities
+        ("items", "<i8"),
+        ("annotators", "<i8"),  # those with a vote
+        ("statuses", "(5,)<i8"),  # items that are escalated or retired, by status
     ],
-    derived=[("next", "<i4"), ("earlier", "<i4"), ("touched", "<i4")],  # the item's next vote; the annotator's earlier
+    derived=[("first_cell", "<i4")],  # the head of the list of gold items
 )
 
-GUESS = Layout(
-    stored=[("labels", f"({GUESSED},)<i4", NONE), ("probabilities", f"({GUESSED},)<f4")],
+QUESTION_COUNTS = Layout(
+    stored=[
+        ("weight", "<i8"),  # the sum of its items' shares
+        ("agreed", "<i8"),
+        ("judged", "<i8"),
+        ("votes", "<i8"),
+        ("labels", "<i8"),  # those with a vote
+        ("gold", "<i8"),
+    ],
+    derived=[],
+)
+
+ANNOTATOR_COUNTS = Layout(
+    stored=[
+        ("agreed", "<i8"),  # their votes for the label of the item's class, each by the item's share in that class
+        ("judged", "<i8"),  # all their votes that could be compared so
+        ("votes", "<i4"),
+        ("latest", "<i4", NONE),  # the arrival number of their latest vote
+    ],
+    derived=[("first_cell", "<i4"), ("touched", "<i4"), ("stale", "<i4")],
+)
+
+LABEL_COUNTS = Layout(
+    stored=[
+        ("votes", "<i8"),  # for the label that this spelling stands for, on the default question
+        ("uses", "<i4"),  # facts that hold this spelling as typed
+    ],
     derived=[("touched", "<i4")],
 )
 
-# An item holds all that its view shows, so the view is the same whenever it is rendered.
+CLASS_COUNTS = Layout(
+    stored=[
+        ("weight", "<i8"),  # the sum of its items' shares
+        ("agreed", "<i8"),
+        ("judged", "<i8"),
+        ("members", "<i4"),  # items whose best class it is
+        ("support", "<i4"),
+        ("holders", "<i4"),  # items that remember it at all
+    ],
+    derived=[("first_cell", "<i4"), ("touched", "<i4"), ("stale", "<i4")],
+)
+
+# The sparse counts. ``link`` is twice the place of the owner's next cell, plus one if this one is yet to be saved.
+CELL = np.dtype([("key", "<i8"), ("count", "<i8"), ("agreed", "<i8"), ("owner", "<i4"), ("link", "<i4")])
+ROOM = Layout(stored=[], derived=[("free", "<i8"), ("wanted", "<i8"), ("changed", "<i8"), ("tracks", "<i8")])
+
+
+class Cells(NamedTuple):
+    """A hash table. ``changed`` lists the places of the cells to save, and ``room`` is a ROOM record."""
+
+    rows: Rows
+    changed: Rows
+    room: Row
+
+
+class Counts(NamedTuple):
+    totals: Row
+    questions: Rows
+    annotators: Rows
+    labels: Rows
+    classes: Rows
+    cells: Cells
+
+
+# Item records. An item has a *number*, its place in the order of first appearance, and in memory a *slot*.
+
 ITEM = Layout(
     stored=[
+        ("number", "<i4", NONE),
+        ("question", "<i4"),
         ("classes", f"({KEPT},)<i4", NONE),  # the likeliest first
         ("class_labels", f"({KEPT},)<i4", NONE),
         ("posterior", f"({KEPT},)<f4"),
@@ -87,42 +154,89 @@ ITEM = Layout(
         ("gold", "<i4", NONE),  # as typed
         ("unscored", "<i4"),  # changes since a busy item was scored
         ("expert_votes", "<i4"),
+        ("votes", "<i4"),  # the rows that count
+        ("places", "<i4"),  # the rows that it has ever had
         ("status", "u1"),
         ("tied", "u1"),
         ("novel", "u1"),
         ("support", "u1"),
         ("teaches", "u1"),  # whether its votes say anything about their annotators
         ("marked", "u1"),  # to be rescored by the sweep
-        ("deleted", "<u2"),
-        ("weights", f"({EXPLAINED},)<i2", UNSCORED),
+        ("detailed", "u1"),  # whether it has an image or metadata
     ],
     derived=[
         ("first_vote", "<i4", NONE),
         ("last_vote", "<i4", NONE),
         ("rows", "<i4"),
-        ("votes", "<i4"),  # the rows that count
+        ("earliest", "<i4", NONE),  # the arrival numbers of its first and last rows
+        ("latest", "<i4", NONE),
+        ("first_chunk", "<i4"),  # the further records to save, or 0 for none
+        ("last_chunk", "<i4"),
         ("touched", "<i4"),
+        ("used", "<i4"),  # the commit at which it was last loaded or changed
+        ("listed_label", "<i4", NONE),  # the label and the class under which the store lists it
+        ("listed_class", "<i4", NONE),
+        ("outdated", "u1"),  # whether its view has changed
+        ("saved", "u1"),  # whether the store has it
     ],
 )
+
+# One row for each annotator of an item. A label here is the index of a spelling.
+VOTE = Layout(
+    stored=[
+        ("first_time", "<i8", NO_TIME),
+        ("last_time", "<i8", NO_TIME),
+        ("withdrawn_time", "<i8", NO_TIME),
+        ("arrival", "<i4"),  # its place among all the project's rows
+        ("place", "<i4"),  # and among its item's
+        ("annotator", "<i4", NONE),
+        ("first", "<i4", NONE),  # as typed; NONE once withdrawn
+        ("last", "<i4", NONE),
+        ("label", "<i4", NONE),  # as counted: after folding and aliases, and NONE where the vote does not count
+        ("weight", "<i2", UNSCORED),
+    ],
+    derived=[("next", "<i4", NONE), ("guess", "<i4", NONE)],  # the item's next vote; a classifier's first entry
+)
+
+# A label with a probability, in a list.
+ENTRY = Layout(stored=[("label", "<i4", NONE), ("probability", "<f4")], derived=[("next", "<i4", NONE)])
+
+# For each arrival number, the item's number and the arrival number of the same annotator's vote before it.
+ARRIVAL = np.dtype([("item", "<i4"), ("earlier", "<i4")])
+
+# How many rows of a table have ever been used, and the list of those that are free again.
+POOL = Layout(stored=[], derived=[("used", "<i8"), ("free", "<i8"), ("first_free", "<i8", NONE)])
+
+
+class Items(NamedTuple):
+    """``slots`` is by number. ``pages`` gives each page of arrivals its row of ``arrivals``, or COLD.
+
+    ``places`` finds the later votes of busy items.
+    """
+
+    rows: Rows
+    slots: Rows
+    votes: Rows
+    vote_pool: Row
+    entries: Rows
+    entry_pool: Row
+    places: Cells
+    pages: Rows
+    arrivals: Rows
+
+
+# The register: what is known of annotators, labels, classes and questions, apart from their counts.
 
 ANNOTATOR = Layout(
     stored=[("status", "<i4"), ("renamed", "<i4")],  # renamed: their items' views are out of date
-    derived=[
-        ("agreed", "<i8"),
-        ("judged", "<i8"),
-        ("votes", "<i4"),
-        ("latest_vote", "<i4", NONE),
-        ("expert", "<i4"),
-        ("stale", "<i4"),
-    ],
+    derived=[("expert", "<i4")],
 )
 
-# One row for each spelling. Only the row of a canonical spelling has counts and classes.
+# One row for each spelling. Only the row of a canonical spelling has classes.
 LABEL = Layout(
     stored=[("alias", "<i4", NONE), ("known", "<i4")],  # known: its class raises no alert
     derived=[
         ("rank", "<i8"),  # breaks ties, whatever the order of arrival
-        ("votes", "<i8"),
         ("tally", "<f8"),  # scratch
         ("next_tallied", "<i4"),  # scratch
         ("folded", "<i4"),  # the first spelling that differs only in case, spacing or Unicode form
@@ -136,75 +250,81 @@ LABEL = Layout(
 CLASS = Layout(
     stored=[
         ("label", "<i4", NONE),
+        ("question", "<i4"),
         ("status", "<i4"),
         ("successor", "<i4", NONE),
         ("novel", "<i4"),
         ("announced", "<i4"),  # it has been open, so it raises no further alert
-        ("born", "<i4"),  # the vote row since which a class that was found without a label has existed
+        ("born", "<i4"),  # the arrival number since which a class that was found without a label has existed
         ("narrow", "<i4"),  # the label's other classes take the votes for it that are probably wrong
         ("next_example", "<i4"),
-        ("examples", f"({EXAMPLES},)<i4", NONE),
+        ("examples", f"({EXAMPLES},)<i4", NONE),  # items' numbers
     ],
-    derived=[
-        ("weight", "<i8"),  # the sum of its items' shares
-        ("agreed", "<i8"),
-        ("judged", "<i8"),
-        ("members", "<i4"),  # items whose best class it is
-        ("support", "<i4"),
-        ("sibling", "<i4", NONE),  # the next class with the same label
-        ("touched", "<i4"),
-        ("stale", "<i4"),
-    ],
+    derived=[("sibling", "<i4", NONE), ("touched", "<i4")],  # the next class with the same label
 )
 
-TOTALS = Layout(
+QUESTION = Layout(
     stored=[
-        ("clock", "<i8"),  # votes and gold that changed something
-        ("upkeep_at", "<i8", 16),
-        ("revisit_at", "<i8", 4),
-        ("revisit_cursor", "<i8"),
-        ("item_rows", "<i8"),  # the items that the stream has reached, however many the call holds
-        ("vote_rows", "<i8"),
-        ("guess_rows", "<i8"),
-        ("class_rows", "<i8"),
-        ("faded", "<i8"),
         ("beta", "<f8", 1),
         ("sharpness", "<f8", 1),
         ("slip", "<f8"),
         ("common", f"({COMMON},)<i4", NONE),
     ],
+    derived=[("open_classes", "<i8")],
+)
+
+RULE = np.dtype([("confidence", "<f8"), ("min_votes", "<i8"), ("max_votes", "<i8"), ("escalate", "<i8")])
+
+
+class Known(NamedTuple):
+    questions: Rows
+    annotators: Rows
+    labels: Rows
+    classes: Rows
+    rules: Rows
+
+
+# Running: the settings that kernels read, where the work stands, and what one call leaves for its driver.
+
+OPTIONS = Layout(
+    stored=[],
+    derived=[("keep_first", "<i8"), ("warm_up_items", "<i8"), ("horizon", "<i8")],  # 0 where nothing is forgotten
+)
+
+SCHEDULE = Layout(
+    stored=[
+        ("clock", "<i8"),  # votes and gold that changed something
+        ("upkeep_at", "<i8", 16),
+        ("revisit_at", "<i8", 4),
+        ("revisit_cursor", "<i8"),
+        ("items", "<i8"),  # the numbers given out
+        ("arrivals", "<i8"),
+        ("classes", "<i8"),
+        ("faded", "<i8"),  # the arrival number before which votes say nothing about their annotators
+    ],
+    derived=[],
+)
+
+RUN = Layout(
+    stored=[],
     derived=[
-        ("weight", "<i8"),
-        ("agreed", "<i8"),
-        ("judged", "<i8"),
-        ("votes", "<i8"),
-        ("labels", "<i8"),  # those with a vote
-        ("annotators", "<i8"),
-        ("open_classes", "<i8"),
-        ("gold", "<i8"),
-        ("statuses", "(5,)<i8"),  # items that are escalated or retired, by status
-        ("keep_first", "<i8"),
-        ("warm_up_items", "<i8"),
-        ("horizon", "<i8"),  # 0 where nothing is forgotten
-        ("cells_free", "<i8"),  # how many more can be claimed before a rehash
-        ("cells_wanted", "<i8"),
         ("events", "<i8"),
         ("position", "<i8"),  # the input that events are put down to
         ("pause", "<i8"),  # set by a kernel to return to the driver after this item
+        ("wanted", "<i8"),  # the item's number or the arrival number that a kernel stopped for
         ("budget", "<i8"),
         ("moved", "<i8"),
-        # The heads of lists threaded through rows: those to save, and those whose views are out of date.
+        # The heads of the lists in ``tracking``.
         ("touched_items", "<i4"),
-        ("touched_votes", "<i4"),
-        ("touched_guesses", "<i4"),
         ("touched_classes", "<i4"),
+        ("touched_annotator_counts", "<i4"),
+        ("touched_label_counts", "<i4"),
+        ("touched_class_counts", "<i4"),
         ("stale_classes", "<i4"),
         ("stale_annotators", "<i4"),
     ],
 )
 
-CELL = np.dtype([("key", "<i8"), ("count", "<i8"), ("agreed", "<i8")])
-RULE = np.dtype([("confidence", "<f8"), ("min_votes", "<i8"), ("max_votes", "<i8"), ("escalate", "<i8")])
 EVENT = np.dtype(
     [(name, "<i4") for name in ("kind", "position", "subject", "label", "previous", "votes", "status")]
     + [("confidence", "<f4")]
@@ -236,23 +356,18 @@ WORK = np.dtype(
         ("shares", "<f8", CANDIDATES),
         ("order", "<i8", CANDIDATES),
         ("likelihoods", "<f4", (EXPLAINED, CANDIDATES + 1)),
-        ("guess_labels", "<i4", GUESSED),
-        ("guess_probabilities", "<f4", GUESSED),
     ]
 )
 
 
 class State(NamedTuple):
-    """What kernels work on. ``totals`` and ``work`` have one row."""
+    """What kernels work on."""
 
-    totals: Rows
-    items: Rows
-    votes: Rows
-    guesses: Rows
-    annotators: Rows
-    labels: Rows
-    classes: Rows
-    cells: Rows
-    rules: Rows
+    counts: Counts
+    items: Items
+    known: Known
+    options: Row
+    schedule: Row
+    run: Row
     events: Rows
-    work: Rows
+    work: Row

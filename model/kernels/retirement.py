@@ -22,7 +22,7 @@ DOUBT_TO_REOPEN = 2.0
 
 @inlined
 def rule_of(state: State, item: Row) -> Row:
-    return state.rules[0 if item.label == NONE else state.labels[item.label].rule]
+    return state.known.rules[0 if item.label == NONE else state.known.labels[item.label].rule]
 
 
 @inlined
@@ -40,9 +40,9 @@ def _due_status(item: Row, rule: Row, lenient: bool) -> int:
 
 
 @inlined
-def judge(state: State, index: int, lenient: bool) -> None:
+def judge(state: State, slot: int, lenient: bool) -> None:
     """Apply an item's rule, ``lenient`` unless the rule or the label is new. Gold is neither retired nor reopened."""
-    totals, item = state.totals[0], state.items[index]
+    totals, item = state.counts.totals, state.items.rows[slot]
     before = item.status
     status = OPEN if item.gold != NONE else _due_status(item, rule_of(state, item), lenient)
     if status == before:
@@ -50,14 +50,14 @@ def judge(state: State, index: int, lenient: bool) -> None:
     item.status = status
     totals.statuses[before] -= before != OPEN
     totals.statuses[status] += status != OPEN
-    touch_item(state, index)
+    touch_item(state, slot)
     if item.gold != NONE:
         return
     if status > ESCALATED:
         if before <= ESCALATED:
-            emit(state, ITEM_RETIRED, index, NONE)
+            emit(state, ITEM_RETIRED, slot, NONE)
         return
     if before != OPEN:
-        emit(state, ITEM_REOPENED, index, NONE)
+        emit(state, ITEM_REOPENED, slot, NONE)
     if status == ESCALATED:
-        emit(state, ITEM_ESCALATED, index, NONE)
+        emit(state, ITEM_ESCALATED, slot, NONE)

@@ -2,13 +2,24 @@
 
 from crowdtally.model.kernels.classes import close_if_empty
 from crowdtally.model.kernels.compiler import entry, inlined, kernel
-from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, count_vote, due_label, has_room, relabel_vote
-from crowdtally.model.kernels.forgetting import due_to_fade, fade_one, is_past
+from crowdtally.model.kernels.counts import (
+    ADD,
+    REMOVE,
+    count_gold,
+    count_item,
+    count_vote,
+    due_label,
+    has_room,
+    relabel_vote,
+)
+from crowdtally.model.kernels.forgetting import due_to_fade, fade_one, is_past, lacks_arrival
 from crowdtally.model.kernels.items import ALWAYS, rescore
 from crowdtally.model.kernels.layout import (
+    COLD,
     DONE,
-    KEPT,
     LISTED,
+    NEEDS_ARRIVALS,
+    NEEDS_ITEMS,
     NEEDS_ROOM,
     NO_TIME,
     NONE,
@@ -20,19 +31,20 @@ from crowdtally.model.kernels.layout import (
     State,
 )
 from crowdtally.model.kernels.lookahead import expect_revisit, expect_votes
+from crowdtally.model.kernels.pools import BY_ANNOTATOR, find_vote
 from crowdtally.model.kernels.retirement import judge, rule_of
-from crowdtally.model.kernels.tracking import touch_item, touch_vote
+from crowdtally.model.kernels.tracking import touch_item, touch_record, touch_vote
 from crowdtally.model.kernels.votes import (
     drop_guess,
-    find_vote,
     new_vote,
     record_guess,
     record_vote,
     record_withdrawal,
     remove_vote,
+    use_spellings,
 )
 
-VOTE, WITHDRAW, GUESS, GOLD, RESCORE, DELETE = range(6)
+VOTE, WITHDRAW, GUESS, GOLD, RESCORE, DELETE, REGISTER = range(7)
 
 VOTES_PER_REVISIT = 4
 YOUNG_VOTES = 32_768  # A young project is learning fast, and revisits more often.
@@ -47,112 +59,143 @@ def _is_due(state: State, item: Row, annotator: int) -> bool:
         item.rows <= LISTED
         or (item.unscored + 1) * GROWTH_TO_RESCORE > item.rows
         or item.votes <= 2
-        or state.annotators[annotator].expert
+        or state.known.annotators[annotator].expert
         or item.votes + 1 == rule_of(state, item).max_votes
     )
 
 
 @inlined
-def _record(state: State, operation: int, item: int, annotator: int, label: int, time: int) -> int:
+def _record(state: State, operation: int, inputs: Rows, position: int, guessed: Rows) -> int:
     """Store a vote, a withdrawal or a guess. Return its row, or NONE where nothing that counts has changed."""
-    index = find_vote(state, item, annotator)
+    slot, annotator, label, time = inputs[0, position], inputs[1, position], inputs[2, position], inputs[3, position]
+    index = find_vote(state.items, slot, BY_ANNOTATOR, annotator)
     if index == NONE:
         if operation == WITHDRAW and time == NO_TIME:
             return NONE
-        index = new_vote(state, item, annotator)
-    vote, changed = state.votes[index], False
+        index = new_vote(state, slot, annotator)
+    vote, changed = state.items.votes[index], False
+    use_spellings(state, vote, REMOVE)
     if operation == GUESS:
-        changed = record_guess(state, vote)
+        changed = record_guess(state, vote, guessed, label, time)
     elif operation == WITHDRAW:
         record_withdrawal(vote, time)
     elif record_vote(vote, label, time) and vote.guess != NONE:
         drop_guess(state, vote)
         changed = True
-    touch_vote(state, index)
+    use_spellings(state, vote, ADD)
+    touch_record(state, slot)
+    touch_vote(state.items.rows[slot], vote)
     return index if changed or due_label(state, vote) != vote.label else NONE
 
 
 @kernel
-def _count_only(state: State, index: int) -> None:
+def _count_only(state: State, slot: int, index: int) -> None:
     """Count a changed vote under the classes that its busy item already has."""
-    vote = state.votes[index]
-    item = state.items[vote.item]
-    count_vote(state, item, index, REMOVE)
-    relabel_vote(state, item, index, due_label(state, vote))
-    count_vote(state, item, index, ADD)
-    touch_item(state, vote.item)
-    judge(state, vote.item, True)
+    item, vote = state.items.rows[slot], state.items.votes[index]
+    count_vote(state, item, vote, REMOVE)
+    relabel_vote(state, item, vote, due_label(state, vote))
+    count_vote(state, item, vote, ADD)
+    touch_item(state, slot)
+    judge(state, slot, True)
 
 
 @kernel
-def _delete(state: State, index: int) -> None:
-    totals, item = state.totals[0], state.items[index]
+def _delete(state: State, slot: int) -> None:
+    totals, item = state.counts.totals, state.items.rows[slot]
     count_item(state, item, REMOVE)
     close_if_empty(state, item.classes[0])
     while item.first_vote != NONE:
-        remove_vote(state, item.first_vote, NONE)
-    for slot in range(KEPT):
-        item.classes[slot], item.class_labels[slot], item.posterior[slot], item.shares[slot] = NONE, NONE, 0, 0
-    totals.gold -= item.gold != NONE
+        remove_vote(state, slot, item.first_vote, NONE)
+    count_gold(state, item, REMOVE)
     totals.statuses[item.status] -= item.status != OPEN
-    item.deleted, item.status, item.gold, item.label = 1, OPEN, NONE, NONE
-    touch_item(state, index)
+    totals.items -= 1
+    state.items.slots[item.number] = NONE
+
+
+@inlined
+def _number(state: State, slot: int) -> None:
+    """An item exists from when the stream reaches it, however many more the call holds."""
+    state.items.rows[slot].number = state.schedule.items
+    state.items.slots[state.schedule.items] = slot
+    state.schedule.items += 1
+    state.counts.totals.items += 1
+    touch_item(state, slot)
+
+
+@inlined
+def _revisit(state: State) -> int:
+    """Rescore the next of the older items. Return DONE, or what that needs first."""
+    schedule = state.schedule
+    number = state.run.wanted = schedule.revisit_cursor % schedule.items
+    slot = state.items.slots[number]
+    if slot == COLD:
+        return NEEDS_ITEMS
+    rows = 0 if slot == NONE else state.items.rows[slot].rows
+    if not has_room(state, rows):
+        return NEEDS_ROOM
+    # A busy item's revisit is paid for by a longer wait, which bounds the cost of a vote.
+    wait = min(1 + schedule.clock // YOUNG_VOTES, VOTES_PER_REVISIT)
+    schedule.revisit_at = schedule.clock + max(wait, wait * rows // VOTES_PER_REVISIT**2)
+    schedule.revisit_cursor = number + 1
+    if slot != NONE and not is_past(state, state.items.rows[slot]):
+        rescore(state, slot, REVISIT_TOLERANCE)
+    expect_revisit(state, number)
+    return DONE
 
 
 @entry
-def run_stream(state: State, operation: int, inputs: Rows, start: int) -> tuple[int, int]:
-    """Apply ``inputs``, whose rows are items, annotators, labels and times, from column ``start``.
+def run_stream(state: State, operation: int, inputs: Rows, guessed: Rows, start: int) -> tuple[int, int]:
+    """Apply ``inputs``, whose rows are slots, annotators, labels and times, from column ``start``.
+
+    For a GUESS the last two rows say where its entries start and end in ``guessed``.
 
     Return why it stopped and where to resume. What follows from an input (a revisit, a pause, upkeep) is done before
     the next input and before DONE, so it does not matter where a batch ends.
     """
-    totals, position = state.totals[0], start
+    run, schedule, position = state.run, state.schedule, start
     while True:
-        if totals.pause:
+        if run.pause:
             return PAUSED, position
-        if operation <= GUESS and totals.clock >= totals.revisit_at:
-            index = totals.revisit_cursor % totals.item_rows
-            if not has_room(state, index, True):
-                return NEEDS_ROOM, position
-            # A busy item's revisit is paid for by a longer wait, which bounds the cost of a vote.
-            wait = min(1 + totals.clock // YOUNG_VOTES, VOTES_PER_REVISIT)
-            totals.revisit_at = totals.clock + max(wait, wait * state.items[index].rows // VOTES_PER_REVISIT**2)
-            totals.revisit_cursor = index + 1
-            if not (state.items[index].deleted or is_past(totals, state.items[index])):
-                rescore(state, index, REVISIT_TOLERANCE)
-            expect_revisit(state, index)
+        if operation <= GUESS and schedule.clock >= schedule.revisit_at:
+            need = _revisit(state)
+            if need != DONE:
+                return need, position
             continue
-        if operation <= GOLD and totals.clock >= totals.upkeep_at:
+        if operation <= GOLD and schedule.clock >= schedule.upkeep_at:
             return UPKEEP, position
         if position == inputs.shape[1]:
             return DONE, position
 
-        index, annotator, label = inputs[0, position], inputs[1, position], inputs[2, position]
+        slot, annotator, label = inputs[0, position], inputs[1, position], inputs[2, position]
         if operation == VOTE:
             expect_votes(state, inputs, position)
-        item = state.items[index]
+        item = state.items.rows[slot]
         due = operation > GUESS or _is_due(state, item, annotator)
-        if not has_room(state, index, due):
+        if not has_room(state, item.rows if due else 0):
             return NEEDS_ROOM, position
-        totals.position = position
-        totals.item_rows = max(totals.item_rows, index + 1)
+        if operation <= GUESS and state.options.horizon and lacks_arrival(state, schedule.faded):
+            return NEEDS_ARRIVALS, position
+        run.position = position
+        if item.number == NONE:
+            _number(state, slot)
         if operation <= GUESS:
-            vote = _record(state, operation, index, annotator, label, inputs[3, position])
+            vote = _record(state, operation, inputs, position, guessed)
             if vote != NONE:
-                totals.clock += 1
+                schedule.clock += 1
                 item.unscored += 1
                 if due:
-                    rescore(state, index, ALWAYS)
+                    rescore(state, slot, ALWAYS)
                 else:
-                    _count_only(state, vote)
-            if due_to_fade(totals) > 0:
+                    _count_only(state, slot, vote)
+            if due_to_fade(state) > 0:
                 fade_one(state)
         elif operation == DELETE:
-            _delete(state, index)
-        elif operation == RESCORE or label != item.gold:
+            _delete(state, slot)
+        elif operation == RESCORE or (operation == GOLD and label != item.gold):
             if operation == GOLD:
-                totals.gold += (label != NONE) - (item.gold != NONE)
-                totals.clock += 1
+                schedule.clock += 1
+                count_gold(state, item, REMOVE)
                 item.gold = label
-            rescore(state, index, ALWAYS)
+                count_gold(state, item, ADD)
+            rescore(state, slot, ALWAYS)
         position += 1

@@ -1,53 +1,73 @@
 """What kernels leave for their driver: the events, and lists of the rows that changed.
 
-A list is threaded through a field of its rows, so marking is O(1), marking twice is free, and a list that nobody
-collects takes no memory. A head holds the first row plus one. A link holds the next head plus one, or 0 if unmarked.
+A row is *touched* when it has to be saved, and *stale* when its view has to be rendered. A list is threaded through a
+field of its rows, so marking is O(1), marking twice is free, and a list that nobody collects takes no memory. A head
+holds the first row plus one. A link holds the next head plus one, or 0 if unmarked.
 """
 
 from crowdtally.model.kernels.compiler import entry, inlined
-from crowdtally.model.kernels.layout import Rows, State
+from crowdtally.model.kernels.layout import CHUNK, Row, Rows, State
 
 
 @inlined
-def touch_item(state: State, index: int) -> None:
-    totals, item = state.totals[0], state.items[index]
+def touch_record(state: State, slot: int) -> None:
+    run, item = state.run, state.items.rows[slot]
     if item.touched == 0:
-        item.touched, totals.touched_items = totals.touched_items + 1, index + 1
+        item.touched, run.touched_items = run.touched_items + 1, slot + 1
 
 
 @inlined
-def touch_vote(state: State, index: int) -> None:
-    totals, vote = state.totals[0], state.votes[index]
-    if vote.touched == 0:
-        vote.touched, totals.touched_votes = totals.touched_votes + 1, index + 1
+def touch_item(state: State, slot: int) -> None:
+    """Its view has changed too."""
+    touch_record(state, slot)
+    state.items.rows[slot].outdated = 1
 
 
 @inlined
-def touch_guess(state: State, index: int) -> None:
-    totals, guess = state.totals[0], state.guesses[index]
-    if guess.touched == 0:
-        guess.touched, totals.touched_guesses = totals.touched_guesses + 1, index + 1
+def touch_vote(item: Row, vote: Row) -> None:
+    """Note which of a busy item's further records holds a vote. The item has to be touched as well."""
+    chunk = vote.place // CHUNK
+    if chunk > 0:
+        item.first_chunk = min(item.first_chunk, chunk) if item.first_chunk else chunk
+        item.last_chunk = max(item.last_chunk, chunk)
 
 
 @inlined
-def touch_class(state: State, index: int) -> None:
-    totals, row = state.totals[0], state.classes[index]
+def touch_class(state: State, class_id: int) -> None:
+    run, row = state.run, state.known.classes[class_id]
     if row.touched == 0:
-        row.touched, totals.touched_classes = totals.touched_classes + 1, index + 1
+        row.touched, run.touched_classes = run.touched_classes + 1, class_id + 1
 
 
 @inlined
-def outdate_class(state: State, index: int) -> None:
-    totals, row = state.totals[0], state.classes[index]
+def changed_class(state: State, class_id: int) -> Row:
+    """A class's counts, noted as touched and stale."""
+    run, row = state.run, state.counts.classes[class_id]
+    if row.touched == 0:
+        row.touched, run.touched_class_counts = run.touched_class_counts + 1, class_id + 1
     if row.stale == 0:
-        row.stale, totals.stale_classes = totals.stale_classes + 1, index + 1
+        row.stale, run.stale_classes = run.stale_classes + 1, class_id + 1
+    return row
 
 
 @inlined
-def outdate_annotator(state: State, index: int) -> None:
-    totals, annotator = state.totals[0], state.annotators[index]
-    if annotator.stale == 0:
-        annotator.stale, totals.stale_annotators = totals.stale_annotators + 1, index + 1
+def changed_annotator(state: State, annotator: int) -> Row:
+    """An annotator's counts, noted as touched and stale."""
+    run, row = state.run, state.counts.annotators[annotator]
+    if row.touched == 0:
+        row.touched, run.touched_annotator_counts = run.touched_annotator_counts + 1, annotator + 1
+    if row.stale == 0:
+        row.stale, run.stale_annotators = run.stale_annotators + 1, annotator + 1
+    return row
+
+
+@inlined
+def changed_label(state: State, label: int) -> Row:
+    """A spelling's counts, noted as touched."""
+    run, row = state.run, state.counts.labels[label]
+    if row.touched == 0:
+        row.touched, run.touched_label_counts = run.touched_label_counts + 1, label + 1
+    return row
 
 
 @entry
@@ -63,14 +83,14 @@ def collect(words: Rows, column: int, head: int, found: Rows) -> tuple[int, int]
 
 
 @inlined
-def emit(state: State, kind: int, index: int, previous: int) -> None:
+def emit(state: State, kind: int, slot: int, previous: int) -> None:
     """Record an event about an item as it now stands."""
-    totals, item = state.totals[0], state.items[index]
-    event = state.events[totals.events]
-    totals.events += 1
+    run, item = state.run, state.items.rows[slot]
+    event = state.events[run.events]
+    run.events += 1
     event.kind = kind
-    event.position = totals.position
-    event.subject = index
+    event.position = run.position
+    event.subject = slot
     event.label = item.label
     event.previous = previous
     event.votes = item.votes

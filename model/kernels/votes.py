@@ -1,54 +1,34 @@
 """The facts: one row for each annotator of an item, with their first and last vote and their latest withdrawal."""
 
-from crowdtally.model.kernels.cells import claim_cell, find_cell, pair_key
 from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.counts import relabel_vote
-from crowdtally.model.kernels.layout import EXPLAINED, GUESSED, LISTED, NO_TIME, NONE, UNSCORED, Row, State
-from crowdtally.model.kernels.tracking import touch_guess, touch_vote
+from crowdtally.model.kernels.counts import REMOVE, relabel_vote, use_spelling
+from crowdtally.model.kernels.layout import EXPLAINED, NO_TIME, NONE, UNSCORED, Row, Rows, State
+from crowdtally.model.kernels.pools import arrival_at, clear_vote, free_entries, free_vote, link_vote, take_row
+from crowdtally.model.kernels.tracking import changed_annotator, touch_vote
 
 
 @inlined
-def find_vote(state: State, item: int, annotator: int) -> int:
-    index: int = state.items[item].first_vote
-    for _ in range(LISTED):
-        if index == NONE or state.votes[index].annotator == annotator:
-            return index
-        index = state.votes[index].next
-    return int(find_cell(state.cells, pair_key(item, annotator)).count) - 1
-
-
-@inlined
-def link_vote(state: State, index: int) -> None:
-    """Put a row at the end of its item's list, and at the head of its annotator's."""
-    vote = state.votes[index]
-    item, annotator = state.items[vote.item], state.annotators[vote.annotator]
-    if item.rows == 0:
-        item.first_vote = index
-    else:
-        state.votes[item.last_vote].next = index
-    if item.rows >= LISTED:
-        claim_cell(state.cells, state.totals[0], pair_key(vote.item, vote.annotator)).count = index + 1
-    item.last_vote = index
-    item.rows += 1
-    vote.next, vote.earlier, annotator.latest_vote = NONE, annotator.latest_vote, index
-
-
-@inlined
-def _clear(vote: Row) -> None:
-    vote.first = vote.last = NONE
-    vote.first_time = vote.last_time = NO_TIME
-
-
-@inlined
-def new_vote(state: State, item: int, annotator: int) -> int:
-    totals = state.totals[0]
-    index: int = totals.vote_rows
-    totals.vote_rows += 1
-    vote = state.votes[index]
-    _clear(vote)
-    vote.item, vote.annotator, vote.label, vote.guess, vote.withdrawn_time = item, annotator, NONE, NONE, NO_TIME
-    link_vote(state, index)
+def new_vote(state: State, slot: int, annotator: int) -> int:
+    items, schedule = state.items, state.schedule
+    index = take_row(items.votes, items.vote_pool)
+    item, vote, counts = items.rows[slot], items.votes[index], changed_annotator(state, annotator)
+    vote.annotator, vote.arrival, vote.place = annotator, schedule.arrivals, item.places
+    arrival = arrival_at(items, vote.arrival)
+    arrival.item, arrival.earlier, counts.latest = item.number, counts.latest, vote.arrival
+    schedule.arrivals += 1
+    item.places += 1
+    link_vote(items, slot, index)
     return index
+
+
+@inlined
+def use_spellings(state: State, vote: Row, sign: int) -> None:
+    use_spelling(state, vote.first, sign)
+    use_spelling(state, vote.last, sign)
+    index = vote.guess
+    while index != NONE:
+        use_spelling(state, state.items.entries[index].label, sign)
+        index = state.items.entries[index].next
 
 
 @inlined
@@ -70,56 +50,47 @@ def record_withdrawal(vote: Row, time: int) -> None:
     vote.withdrawn_time = max(vote.withdrawn_time, time)
     if time == NO_TIME or time >= vote.last_time:
         vote.withdrawn_time = max(vote.withdrawn_time, vote.last_time)
-        _clear(vote)
+        clear_vote(vote)
     elif vote.first_time <= time:
         vote.first, vote.first_time = vote.last, vote.last_time
 
 
 @inlined
-def record_guess(state: State, vote: Row) -> bool:
-    """Make the probabilities in ``work`` this vote, and say whether they differ from what it was."""
-    totals, work = state.totals[0], state.work[0]
-    if vote.guess == NONE:
-        vote.guess = totals.guess_rows
-        totals.guess_rows += 1
-    guess, changed = state.guesses[vote.guess], False
-    for slot in range(GUESSED):
-        label, probability = work.guess_labels[slot], work.guess_probabilities[slot]
-        changed = changed or guess.labels[slot] != label or guess.probabilities[slot] != probability
-        guess.labels[slot], guess.probabilities[slot] = label, probability
-    touch_guess(state, vote.guess)
-    _clear(vote)
-    vote.first = vote.last = guess.labels[0]
-    return changed
-
-
-@inlined
 def drop_guess(state: State, vote: Row) -> None:
-    guess = state.guesses[vote.guess]
-    for slot in range(GUESSED):
-        guess.labels[slot], guess.probabilities[slot] = NONE, 0
-    touch_guess(state, vote.guess)
+    free_entries(state.items, vote.guess)
     vote.guess = NONE
 
 
 @inlined
-def remove_vote(state: State, index: int, before: int) -> None:
-    """Unlink a row, which follows ``before``, and blank it. Its item must be out of the counts."""
-    vote = state.votes[index]
-    item = state.items[vote.item]
-    relabel_vote(state, item, index, NONE)
-    find_cell(state.cells, pair_key(vote.item, vote.annotator)).count = 0
-    if before == NONE:
-        item.first_vote = vote.next
-    else:
-        state.votes[before].next = vote.next
-    if item.last_vote == index:
-        item.last_vote = before
-    item.rows -= 1
-    for place in range(EXPLAINED):
-        item.weights[place] = UNSCORED
-    if vote.guess != NONE:
-        drop_guess(state, vote)
-    _clear(vote)
-    vote.item, vote.annotator, vote.withdrawn_time = NONE, NONE, NO_TIME
-    touch_vote(state, index)
+def record_guess(state: State, vote: Row, guessed: Rows, start: int, end: int) -> bool:
+    """Make these entries, the likeliest first, the vote. Say whether they differ from what it was."""
+    entries, index, same = state.items.entries, vote.guess, True
+    for place in range(start, end):
+        given = guessed[place]
+        same = same and index != NONE
+        if same:
+            same = entries[index].label == given.label and entries[index].probability == given.probability
+            index = entries[index].next
+    drop_guess(state, vote)
+    for place in range(end - 1, start - 1, -1):
+        first = take_row(entries, state.items.entry_pool)
+        entry = entries[first]
+        entry.label, entry.probability, entry.next = guessed[place].label, guessed[place].probability, vote.guess
+        vote.guess = first
+    clear_vote(vote)
+    vote.first = vote.last = guessed[start].label
+    return not same or index != NONE
+
+
+@inlined
+def remove_vote(state: State, slot: int, index: int, before: int) -> None:
+    """Remove a row, which follows ``before``, for good. Its item must be out of the counts."""
+    item, vote = state.items.rows[slot], state.items.votes[index]
+    relabel_vote(state, item, vote, NONE)
+    use_spellings(state, vote, REMOVE)
+    free_vote(state.items, slot, index, before)
+    index = item.first_vote
+    for _ in range(min(item.rows, EXPLAINED)):
+        state.items.votes[index].weight = UNSCORED
+        touch_vote(item, state.items.votes[index])
+        index = state.items.votes[index].next

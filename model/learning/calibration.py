@@ -5,6 +5,7 @@ import numpy as np
 from crowdtally.model.kernels.layout import NONE, Rows
 from crowdtally.model.learning import survey
 from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.statistics import parts_of
 
 LEAST_GOLD, MOST_GOLD = 5, 1024
 TEMPERATURES = np.array([0.7, 0.85, 1, 1.1, 1.22, 1.35, 1.5, 1.75, 2, 2.5, 3.5, 5])
@@ -15,7 +16,7 @@ LEAST_GAIN = 1.0  # Gold that fits the posterior about as well as any correction
 
 def _answers(memory: Memory, predictions: survey.Predictions) -> tuple[Rows, Rows]:
     """For each item, the probability of each answer, and its label. A label has its sum in its first column."""
-    labels = np.where(predictions.classes == NONE, NONE, memory.classes.rows["label"][predictions.classes])
+    labels = np.where(predictions.classes == NONE, NONE, memory.register.classes.rows["label"][predictions.classes])
     masses = predictions.posteriors + 1e-300 * (predictions.classes != NONE)
     for column in range(np.count_nonzero(masses[:, :-1].any(axis=0)) - 1, 0, -1):
         for earlier in range(column):
@@ -28,18 +29,18 @@ def _answers(memory: Memory, predictions: survey.Predictions) -> tuple[Rows, Row
 
 def calibrate(memory: Memory) -> None:
     """Take the posterior mean, given whether each gold item's best label was right."""
-    totals = memory.totals
-    totals["sharpness"], totals["slip"] = 1, 0
-    if totals["gold"] < LEAST_GOLD:
+    totals, question = memory.statistics.totals, memory.register.questions.rows[0]
+    question["sharpness"], question["slip"] = 1, 0
+    if memory.statistics.questions.rows["gold"][0] < LEAST_GOLD:
         return
-    gold = memory.items.rows["gold"][: totals["item_rows"]]
-    items = survey.usable(memory, np.flatnonzero(gold != NONE), 1)
+    numbers = parts_of(memory.statistics.cells_of(totals)["key"])[2]
+    items = survey.usable(memory, memory.items.existing(numbers), 1)
     items = items[:: -(-len(items) // MOST_GOLD) or 1]
     if len(items) < LEAST_GOLD:
         return
     masses, labels = _answers(memory, survey.predict(memory, items))
     best = np.arange(len(items)), np.where(labels == NONE, 0, masses).argmax(axis=1)
-    right = labels[best] == memory.labels.rows["canonical"][gold[items]]
+    right = labels[best] == memory.register.labels.rows["canonical"][memory.items.rows["gold"][items]]
     fits = LOG_PRIOR.copy()
     for row, temperature in zip(fits, TEMPERATURES, strict=True):
         tempered = masses ** (1 / temperature)
@@ -48,5 +49,5 @@ def calibrate(memory: Memory) -> None:
         row += np.log(np.where(right, confidence, 1 - confidence) + 1e-12).sum(axis=1)
     if fits.max() - fits[TEMPERATURES == 1, 0] >= LEAST_GAIN:
         weights = np.exp(fits - fits.max())
-        totals["sharpness"] = 1 / np.average(TEMPERATURES, weights=weights.sum(axis=1))
-        totals["slip"] = np.average(SLIPS, weights=weights.sum(axis=0))
+        question["sharpness"] = 1 / np.average(TEMPERATURES, weights=weights.sum(axis=1))
+        question["slip"] = np.average(SLIPS, weights=weights.sum(axis=0))

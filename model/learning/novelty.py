@@ -54,7 +54,7 @@ class Pattern(NamedTuple):
 
 def _control(memory: Memory, most: int, start: int, end: int) -> Indices:
     items = survey.spread(memory, most, end, start)
-    kept: Indices = items[memory.items.rows["last_vote"][items] < end]
+    kept: Indices = items[memory.items.rows["latest"][items] < end]
     return kept
 
 
@@ -72,19 +72,18 @@ def _start_of_vocabulary(memory: Memory, control: Indices, latest: Indices) -> i
         return 0
     items = np.concatenate([control, latest])
     ballots = survey.ballots(memory, items)
-    rows = ballots.by_vote(memory.items.rows["last_vote"][items])
+    rows = ballots.by_vote(memory.items.rows["latest"][items])
     return max(int(rows[ballots.labels == label].min()) for label in young)
 
 
 def window_of(memory: Memory) -> int:
-    return min(max(WINDOWS[0], ITEMS_OF_A_CLASS * int(memory.totals["open_classes"])), WINDOWS[1])
+    return min(max(WINDOWS[0], ITEMS_OF_A_CLASS * int(memory.register.questions.rows["open_classes"][0])), WINDOWS[1])
 
 
 def _compare(memory: Memory) -> Comparison | None:
-    totals = memory.totals
-    voted = int(totals["weight"]) // ONE
+    voted = int(memory.statistics.questions.rows["weight"][0]) // ONE
     window = min(window_of(memory), voted // 2)
-    if window < LEAST_ITEMS or voted <= totals["warm_up_items"]:
+    if window < LEAST_ITEMS or voted <= memory.options["warm_up_items"]:
         return None
     latest, boundary = survey.latest(memory, window)
     control = _control(memory, max(CONTROL_ITEMS, window), 0, boundary)
@@ -92,7 +91,7 @@ def _compare(memory: Memory) -> Comparison | None:
         control = _control(memory, max(CONTROL_ITEMS, window), start, boundary)
     if min(len(latest), len(control)) < LEAST_ITEMS:
         return None
-    first_votes = memory.items.rows["first_vote"]
+    first_votes = memory.items.rows["earliest"]
     if np.mean(first_votes[control] < np.sort(first_votes[latest])[len(latest) // 2]) < LEAST_OLDER:
         return None
     items = np.concatenate([control, latest])
@@ -122,7 +121,7 @@ def find_surges(memory: Memory, comparison: Comparison) -> list[Surge]:
 
 
 def _can_afford(memory: Memory, surge: Surge, votes: int) -> bool:
-    working, clock = memory.working, int(memory.totals["clock"])
+    working, clock = memory.working, int(memory.schedule["clock"])
     if working.trials_paid_at - clock > DEBT * (min(surge.strength, STRONGEST_SURGE) - 1):
         return False
     working.trials_paid_at = max(working.trials_paid_at, clock) + VOTES_FOR_A_TRIED_VOTE * votes
@@ -131,7 +130,7 @@ def _can_afford(memory: Memory, surge: Surge, votes: int) -> bool:
 
 def _was_announced(memory: Memory, latest: Indices, verdict: Verdict) -> bool:
     """Whether its items lean to a class that is still news, or its signature is that of an earlier alert."""
-    items, rows = memory.items.rows[latest], memory.classes.rows
+    items, rows = memory.items.rows[latest], memory.register.classes.rows
     ids = items["classes"]
     young = (ids != NONE) & ((rows["novel"][ids] != 0) | (rows["born"][ids] != 0))
     elsewhere = np.average(np.where(young, items["posterior"], 0).max(axis=1), weights=verdict.shares)

@@ -54,9 +54,9 @@ class Review:
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        totals = memory.totals
-        most = min(SAMPLED_ITEMS, SAMPLED_VOTES * int(totals["item_rows"]) // max(int(totals["votes"]), 1))
-        self._items = survey.spread(memory, max(most, 1), int(totals["vote_rows"]))
+        totals, schedule = memory.statistics.questions.rows[0], memory.schedule
+        most = min(SAMPLED_ITEMS, SAMPLED_VOTES * int(schedule["items"]) // max(int(totals["votes"]), 1))
+        self._items = survey.spread(memory, max(most, 1), int(schedule["arrivals"]))
         self._predictions = survey.predict(memory, self._items)
 
     def divide(self, weights: Rows, shares: Rows | None, label: int, *, shuffle: bool = False) -> Division:
@@ -96,7 +96,7 @@ class Review:
         So a class splits only where it contests no items, with one exception. A mistake that a small panel shares does
         not average out, and passes for skill. There a dominant class may split, as contested items are likely its own.
         """
-        rows, weights = self._memory.classes.rows, self._predictions.of_class(class_id)
+        rows, weights = self._memory.register.classes.rows, self._predictions.of_class(class_id)
         label = int(rows["label"][class_id])
         family = classes.classes_of(self._memory, label)
         if weights.sum() < LEAST_MEMBERS or len(family) >= MOST_CLASSES_OF_A_LABEL:
@@ -134,7 +134,7 @@ class Review:
         own, other = self._predictions.of_class(class_id), self._predictions.of_class(nearest)
         if min(own.sum(), other.sum()) < LEAST_MEMBERS_OF_A_HALF:
             return False
-        label = int(self._memory.classes.rows["label"][class_id])
+        label = int(self._memory.register.classes.rows["label"][class_id])
         division = self.divide(own + other, own / (own + other + 1e-300), label)
         return division.gain < GAIN_TO_STAY_APART
 

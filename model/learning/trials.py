@@ -69,7 +69,10 @@ class Trial:
         # A known class that has only become commoner must not pass for a new one, and nor must its hard items.
         absent = (np.arange(len(items)) >= old) & held_out
         predictions = survey.predict(memory, items, absent)
-        rows, sizes = memory.items.rows[items[absent]], memory.classes.rows["weight"][: memory.totals["class_rows"]]
+        rows, sizes = (
+            memory.items.rows[items[absent]],
+            memory.statistics.classes.rows["weight"][: memory.schedule["classes"]],
+        )
         sizes = sizes - np.bincount(np.maximum(rows["classes"], 0).ravel(), rows["shares"].ravel(), len(sizes))
         priors = (sizes + ONE) / (sizes.sum() + ONE)
         lift = _lift(predictions, priors, slice(old, None))

@@ -19,7 +19,7 @@ def evidence_of(memory: Memory, members: list[int]) -> float:
 
 def _nearest(memory: Memory, class_id: int, shares: dict[int, float], members: list[int]) -> list[NearClass]:
     """Among the classes that its items would otherwise have."""
-    classes, status = memory.items.rows["classes"], memory.classes.rows["status"]
+    classes, status = memory.items.rows["classes"], memory.register.classes.rows["status"]
     rivals = [each for index in members for each in classes[index].tolist() if each not in (NONE, class_id)]
     known = [rival for rival in dict.fromkeys(rivals) if status.item(rival) == OPENED]
     near = []
@@ -35,7 +35,7 @@ def novel_class(memory: Memory, class_id: int, members: list[int], evidence: flo
     return NovelClass(
         class_id=class_id,
         label=profiles.class_label(memory, class_id),
-        items=tuple(memory.item_names.texts[index] for index in members),
+        items=tuple(memory.items.ids.texts[index] for index in members),
         signature=tuple(profiles.signature(memory, shares)),
         evidence=round(evidence, 2),
         nearest=tuple(_nearest(memory, class_id, shares, members)),

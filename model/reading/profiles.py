@@ -1,16 +1,13 @@
-"""Views of classes, annotators and the project, each at a cost that does not grow with its votes.
-
-A sample of recent votes says which cells of the sparse tables are worth showing. The counts shown are exact.
-"""
+"""Views of classes, annotators and the project. Each follows from the statistics, whenever it is rendered."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from crowdtally.model.kernels import scoring
-from crowdtally.model.kernels.cells import read_cells
-from crowdtally.model.kernels.gather import gather_latest_votes, gather_signature
+from crowdtally.model.kernels.cells import ERROR, ROW
 from crowdtally.model.kernels.layout import BANNED, ESCALATED, NONE, ONE, Rows
+from crowdtally.model.kernels.scoring import rule as scoring
 from crowdtally.model.schema.views import (
     AnnotatorView,
     ClassSkill,
@@ -21,67 +18,76 @@ from crowdtally.model.schema.views import (
     SweepProgress,
 )
 from crowdtally.model.state.memory import Memory
+from crowdtally.model.state.statistics import parts_of
 
-SAMPLED_VOTES = 512
 SHOWN_LABELS = 8
 SHOWN_CONFUSIONS = 12
 SHOWN_CLASSES = 16
 Z_90 = 1.6449
 
 
-def _counts(memory: Memory, annotator: int, pairs: Rows) -> Rows:
-    """For each (class, label), in votes: that label where it is an error, all labels, and the class's own."""
-    counts = np.empty((len(pairs), 3), np.int64)
-    read_cells(memory.state.cells, annotator, pairs, counts)
-    return counts / ONE
+class Backdrop(NamedTuple):
+    """The project's sums that every class's or annotator's view depends on. When one moves, they are all outdated."""
+
+    weights: int
+    crowd: float
+
+
+def backdrop(memory: Memory) -> Backdrop:
+    totals = memory.statistics.questions.rows[0]
+    return Backdrop(int(totals["weight"]), crowd_skill(int(totals["agreed"]), int(totals["judged"])))
 
 
 def class_label(memory: Memory, class_id: int) -> str | None:
-    label = memory.classes.rows["label"].item(class_id)
-    return None if label == NONE else memory.spellings.texts[label]
+    label = memory.register.classes.rows["label"].item(class_id)
+    return None if label == NONE else memory.register.spellings.texts[label]
 
 
 def examples(memory: Memory, class_id: int) -> list[int]:
-    """Recent members of a class, the surest first."""
+    """The slots of recent members of a class, the surest first."""
+    numbers = memory.register.classes.rows["examples"][class_id]
+    recent = memory.items.existing(numbers[numbers != NONE]).tolist()
     best, posterior = memory.items.rows["classes"], memory.items.rows["posterior"]
-    recent = memory.classes.rows["examples"][class_id].tolist()
-    members = [index for index in recent if index != NONE and best.item(index, 0) == class_id]
-    return sorted(members, key=lambda index: -posterior.item(index, 0))
+    return sorted(
+        (slot for slot in recent if best.item(slot, 0) == class_id), key=lambda slot: -posterior.item(slot, 0)
+    )
 
 
 def label_shares(memory: Memory, class_id: int) -> dict[int, float]:
     """How the crowd votes on a class, the commonest label first."""
-    found = np.empty((SHOWN_LABELS + 1, 2), np.int64)
-    commonest = found[: gather_signature(memory.state, class_id, found)].tolist()
-    judged = memory.classes.rows["judged"].item(class_id)
-    return {label: count / judged for label, count in commonest}
+    counts = memory.statistics.classes.rows[class_id]
+    cells = memory.statistics.cells_of(counts)[:SHOWN_LABELS]
+    votes = [(memory.register.classes.rows["label"].item(class_id), int(counts["agreed"]))]
+    votes += zip(parts_of(cells["key"])[2].tolist(), cells["count"].tolist(), strict=True)
+    commonest = sorted(votes, key=lambda each: -each[1])[:SHOWN_LABELS]
+    return {label: count / int(counts["judged"]) for label, count in commonest if count and label != NONE}
 
 
 def signature(memory: Memory, shares: dict[int, float]) -> list[LabelShare]:
-    texts = memory.spellings.texts
+    texts = memory.register.spellings.texts
     return [LabelShare(texts[label], int(share * 10_000 + 0.5) / 10_000) for label, share in shares.items()]
 
 
 def class_view(memory: Memory, class_id: int) -> ClassView:
-    row = memory.classes.rows[class_id]
+    counts = memory.statistics.classes.rows[class_id]
     return ClassView(
         class_id=class_id,
         label=class_label(memory, class_id),
-        items=int(row["members"]),
-        share=round(int(row["weight"]) / max(int(memory.totals["weight"]), 1), 6),
-        novel=bool(row["novel"]),
+        items=int(counts["members"]),
+        share=round(int(counts["weight"]) / max(backdrop(memory).weights, 1), 6),
+        novel=bool(memory.register.classes.rows["novel"][class_id]),
         signature=signature(memory, label_shares(memory, class_id)),
-        examples=[memory.item_names.texts[index] for index in examples(memory, class_id)],
+        examples=[memory.items.ids.texts[slot] for slot in examples(memory, class_id)],
     )
 
 
 def _skill(memory: Memory, index: int) -> tuple[float, float]:
     """The mean and the strength of the Beta posterior that ``scoring.skill_evidence`` uses."""
-    row, totals = memory.annotators.rows[index], memory.totals
-    if row["expert"]:
+    row = memory.statistics.annotators.rows[index]
+    if memory.register.annotators.rows["expert"][index]:
         mean, strength = scoring.EXPERT_SKILL, scoring.EXPERT_STRENGTH
     else:
-        mean, strength = crowd_skill(int(totals["agreed"]), int(totals["judged"])), scoring.SKILL_STRENGTH
+        mean, strength = backdrop(memory).crowd, scoring.SKILL_STRENGTH
     judged = int(row["judged"]) / ONE + strength
     return (int(row["agreed"]) / ONE + mean * strength) / judged, judged
 
@@ -98,76 +104,69 @@ def _interval(skill: float, strength: float) -> tuple[float, float]:
     return round(centre - half, 4), round(centre + half, 4)
 
 
-def _commonest(values: Rows, most: int) -> Rows:
-    unique, counts = np.unique(values, return_counts=True)
-    return unique[np.argsort(-counts, kind="stable")[:most]]
-
-
-def _confusions(memory: Memory, index: int, sample: Rows) -> list[Confusion]:
-    wrong = sample[memory.classes.rows["label"][sample[:, 0]] != sample[:, 1]]
-    keys = _commonest(wrong[:, 0] << 32 | wrong[:, 1], SHOWN_CONFUSIONS)
-    pairs = np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
-    confusions = [
+def _confusions(memory: Memory, rows: Rows, errors: Rows) -> list[Confusion]:
+    seen = dict(zip(parts_of(rows["key"])[1].tolist(), rows["count"].tolist(), strict=True))
+    _, ids, labels = parts_of(errors["key"])
+    texts = memory.register.spellings.texts
+    return [
         Confusion(
             class_id,
             class_label(memory, class_id),
-            memory.spellings.texts[label],
-            round(count, 2),
-            round(count / seen, 4),
+            texts[label],
+            round(count / ONE, 2),
+            round(count / seen[class_id], 4),
         )
-        for (class_id, label), (count, seen, _) in zip(
-            pairs.tolist(), _counts(memory, index, pairs).tolist(), strict=True
-        )
-        if count > 0
+        for class_id, label, count in zip(ids.tolist(), labels.tolist(), errors["count"].tolist(), strict=True)
     ]
-    return sorted(confusions, key=lambda confusion: -confusion.count)
 
 
-def _class_skills(memory: Memory, index: int, sample: Rows, skill: float) -> list[ClassSkill]:
-    ids = _commonest(sample[:, 0], SHOWN_CLASSES)
-    pairs = np.stack([ids, memory.classes.rows["label"][ids]], axis=1)
-    strength, texts = scoring.ROW_STRENGTH, memory.spellings.texts
-    skills = [
-        ClassSkill(class_id, texts[label], round(seen, 2), round((right + strength * skill) / (seen + strength), 4))
-        for (class_id, label), (_, seen, right) in zip(
-            pairs.tolist(), _counts(memory, index, pairs).tolist(), strict=True
+def _class_skills(memory: Memory, rows: Rows, skill: float) -> list[ClassSkill]:
+    strength, ids = scoring.ROW_STRENGTH, parts_of(rows["key"])[1].tolist()
+    return [
+        ClassSkill(class_id, label, round(seen, 2), round((right + strength * skill) / (seen + strength), 4))
+        for class_id, seen, right in zip(
+            ids, (rows["count"] / ONE).tolist(), (rows["agreed"] / ONE).tolist(), strict=True
         )
-        if seen > 0 and label != NONE
+        if (label := class_label(memory, class_id)) is not None
     ]
-    return sorted(skills, key=lambda entry: -entry.votes)
 
 
 def annotator_view(memory: Memory, index: int) -> AnnotatorView:
-    row = memory.annotators.rows[index]
-    sample = np.empty((min(SAMPLED_VOTES, row["votes"]), 2), np.int64)
-    sample = sample[: gather_latest_votes(memory.state, index, sample)]
+    row, counts = memory.register.annotators.rows[index], memory.statistics.annotators.rows[index]
+    cells = memory.statistics.cells_of(counts)
+    kinds = parts_of(cells["key"])[0]
+    rows, errors = cells[kinds == ROW], cells[np.flatnonzero(kinds == ERROR)[:SHOWN_CONFUSIONS]]
     skill, strength = _skill(memory, index)
     return AnnotatorView(
-        annotator=memory.annotator_names.texts[index],
-        votes=int(row["votes"]),
+        annotator=memory.register.annotator_names.texts[index],
+        votes=int(counts["votes"]),
         skill=round(skill, 4),
         interval=_interval(skill, strength),
         banned=bool(row["status"] == BANNED),
         expert=bool(row["expert"]),
-        confusions=_confusions(memory, index, sample),
-        classes=_class_skills(memory, index, sample, skill),
+        confusions=_confusions(memory, rows, errors),
+        classes=_class_skills(memory, rows[:SHOWN_CLASSES], skill),
     )
 
 
 def summary(memory: Memory, sweep: SweepProgress | None) -> Summary:
-    totals = memory.totals
+    totals, counts, question = (
+        memory.statistics.totals,
+        memory.statistics.questions.rows[0],
+        memory.register.questions.rows[0],
+    )
     statuses = totals["statuses"].tolist()
     return Summary(
-        votes=int(totals["votes"]),
-        items=len(memory.item_names),
+        votes=int(counts["votes"]),
+        items=int(totals["items"]),
         annotators=int(totals["annotators"]),
-        labels=int(totals["labels"]),
-        classes=int(totals["open_classes"]),
-        gold=int(totals["gold"]),
+        labels=int(counts["labels"]),
+        classes=int(question["open_classes"]),
+        gold=int(counts["gold"]),
         retired=sum(statuses[ESCALATED + 1 :]),
         escalated=statuses[ESCALATED],
-        beta=round(float(totals["beta"]), 4),
-        skill=round(crowd_skill(int(totals["agreed"]), int(totals["judged"])), 4),
+        beta=round(float(question["beta"]), 4),
+        skill=round(backdrop(memory).crowd, 4),
         settings=memory.settings,
         sweep=sweep,
     )

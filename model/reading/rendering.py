@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from crowdtally.model.kernels import layout
-from crowdtally.model.kernels.gather import gather_items
+from crowdtally.model.kernels.gather import gather_votes
 from crowdtally.model.kernels.layout import ESCALATED, EXPLAINED, KEPT, NONE, UNSCORED, WEIGHT_UNIT, Rows
 from crowdtally.model.schema.views import ClassShare, Contribution, ItemChange, ItemState, ItemView, LabelShare, Result
+from crowdtally.model.state.items import shown_classes
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices
 
@@ -45,21 +46,19 @@ def rounded(values: Rows) -> list[float]:
     return decimals
 
 
-def _chunks(memory: Memory, indices: Indices, size: int) -> Iterator[tuple[Indices, Rows]]:
-    """The items that are not deleted, and copies of their rows."""
-    indices = indices[memory.items.rows["deleted"][indices] == 0]
-    for start in range(0, len(indices), size):
-        chunk = indices[start : start + size]
-        yield chunk, memory.items.bytes[chunk].view(layout.ITEM.dtype)[:, 0]
+def _chunks(memory: Memory, slots: Indices, size: int) -> Iterator[tuple[Indices, Rows]]:
+    """Items, and copies of their rows."""
+    for start in range(0, len(slots), size):
+        yield slots[start : start + size], memory.items.table.copy(slots[start : start + size])
 
 
-def _result_columns(memory: Memory, indices: Indices, rows: Rows) -> list[list[Any]]:
+def _result_columns(memory: Memory, slots: Indices, rows: Rows) -> list[list[Any]]:
     """The fields of Result, in order."""
-    class_ids = np.where(rows["opened"][:, 0], rows["classes"][:, 0], NONE).tolist()
+    class_ids = shown_classes(rows).tolist()
     status = rows["status"]
     return [
-        memory.item_names.spell(indices),
-        memory.spellings.spell(rows["label"]),
+        memory.items.ids.spell(slots),
+        memory.register.spellings.spell(rows["label"]),
         rounded(rows["confidence"]),
         rows["votes"].tolist(),
         [None if class_id == NONE else class_id for class_id in class_ids],
@@ -71,9 +70,9 @@ def _result_columns(memory: Memory, indices: Indices, rows: Rows) -> list[list[A
     ]
 
 
-def results(memory: Memory, indices: Indices) -> list[Result]:
+def results(memory: Memory, slots: Indices) -> list[Result]:
     found: list[Result] = []
-    for chunk, rows in _chunks(memory, indices, 8 * _CHUNK):
+    for chunk, rows in _chunks(memory, slots, 8 * _CHUNK):
         found += map(Result, *_result_columns(memory, chunk, rows))
     return found
 
@@ -84,51 +83,79 @@ def _split(entries: list[Any], ends: Rows) -> Iterator[list[Any]]:
     return map(entries.__getitem__, map(slice, bounds, bounds[1:]))
 
 
-def _reason_columns(memory: Memory, indices: Indices, rows: Rows) -> list[Iterable[Any]]:
-    """The fields that ItemView adds to Result, in order, as far as the image."""
-    ends = np.zeros((3, len(indices) + 1), np.int64)
-    alternatives, classes = np.empty((2, KEPT * len(indices))), np.empty((3, KEPT * len(indices)))
-    votes = np.empty((3, int(np.minimum(rows["rows"], EXPLAINED).sum())), np.int64)
-    gather_items(memory.state, indices, ends, alternatives, classes, votes)
-    alternatives, classes, votes = alternatives[:, : ends[0, -1]], classes[:, : ends[1, -1]], votes[:, : ends[2, -1]]
+def _ends(given: Rows) -> Rows:
+    return np.concatenate([[0], np.cumsum(given.sum(axis=1))])
 
-    spell = memory.spellings.spell
-    class_ids, class_labels = classes[:2].astype(np.int64)
+
+def _alternatives(rows: Rows) -> tuple[Rows, Rows]:
+    """Each item's labels with their probabilities, the likeliest first. The columns that are left over have NONE."""
+    labels, probabilities = rows["class_labels"].copy(), rows["posterior"].astype(np.float64)
+    for place in range(1, KEPT):
+        for earlier in range(place):
+            if (same := (labels[:, place] == labels[:, earlier]) & (labels[:, place] != NONE)).any():
+                probabilities[same, earlier] += probabilities[same, place]
+                labels[same, place] = NONE
+    order = np.argsort(-probabilities, axis=1, kind="stable")
+    return np.take_along_axis(labels, order, 1), np.take_along_axis(probabilities, order, 1)
+
+
+def _reason_columns(memory: Memory, slots: Indices, rows: Rows) -> list[Iterable[Any]]:
+    """The fields that ItemView adds to Result, in order, as far as the image."""
+    ends = np.zeros(len(slots) + 1, np.int64)
+    votes = np.empty((3, int(np.minimum(rows["rows"], EXPLAINED).sum())), np.int64)
+    gather_votes(memory.state, slots, ends, votes)
+    votes = votes[:, : ends[-1]]
+    labels, probabilities = _alternatives(rows)
+    named, opened = labels != NONE, rows["opened"] != 0
+
+    spell = memory.register.spellings.spell
     weights = (votes[2] / WEIGHT_UNIT).tolist()
     for place in np.flatnonzero(votes[2] == UNSCORED).tolist():
         weights[place] = None
     return [
         list(map(RETIRED_REASONS.get, rows["status"].tolist())),
-        _split(list(map(LabelShare, spell(alternatives[0].astype(np.int64)), rounded(alternatives[1]))), ends[0]),
-        _split(list(map(ClassShare, class_ids.tolist(), spell(class_labels), rounded(classes[2]))), ends[1]),
+        _split(list(map(LabelShare, spell(labels[named]), rounded(probabilities[named]))), _ends(named)),
+        _split(
+            list(
+                map(
+                    ClassShare,
+                    rows["classes"][opened].tolist(),
+                    spell(rows["class_labels"][opened]),
+                    rounded(rows["posterior"][opened]),
+                )
+            ),
+            _ends(opened),
+        ),
         rounded(rows["unexplained"]),
-        _split(list(map(Contribution, memory.annotator_names.spell(votes[0]), spell(votes[1]), weights)), ends[2]),
+        _split(
+            list(map(Contribution, memory.register.annotator_names.spell(votes[0]), spell(votes[1]), weights)), ends
+        ),
     ]
 
 
-def _detail_columns(memory: Memory, indices: Indices) -> list[Any]:
-    if not memory.details:
+def _detail_columns(memory: Memory, slots: Indices) -> list[Any]:
+    if not memory.items.details:
         return [repeat(None), repeat(None)]
-    details = [decode_details(text) if text else None for text in map(memory.details.get, indices.tolist())]
+    details = [decode_details(text) if text else None for text in map(memory.items.details.get, slots.tolist())]
     return [
         [entry and entry.image for entry in details],
         [entry.metadata if entry and entry.metadata != msgspec.Raw(b"null") else None for entry in details],
     ]
 
 
-def item_changes(memory: Memory, indices: Indices, first_new: int) -> list[ItemChange]:
+def item_changes(memory: Memory, slots: Indices) -> list[ItemChange]:
     changes: list[ItemChange] = []
-    for chunk, rows in _chunks(memory, indices, _CHUNK):
+    for chunk, rows in _chunks(memory, slots, _CHUNK):
         columns = _result_columns(memory, chunk, rows)
         views = map(ItemView, *columns, *_reason_columns(memory, chunk, rows), *_detail_columns(memory, chunk))
         items, confidences, gold = columns[0], columns[2], columns[7]
         states = [
             "gold" if known else _STATES[status] for known, status in zip(gold, rows["status"].tolist(), strict=True)
         ]
-        changes += map(ItemChange, items, map(_encode, views), (chunk >= first_new).tolist(), confidences, states)
+        changes += map(ItemChange, items, map(_encode, views), (rows["saved"] == 0).tolist(), confidences, states)
     return changes
 
 
-def item_views(memory: Memory, indices: Indices) -> list[ItemView]:
+def item_views(memory: Memory, slots: Indices) -> list[ItemView]:
     """Decoded from their JSON, so that they are just what the service shows."""
-    return [_decode_view(change.view or b"") for change in item_changes(memory, indices, 0)]
+    return [_decode_view(change.view or b"") for change in item_changes(memory, slots)]

@@ -6,7 +6,19 @@ from functools import partial
 import numpy as np
 
 from crowdtally.model.kernels import layout
-from crowdtally.model.kernels.layout import DONE, NEEDS_ROOM, NO_TIME, NONE, UPKEEP, Rows, State
+from crowdtally.model.kernels.layout import (
+    ARRIVAL_PAGE,
+    DONE,
+    ENTRY,
+    NEEDS_ARRIVALS,
+    NEEDS_ITEMS,
+    NEEDS_ROOM,
+    NO_TIME,
+    NONE,
+    UPKEEP,
+    Rows,
+    State,
+)
 from crowdtally.model.kernels.stream import GUESS, RESCORE, VOTE, WITHDRAW, run_stream
 from crowdtally.model.kernels.survey import seed_class
 from crowdtally.model.reading import alerts, profiles
@@ -19,21 +31,31 @@ from crowdtally.model.state.tables import Indices
 Caused = list[tuple[int, Event]]
 Step = Callable[[State, int], tuple[int, int]]  # a kernel, from where to start to why and where it stopped
 
+FETCHED_AHEAD = 1024  # items, when a revisit or a sweep reaches one that is not in memory
+NO_ENTRIES = np.zeros(0, ENTRY.dtype)
+
 
 def drive(memory: Memory, step: Step, start: int = 0) -> tuple[Caused, int]:
     """Resume a kernel until it is done. Return its events, and where it ended."""
     gathered = _Gathered(memory)
     while True:
         reason, start = step(memory.state, start)
-        memory.totals["pause"] = 0
-        if memory.totals["events"]:
+        memory.run["pause"] = 0
+        if memory.run["events"]:
             gathered.take_from_kernel()
         if reason == DONE:
             return gathered.events(), start
         if reason == NEEDS_ROOM:
             memory.make_room()
+        elif reason == NEEDS_ITEMS:
+            first = int(memory.run["wanted"])
+            memory.items.slots_of(np.arange(first, min(first + FETCHED_AHEAD, memory.schedule["items"])))
+        elif reason == NEEDS_ARRIVALS:
+            first = int(memory.run["wanted"]) // ARRIVAL_PAGE * ARRIVAL_PAGE
+            arrivals = np.arange(first, min(first + ARRIVAL_PAGE, memory.schedule["arrivals"]))
+            memory.items.slots_of(memory.items.arrivals.items_of(arrivals))
         elif reason == UPKEEP:
-            gathered.add(int(memory.totals["position"]), upkeep(memory).run_due())
+            gathered.add(int(memory.run["position"]), upkeep(memory).run_due())
 
 
 def apply(
@@ -43,25 +65,25 @@ def apply(
     annotators: Indices | int = NONE,
     labels: Indices | int = NONE,
     times: Indices | int = NO_TIME,
+    guessed: Rows = NO_ENTRIES,
 ) -> Caused:
     """Stream numbered inputs through the model."""
     if not len(items):
         return []
-    memory.totals["position"] = 0  # Gold may have left a revisit due, and its events count as the first input's.
+    memory.run["position"] = 0  # Gold may have left a revisit due, and its events count as the first input's.
     inputs = np.empty((4, len(items)), np.int64)
     inputs[0], inputs[1], inputs[2], inputs[3] = items, annotators, labels, times
     if operation in (VOTE, WITHDRAW, GUESS):
-        memory.reserve(memory.votes, int(memory.totals["vote_rows"]) + len(items))
-    if operation == GUESS:
-        memory.reserve(memory.guesses, int(memory.totals["guess_rows"]) + len(items))
-    return drive(memory, lambda state, start: run_stream(state, operation, inputs, start))[0]
+        memory.items.arrivals.reserve(len(items))
+        memory.items.reserve_ahead(len(items), len(guessed))
+    return drive(memory, lambda state, start: run_stream(state, operation, inputs, guessed, start))[0]
 
 
 def rescore_items(memory: Memory, items: Indices | list[int]) -> list[Event]:
     """Rescore items now. It is safe to call while another kernel is paused."""
-    position = memory.totals["position"]
+    position = memory.run["position"]
     caused = apply(memory, RESCORE, items)
-    memory.totals["position"] = position
+    memory.run["position"] = position
     return [event for _, event in caused]
 
 
@@ -84,10 +106,10 @@ def _announce(memory: Memory, class_id: int) -> list[Event]:
 
 
 def _events_of_kind(memory: Memory, kind: int, rows: Rows) -> Iterator[Event]:
-    items, labels = memory.item_names.spell(rows["subject"]), memory.spellings.spell(rows["label"])
+    items, labels = memory.items.ids.spell(rows["subject"]), memory.register.spellings.spell(rows["label"])
     confidences, votes = rounded(rows["confidence"]), rows["votes"].tolist()
     if kind == layout.LABEL_CHANGED:
-        return map(LabelChanged, items, labels, memory.spellings.spell(rows["previous"]), confidences, votes)
+        return map(LabelChanged, items, labels, memory.register.spellings.spell(rows["previous"]), confidences, votes)
     if kind == layout.ITEM_RETIRED:
         return map(
             ItemRetired, items, labels, confidences, votes, map(RETIRED_REASONS.__getitem__, rows["status"].tolist())

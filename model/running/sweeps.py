@@ -46,7 +46,7 @@ class Sweeps:
     def start(self, kind: str, annotator: int = NONE) -> Caused:
         """Queue a sweep, and take its first step if nothing is ahead of it."""
         queue = self._memory.working.sweeps
-        end = int(self._memory.totals["item_rows"])
+        end = int(self._memory.schedule["items"])
         for sweep in queue[1:]:
             if sweep.kind == kind and annotator == NONE:
                 sweep.end = end
@@ -55,10 +55,10 @@ class Sweeps:
         return self.step() if len(queue) == 1 else []
 
     def step(self) -> Caused:
-        totals, queue = self._memory.totals, self._memory.working.sweeps
-        totals["budget"], totals["position"] = STEP, 0
+        run, queue = self._memory.run, self._memory.working.sweeps
+        run["budget"], run["position"] = STEP, 0
         caused: Caused = []
-        while queue and totals["budget"] > 0:
+        while queue and run["budget"] > 0:
             caused += self._advance(queue[0])
             if queue[0].passes_done == len(queue[0].passes):
                 self._finish(queue.pop(0))
@@ -66,9 +66,9 @@ class Sweeps:
 
     def _advance(self, sweep: Sweep) -> Caused:
         memory, mode = self._memory, sweep.passes[sweep.passes_done]
-        memory.totals["moved"] = sweep.moved
+        memory.run["moved"] = sweep.moved
         caused, sweep.cursor = drive(memory, lambda state, start: run_pass(state, mode, start, sweep.end), sweep.cursor)
-        sweep.moved = int(memory.totals["moved"])
+        sweep.moved = int(memory.run["moved"])
         if sweep.cursor == sweep.end:
             converged = mode == REFIT and sweep.moved <= CONVERGED * ONE * sweep.end
             if mode == REFIT and sweep.passes_done < LEARNING_PASSES:
@@ -86,5 +86,5 @@ class Sweeps:
             self._vocabulary.forget_unused()
             classes.link_classes(self._memory)
         elif sweep.kind == "anonymise":
-            self._memory.annotators.rows["renamed"][sweep.annotator] -= 1
-            self._memory.annotators.touch(sweep.annotator)
+            self._memory.register.annotators.rows["renamed"][sweep.annotator] -= 1
+            self._memory.register.annotators.touched.add(sweep.annotator)

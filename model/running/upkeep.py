@@ -30,12 +30,12 @@ class Upkeep:
         self._memory, self._seed, self._rescore = memory, seed, rescore
 
     def run_due(self) -> list[Event]:
-        totals, due = self._memory.totals, self._memory.working.due
-        clock, items = int(totals["clock"]), max(int(totals["item_rows"]), 1)
+        schedule, due = self._memory.schedule, self._memory.working.due
+        clock, items = int(schedule["clock"]), max(int(schedule["items"]), 1)
         votes_an_item = min(max(clock / items, 4), 64)
         search_wait = max(16 * votes_an_item, clock / 40) * novelty.window_of(self._memory) / novelty.WINDOWS[0]
         chores: dict[str, tuple[Callable[[], list[Event] | None], float]] = {
-            "classes": (lambda: classes.upkeep(self._memory), min(max(16, clock / 8), max(8192, totals["class_rows"]))),
+            "classes": (lambda: classes.upkeep(self._memory), min(max(16, clock / 8), max(8192, schedule["classes"]))),
             "novelty": (self._look_for_novelty, min(search_wait, 4096 * votes_an_item)),
             "review": (self.review_classes, min(max(1024, clock / 3), 500_000)),
             "calibration": (lambda: calibration.calibrate(self._memory), min(max(64, clock / 8), max(65_536, items))),
@@ -45,15 +45,15 @@ class Upkeep:
             if clock >= due.get(name, 0):
                 events += chore() or []
                 due[name] = clock + int(wait)
-        totals["upkeep_at"] = min(due.values())
+        schedule["upkeep_at"] = min(due.values())
         return events
 
     def _open(self, items: Indices, shares: Rows, passes: int, **fields: int) -> tuple[int, list[Event]]:
         """Make a class of these shares of items. The rest join it as they are revisited."""
         memory, seeded = self._memory, shares >= LEAST_SEEDED_SHARE
-        class_id = int(memory.totals["class_rows"])
-        memory.reserve(memory.classes, class_id + 1)
-        memory.totals["class_rows"] += 1
+        class_id = int(memory.schedule["classes"])
+        memory.reserve_classes(1)
+        memory.schedule["classes"] += 1
         classes.set_class(memory, class_id, status=OPENED, announced=1, **fields)
         self._seed(class_id, items[seeded], shares[seeded])
         self._relink()
@@ -74,7 +74,7 @@ class Upkeep:
         pattern = novelty.find_pattern(memory)
         if pattern is None:
             return []
-        born = int(memory.items.rows["last_vote"][pattern.items].min())
+        born = int(memory.items.rows["latest"][pattern.items].min())
         class_id, events = self._open(pattern.items, pattern.verdict.shares, PASSES_AFTER_BIRTH, novel=1, born=born)
         surest = pattern.items[np.argsort(-pattern.verdict.shares, kind="stable")]
         members = surest[memory.items.rows["classes"][surest, 0] == class_id]
@@ -90,10 +90,11 @@ class Upkeep:
     def review_classes(self) -> list[Event]:
         """Merge one class that the evidence no longer keeps apart, or else split one."""
         memory = self._memory
-        rows, first = classes.class_rows(memory), memory.labels.rows["first_class"]
+        rows, first = classes.class_rows(memory), memory.register.labels.rows["first_class"]
         unlabelled, opened = rows["label"] == NONE, rows["status"] == OPENED
         extra = unlabelled | (first[rows["label"]] != np.arange(len(rows)))
-        large = ~unlabelled & (rows["members"] >= max(splitting.LEAST_MEMBERS, rows["members"].sum() / 40))
+        members = classes.class_counts(memory)["members"]
+        large = ~unlabelled & (members >= max(splitting.LEAST_MEMBERS, members.sum() / 40))
         doubtful = self._in_turn(np.flatnonzero(extra & (opened | (rows["status"] == PROPOSED))))
         divisible = self._in_turn(np.flatnonzero(large & opened))
         if not doubtful and not divisible:

@@ -6,10 +6,11 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from crowdtally.model.kernels.layout import OPENED, Row
+from crowdtally.model.kernels.layout import NONE, OPENED
 from crowdtally.model.reading import profiles, rendering
 from crowdtally.model.saving.records import Saver
-from crowdtally.model.schema.views import Changes, ItemChange, Summary
+from crowdtally.model.schema.views import Changes, ItemChange, Listing, Summary
+from crowdtally.model.state.items import shown_classes
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices, Table
 
@@ -25,23 +26,25 @@ _encode = msgspec.json.Encoder().encode
 class Backlog:
     """A table's outdated views, rendered in rounds. While one round lasts, the kernels' list gathers the next."""
 
-    def __init__(self, table: Table, totals: Row, head: str) -> None:
-        self._table, self._totals, self._head = table, totals, head
+    def __init__(self, memory: Memory, table: Table, head: str) -> None:
+        self._memory, self._table, self._head = memory, table, head
         self._urgent: dict[int, None] = {}
-        self._collect()
-        self._round = np.arange(table.saved)
-
-    def _collect(self) -> Indices:
-        head, self._totals[self._head] = int(self._totals[self._head]), 0
-        return self._table.collect("stale", head)[::-1]
+        self._round = np.empty(0, np.int64)
+        self._all = 0
 
     def hurry(self, indices: Iterable[int]) -> None:
         """Render these ahead of the round: somebody is waiting to see them."""
         self._urgent.update(dict.fromkeys(indices))
 
+    def outdate_all(self, count: int) -> None:
+        """The next round takes the first ``count`` rows."""
+        self._all = count
+
     def __len__(self) -> int:
         if not len(self._round):
-            self._round = self._collect()
+            stale = self._table.collect("stale", self._memory.take_list(self._head))[::-1]
+            self._round = np.union1d(stale, np.arange(self._all)) if self._all else stale
+            self._all = 0
         return len(self._urgent) + len(self._round)
 
     def take(self, most: int) -> list[int]:
@@ -55,46 +58,82 @@ class Backlog:
 
 
 class Publisher:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-        self._saver = Saver(memory)
-        self.classes = Backlog(memory.classes, memory.totals, "stale_classes")
-        self.annotators = Backlog(memory.annotators, memory.totals, "stale_annotators")
-        rows = memory.classes.rows
-        self._shown = set(np.flatnonzero(rows["status"] == OPENED).tolist())
+    """After a load every class's and annotator's view counts as outdated, since the backlog is not stored."""
 
-    def _hurry_news(self, changed: dict[str, Indices], first_new_annotator: int) -> None:
+    def __init__(self, memory: Memory, saver: Saver) -> None:
+        self._memory, self._saver = memory, saver
+        self.classes = Backlog(memory, memory.statistics.classes, "stale_classes")
+        self.annotators = Backlog(memory, memory.statistics.annotators, "stale_annotators")
+        self._shown = set(np.flatnonzero(memory.register.classes.rows["status"] == OPENED).tolist())
+        self._backdrop: profiles.Backdrop | None = None
+        self._follow_backdrop()
+
+    @property
+    def pending(self) -> int:
+        return len(self.classes) + len(self.annotators) + self._saver.behind
+
+    def _follow_backdrop(self) -> None:
+        memory, before = self._memory, self._backdrop
+        now = self._backdrop = profiles.backdrop(memory)
+        if before is None or before.weights != now.weights:
+            self.classes.outdate_all(int(memory.schedule["classes"]))
+        if before is None or before.crowd != now.crowd:
+            self.annotators.outdate_all(len(memory.register.annotator_names.texts))
+
+    def _hurry_news(self) -> None:
         """Classes that have opened or closed, and new annotators that no vote has put on the kernels' list."""
-        if "classes" in changed:
-            opened = self._memory.classes.rows["status"][changed["classes"]] == OPENED
-            pairs = zip(changed["classes"].tolist(), opened.tolist(), strict=True)
-            news = [class_id for class_id, is_open in pairs if is_open != (class_id in self._shown)]
-            self._shown.symmetric_difference_update(news)
-            self.classes.hurry(news)
-        if "annotators" in changed:
-            new = changed["annotators"][changed["annotators"] >= first_new_annotator]
-            self.annotators.hurry(new[self._memory.annotators.rows["votes"][new] == 0].tolist())
+        memory, names = self._memory, self._memory.register.annotator_names
+        table = memory.register.classes
+        changed = table.take_touched(memory.take_list("touched_classes"))
+        table.touched.update(changed.tolist())  # They have still to be saved.
+        pairs = zip(changed.tolist(), (table.rows["status"][changed] == OPENED).tolist(), strict=True)
+        news = [class_id for class_id, is_open in pairs if is_open != (class_id in self._shown)]
+        self._shown.symmetric_difference_update(news)
+        self.classes.hurry(news)
+        new = np.arange(names.saved, len(names.texts))
+        self.annotators.hurry(new[memory.statistics.annotators.rows["votes"][new] == 0].tolist())
+
+    def _listings(self, slots: Indices) -> list[Listing]:
+        """Where the store's lists by label and by class have to change."""
+        items, spellings = self._memory.items, self._memory.register.spellings
+
+        def spelled(label: int) -> tuple[str, ...]:
+            return () if label == NONE else (spellings.former.get(label) or spellings.texts[label],)
+
+        listings = [Listing(item, spelled(row["listed_label"]), (), None) for item, row in items.gone]
+        rows = items.table.copy(slots)
+        class_ids = shown_classes(rows)
+        moved = (rows["label"] != rows["listed_label"]) | (class_ids != rows["listed_class"])
+        columns = (column[moved].tolist() for column in (rows["listed_label"], rows["label"], class_ids))
+        for item, before, label, class_id in zip(items.ids.spell(slots[moved]), *columns, strict=True):
+            listings.append(Listing(item, spelled(before), spelled(label), None if class_id == NONE else class_id))
+        items.rows["listed_label"][slots], items.rows["listed_class"][slots] = rows["label"], class_ids
+        return listings
 
     def take(self, summary: Summary) -> Changes:
-        memory = self._memory
-        first_new_item, first_new_annotator = memory.items.saved, memory.annotators.saved
-        records, changed = self._saver.take()
-        self._hurry_news(changed, first_new_annotator)
-        items = [ItemChange(item, None, False, 0.0, "open") for item in memory.gone_items]
-        if "items" in changed:
-            items += rendering.item_changes(memory, changed["items"], first_new_item)
-        annotators: dict[str, bytes | None] = dict.fromkeys(memory.gone_annotators)
-        memory.gone_items.clear()
-        memory.gone_annotators.clear()
+        memory, items, register = self._memory, self._memory.items, self._memory.register
+        self._hurry_news()
+        self._follow_backdrop()
+        saved = self._saver.take()
+        outdated = saved.slots[items.rows["outdated"][saved.slots] != 0]
+        changes = [ItemChange(item, None, False, 0.0, "open") for item, _ in items.gone]
+        changes += rendering.item_changes(memory, outdated)
+        listings = self._listings(outdated)
+        annotators: dict[str, bytes | None] = dict.fromkeys(register.annotator_names.former.values())
+        items.commits += 1
+        rows = items.rows
+        rows["outdated"][saved.slots], rows["saved"][saved.slots], rows["used"][saved.slots] = 0, 1, items.commits
+        for done in (items.gone, register.annotator_names.former, register.spellings.former):
+            done.clear()
 
-        most = LEAST_VIEWS + len(items) // ITEMS_FOR_A_VIEW if items else IDLE_VIEWS
+        most = LEAST_VIEWS + len(changes) // ITEMS_FOR_A_VIEW if changes else IDLE_VIEWS
         for index in self.annotators.take(most):
-            name = memory.annotator_names.texts[index]
+            name = register.annotator_names.texts[index]
             if name is not None:
                 annotators[name] = _encode(profiles.annotator_view(memory, index))
         classes: dict[int, bytes | None] = {}
         for class_id in self.classes.take(most):
-            row = memory.classes.rows[class_id]
+            row = register.classes.rows[class_id]
             if row["announced"]:
                 classes[class_id] = _encode(profiles.class_view(memory, class_id)) if row["status"] == OPENED else None
-        return Changes(records, items, classes, annotators, summary)
+        return Changes(saved.records, saved.item_records, changes, listings, classes, annotators, summary)

@@ -1,181 +1,268 @@
-"""The model as records for a key-value store: facts and working state only, since every sum is rebuilt on load.
+"""The model as records for a key-value store. These are read whole when a project is loaded:
 
 ==============================  ===============================================================================
-``format``                      JSON: the format's version, the hash key, and each table's stored fields
+``format``                      JSON: the format's version, and the hash key
 ``settings``, ``working``       JSON
-``totals``                      one row
-``items/N``, ``votes/N``, ...   a page of rows, little-endian, with the fields that ``format`` lists
-``item_names/N``, ...           a page of names, as a JSON array
-``details/N``                   an item's image and metadata, as JSON
+``totals``                      MessagePack: the schedule, the project's and its questions' sums, and what to expect
+``cells/N``, ...                a page of entries, for each part in ``pages.paged_parts``
+``journal/N/PART``              entries that are newer than their pages
+``spellings/N``, ...            a page of names, as a JSON array
 ``forgotten/HASH``              who an erased or anonymised name now is, in decimal
 ==============================  ===============================================================================
+
+The *item records* are fetched when they are needed: see ``state.items`` and ``state.arrivals``.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from crowdtally.model.kernels.layout import NONE, OPEN, TOTALS, Layout, Rows
-from crowdtally.model.kernels.passes import count_all, relink
-from crowdtally.model.running.driver import drive
+from crowdtally.model.kernels import layout
+from crowdtally.model.kernels.layout import NONE, Layout, Row
+from crowdtally.model.saving.journal import Journal, Records
+from crowdtally.model.saving.pages import paged_parts
 from crowdtally.model.schema.settings import Settings
 from crowdtally.model.state import classes
+from crowdtally.model.state.arrivals import Read, damaged
+from crowdtally.model.state.items import DETAILS_PREFIX, ITEM_PREFIX, ORDER_PAGE, chunk_key, further_chunks, order_key
 from crowdtally.model.state.memory import Memory, Working
 from crowdtally.model.state.tables import Indices, Names, Table
 
-FORMAT = 1
-Fields = list[tuple[str, str]]
+FORMAT = 2
+ITEM_KINDS = frozenset({"item", "more", "about", "order", "arrivals"})
+
+Kinds = defaultdict[str, dict[str, bytes]]
+"""Records by the part of their key before the first slash, and then by the rest."""
 
 _encode = msgspec.json.Encoder().encode
 
 
-class _Version(msgspec.Struct):
+class _Format(msgspec.Struct):
     version: int
+    key: bytes = b""
 
 
-class _Format(_Version):
-    key: bytes
-    fields: dict[str, Fields]
+class _Totals(msgspec.Struct, array_like=True):
+    schedule: bytes
+    totals: bytes
+    questions: bytes
+    question_counts: bytes
+    annotators: int
+    spellings: int
+    forgotten: int
+    paged: int
+
+
+class Saved(NamedTuple):
+    records: Records
+    item_records: Records
+    slots: Indices  # of the items whose records changed
+
+
+def _stored(row: Row, of: Layout) -> bytes:
+    stored: bytes = row.tobytes()[: of.stored.itemsize]
+    return stored
+
+
+def _stored_rows(table: Table, count: int) -> bytes:
+    return table.words[:count, : len(table.layout.blank_words)].tobytes()
+
+
+def _row(stored: bytes, of: Layout) -> Row:
+    row = of.blank.copy()
+    row.view(np.uint8)[: of.stored.itemsize] = np.frombuffer(stored, np.uint8)
+    return row[0]
+
+
+def _names(memory: Memory) -> dict[str, Names]:
+    return {"annotator_names": memory.register.annotator_names, "spellings": memory.register.spellings}
+
+
+def _small(memory: Memory, paged: int) -> dict[str, bytes]:
+    register, statistics = memory.register, memory.statistics
+    totals = _Totals(
+        _stored(memory.schedule, layout.SCHEDULE),
+        _stored(statistics.totals, layout.TOTALS),
+        _stored_rows(register.questions, 1),
+        _stored_rows(statistics.questions, 1),
+        len(register.annotator_names.texts),
+        len(register.spellings.texts),
+        len(register.forgotten),
+        paged,
+    )
+    return {"totals": msgspec.msgpack.encode(totals), "working": _encode(memory.working)}
+
+
+def _head(memory: Memory) -> dict[str, bytes]:
+    return {"format": _encode(_Format(FORMAT, memory.key)), "settings": _encode(memory.settings)}
+
+
+def _item_records(memory: Memory, slots: Indices, *, whole: bool) -> Iterator[tuple[str, bytes]]:
+    """These items' records. Of a busy item's further ones, only those that changed unless ``whole``."""
+    items, rows = memory.items, memory.items.rows
+    keys = [ITEM_PREFIX + item for item in items.ids.spell(slots)]
+    yield from zip(keys, items.pack(slots, np.zeros(len(slots), np.int64)), strict=True)
+    for slot in slots[rows["places"][slots] > layout.CHUNK].tolist():
+        row = rows[slot]
+        chunks = further_chunks(row["places"]) if whole else range(max(row["first_chunk"], 1), row["last_chunk"] + 1)
+        keys = [chunk_key(row["number"], chunk) for chunk in chunks]
+        yield from zip(keys, items.pack(np.full(len(chunks), slot), np.array(chunks, np.int64)), strict=True)
+
+
+def dump(memory: Memory) -> dict[str, bytes]:
+    """Every record of both kinds. It does not change what the next save writes."""
+    items, slots = memory.items, memory.items.in_order()
+    records = {f"{name}/{number}": page for (name, number), page in Journal(paged_parts(memory)).everything()}
+    records |= _small(memory, len(records)) | _head(memory)
+    for kind, names in _names(memory).items():
+        records |= {f"{kind}/{page}": _encode(names.page(page)) for page in range(-(-len(names.texts) // Names.PAGE))}
+    records |= {f"forgotten/{key}": b"%d" % index for key, index in memory.register.forgotten.items()}
+    records.update(_item_records(memory, slots, whole=True))
+    records |= {DETAILS_PREFIX + items.ids.texts[slot]: details for slot, details in items.details.items()}
+    ids = items.ids.spell(items.slots.rows["place"][: memory.schedule["items"]])
+    for start in range(0, len(ids), ORDER_PAGE):
+        if any(item is not None for item in ids[start : start + ORDER_PAGE]):
+            records[order_key(start // ORDER_PAGE)] = _encode(ids[start : start + ORDER_PAGE])
+    return records | dict(items.arrivals.records(0))
 
 
 class Saver:
-    """Finds the records that differ from what the store holds."""
+    """Finds the records that differ from what the store holds. ``outdated`` are those of an earlier format."""
 
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, memory: Memory, journal: Journal | None = None, outdated: Iterable[str] = ()) -> None:
+        self._memory, self._journal, self._outdated = memory, journal, list(outdated)
         self._settings: Settings | None = None
         self._small: dict[str, bytes] = {}
 
-    def take(self) -> tuple[dict[str, bytes | None], dict[str, Indices]]:
-        """Return the changed records, and the changed rows of each table that has any."""
-        memory, totals = self._memory, self._memory.totals
-        records: dict[str, bytes | None] = {}
-        small = {"totals": memory.state.totals.tobytes()[: TOTALS.stored_size], "working": _encode(memory.working)}
+    @property
+    def behind(self) -> bool:
+        """Whether a save would write something although nothing has changed."""
+        return bool(self._outdated) or (self._journal is not None and self._journal.behind)
+
+    def take(self) -> Saved:
+        memory, register = self._memory, self._memory.register
+        records: Records = dict.fromkeys(self._outdated)
+        self._outdated.clear()
+        if self._journal is None:
+            self._journal = Journal(paged_parts(memory))
+            records |= self._journal.start()
+        else:
+            records |= self._journal.take()
+        small = _small(memory, self._journal.stored)
         if memory.settings is not self._settings:
-            fields = {name: table.layout.stored for name, table in memory.tables().items()}
-            small["format"] = _encode(_Format(FORMAT, memory.key, {**fields, "totals": TOTALS.stored}))
-            small["settings"], self._settings = _encode(memory.settings), memory.settings
+            small, self._settings = small | _head(memory), memory.settings
         records.update((key, value) for key, value in small.items() if value != self._small.get(key))
         self._small.update(small)
+        for kind, names in _names(memory).items():
+            records |= {f"{kind}/{page}": _encode(names.page(page)) for page in names.take_pages()}
+        records |= {f"forgotten/{key}": b"%d" % register.forgotten[key] for key in register.changed_forgotten}
+        register.changed_forgotten.clear()
+        return Saved(records, *self._take_items())
 
-        changed: dict[str, Indices] = {}
-        counts = memory.row_counts()
-        for name, table in memory.tables().items():
-            head, field = 0, f"touched_{name}"
-            if field in TOTALS.dtype.fields:  # type: ignore[operator]
-                head, totals[field] = int(totals[field]), 0
-            if head or table.has_changes(counts[name]):
-                changed[name] = table.take_changed(counts[name], head)
-                records.update({f"{name}/{number}": page for number, page in table.pages(changed[name])})
-        for name, names in memory.names().items():
-            records.update({f"{name}/{number}": _encode(texts) for number, texts in names.take_pages()})
-        records.update({f"details/{index}": memory.details.get(index) for index in sorted(memory.changed_details)})
-        records.update({f"forgotten/{key}": b"%d" % memory.forgotten[key] for key in sorted(memory.changed_forgotten)})
-        memory.changed_details.clear()
-        memory.changed_forgotten.clear()
-        return records, changed
-
-
-class _Pages:
-    """A table's pages as they arrive, in one buffer, which goes back to the system whole."""
-
-    def __init__(self) -> None:
-        self.numbers: list[int] = []
-        self.buffer = bytearray()
+    def _take_items(self) -> tuple[Records, Indices]:
+        items = self._memory.items
+        records: Records = {}
+        for item, row in items.gone:
+            records[ITEM_PREFIX + item] = None
+            records.update(dict.fromkeys([DETAILS_PREFIX + item] if row["detailed"] else ()))
+            records.update(dict.fromkeys(chunk_key(row["number"], chunk) for chunk in further_chunks(row["places"])))
+        slots = items.table.take_touched(self._memory.take_list("touched_items"))
+        slots = slots[items.rows["number"][slots] != NONE]
+        records.update(_item_records(self._memory, slots, whole=False))
+        records.update((DETAILS_PREFIX + items.ids.texts[slot], items.details[slot]) for slot in items.changed_details)
+        records.update(items.order_changes())
+        records.update(items.arrivals.records(items.arrivals.saved))
+        items.arrivals.saved = int(self._memory.schedule["arrivals"])
+        items.changed_details.clear()
+        items.rows["first_chunk"][slots] = items.rows["last_chunk"][slots] = 0
+        return records, slots
 
 
-def _damaged(what: str) -> ValueError:
-    return ValueError(f"the model's stored records are incomplete or damaged: {what}")
+def sort_records(records: Iterable[tuple[str, bytes]]) -> tuple[Kinds, dict[str, bytes]]:
+    """Part the records that are read whole from the item records."""
+    kinds: Kinds = defaultdict(dict)
+    item_records = {}
+    for key, value in records:
+        kind, _, rest = key.partition("/")
+        if kind in ITEM_KINDS:
+            item_records[key] = value
+        else:
+            kinds[kind][rest] = value
+    return kinds, item_records
 
 
-def _converted(stored: bytes | bytearray, fields: Fields, layout: Layout) -> Rows:
-    """The stored bytes of each row, in this release's layout. A field that they lack is blank."""
-    if fields == layout.stored:
-        return np.frombuffer(stored, np.uint8).reshape(-1, layout.stored_size)
-    old = np.frombuffer(stored, np.dtype(fields))
-    rows = np.repeat(layout.blank, len(old))
-    for name in dict(fields).keys() & dict(layout.stored).keys():
-        rows[name] = old[name]
-    return rows.view(np.uint8).reshape(-1, layout.dtype.itemsize)[:, : layout.stored_size]
+def version_of(kinds: Kinds) -> int:
+    try:
+        version = msgspec.json.decode(kinds["format"][""], type=_Format).version
+    except (KeyError, msgspec.DecodeError):
+        raise damaged("format") from None
+    if version > FORMAT:
+        raise ValueError(f"the model was stored in format {version}, and this release reads up to format {FORMAT}")
+    return version
 
 
-def _load_names(name: str, names: Names, pages: dict[int, bytes]) -> None:
+def reader_of(item_records: dict[str, bytes]) -> Read:
+    """Stands in for a store. An item that is never evicted is read once, so its record is let go of then."""
+
+    def read(keys: Sequence[str]) -> list[bytes | None]:
+        return [item_records.pop(key, None) for key in keys]
+
+    return read
+
+
+def load_whole(kinds: Kinds, item_records: dict[str, bytes]) -> tuple[Memory, Saver]:
+    """Load a project that has no store to fetch from."""
+    count = sum(key.startswith(ITEM_PREFIX) for key in item_records)
+    memory, saver = load(kinds, reader_of(item_records))
+    if count != memory.statistics.totals["items"]:
+        raise damaged("an item's record is missing")
+    return memory, saver
+
+
+def load_names(kind: str, pages: dict[str, bytes]) -> list[str | None]:
     texts: list[str | None] = []
     for number in range(len(pages)):
-        if number not in pages or len(texts) != number * Names.PAGE:
-            raise _damaged(name)
-        texts += msgspec.json.decode(pages.pop(number), type=list[str | None])
-    names.load(texts)
+        if str(number) not in pages or len(texts) != number * Names.PAGE:
+            raise damaged(kind)
+        texts += msgspec.json.decode(pages[str(number)], type=list[str | None])
+    return texts
 
 
-def _load_table(memory: Memory, name: str, table: Table, pages: _Pages, fields: Fields) -> None:
-    count, page_rows = memory.row_counts()[name], table.page_rows
-    complete = sorted(pages.numbers) == list(range(-(-count // page_rows)))
-    if not complete or len(pages.buffer) != len(pages.numbers) * page_rows * np.dtype(fields).itemsize:
-        raise _damaged(name)
-    memory.reserve(table, count)
-    size = table.layout.stored_size
-    paged = table.bytes.reshape(-1, page_rows, table.layout.dtype.itemsize)
-    paged[pages.numbers, :, :size] = _converted(pages.buffer, fields, table.layout).reshape(-1, page_rows, size)
-    table.saved = count
-    if fields != table.layout.stored:  # The next save describes the new layout, so it has to rewrite every page.
-        for index in range(0, count, page_rows):
-            table.touch(index)
+def _load_rows(table: Table, stored: bytes) -> None:
+    words = np.frombuffer(stored, np.int32).reshape(-1, len(table.layout.blank_words))
+    table.reserve(len(words))
+    table.words[: len(words), : words.shape[1]] = words
 
 
-def load(records: Iterable[tuple[str, bytes]], key: bytes) -> Memory:
-    """The inverse of saving. ``key`` serves only where there are no records."""
-    memory = Memory(key)
-    tables = {name: _Pages() for name in memory.tables()}
-    others: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
-    for record, value in records:
-        kind, _, number = record.partition("/")
-        if kind in tables and number.isdecimal():
-            tables[kind].numbers.append(int(number))
-            tables[kind].buffer += value
-        else:
-            others[kind][number] = value
-    if not others and not any(pages.numbers for pages in tables.values()):
-        return memory
+def load(kinds: Kinds, read: Read) -> tuple[Memory, Saver]:
+    """The inverse of saving. It reads no item."""
     try:
-        version = msgspec.json.decode(others["format"][""], type=_Version).version
-        if version > FORMAT:
-            raise ValueError(f"the model was stored in format {version}, and this release reads up to format {FORMAT}")
-        _load_parts(memory, tables, others)
+        totals = msgspec.msgpack.decode(kinds["totals"][""], type=_Totals)
+        key = msgspec.json.decode(kinds["format"][""], type=_Format).key
+        memory = Memory(key, read, _row(totals.schedule, layout.SCHEDULE))
+        memory.settings = msgspec.json.decode(kinds["settings"][""], type=Settings)
+        memory.working = msgspec.json.decode(kinds["working"][""], type=Working)
+        for kind, names in _names(memory).items():
+            names.load(load_names(kind, kinds[kind]))
     except (KeyError, msgspec.DecodeError) as error:
-        raise _damaged(repr(error)) from None
-    _rebuild_sums(memory)
-    return memory
-
-
-def _load_parts(memory: Memory, tables: dict[str, _Pages], others: dict[str, dict[str, bytes]]) -> None:
-    stored = msgspec.json.decode(others["format"][""], type=_Format)
-    memory.key = stored.key
-    memory.settings = msgspec.json.decode(others["settings"][""], type=Settings)
-    memory.working = msgspec.json.decode(others["working"][""], type=Working)
-    totals = _converted(others["totals"][""], stored.fields["totals"], TOTALS)
-    memory.state.totals.view(np.uint8)[: TOTALS.stored_size] = totals[0]
-    memory.details = {int(index): value for index, value in others["details"].items()}
-    memory.forgotten = {digest: int(value) for digest, value in others["forgotten"].items()}
-    for name, names in memory.names().items():
-        _load_names(name, names, {int(number): page for number, page in others[name].items()})
-    if len(memory.item_names.texts) != memory.totals["item_rows"]:
-        raise _damaged("item_names")
-    for name, table in memory.tables().items():
-        _load_table(memory, name, table, tables.pop(name), stored.fields[name])
-
-
-def _rebuild_sums(memory: Memory) -> None:
-    counts, totals = memory.row_counts(), memory.totals
-    items, votes = memory.items.rows[: counts["items"]], memory.votes.rows[: counts["votes"]]
-    # Kernels check no bounds, so a lost last page of names must not get as far as them.
-    if len(votes) and (votes["annotator"].max() >= counts["annotators"] or votes["last"].max() >= counts["labels"]):
-        raise _damaged("names")
-    totals["gold"] = np.count_nonzero(items["gold"] != NONE)
-    totals["statuses"] = np.bincount(items["status"], minlength=len(totals["statuses"]))
-    totals["statuses"][OPEN] = 0
+        raise damaged(repr(error)) from None
+    register, statistics = memory.register, memory.statistics
+    register.forgotten = {digest: int(value) for digest, value in kinds["forgotten"].items()}
+    # Kernels check no bounds, so a lost page must not get as far as them.
+    found = len(register.annotator_names.texts), len(register.spellings.texts), len(register.forgotten)
+    if found != (totals.annotators, totals.spellings, totals.forgotten):
+        raise damaged("names")
+    statistics.totals = _row(totals.totals, layout.TOTALS)
+    _load_rows(register.questions, totals.questions)
+    _load_rows(statistics.questions, totals.question_counts)
+    memory.reserve_names()
+    memory.reserve_classes(0)
+    journal = Journal(paged_parts(memory))
+    journal.load(kinds)
+    if journal.stored != totals.paged:
+        raise damaged("a page of the statistics")
     classes.link_classes(memory)
-    drive(memory, relink)
-    drive(memory, count_all)
+    return memory, Saver(memory, journal)

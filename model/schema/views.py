@@ -71,6 +71,12 @@ class ClassView(msgspec.Struct, frozen=True):
     examples: list[str]
 
 
+class ClassSize(msgspec.Struct, frozen=True):
+    class_id: int
+    label: str | None
+    items: int
+
+
 class Confusion(msgspec.Struct, frozen=True):
     """On items of a class (named ``label``), an annotator said ``voted``: ``count`` times, a ``rate`` of them."""
 
@@ -134,14 +140,26 @@ class ItemChange(msgspec.Struct, frozen=True, gc=False):
     state: ItemState
 
 
+class Listing(msgspec.Struct, frozen=True, gc=False):
+    """An item has left the lists of the labels ``before``, and is now on those of ``labels`` and of ``class_id``."""
+
+    item: str
+    before: tuple[str, ...]
+    labels: tuple[str, ...]
+    class_id: int | None
+
+
 class Changes(msgspec.Struct, frozen=True):
     """What to commit. None deletes a record or a view.
 
-    ``items`` is in order: an id that was deleted and then used again stands twice, its deletion first.
+    ``records`` are given whole to ``restore``, and ``item_records`` when they are asked for.
+    ``items`` and ``listings`` are in order: an id that was deleted and then used again stands twice, deleted first.
     """
 
     records: dict[str, bytes | None]
+    item_records: dict[str, bytes | None]
     items: list[ItemChange]
+    listings: list[Listing]
     classes: dict[int, bytes | None]
     annotators: dict[str, bytes | None]
     summary: Summary

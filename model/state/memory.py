@@ -1,23 +1,21 @@
-"""Everything that a project's model holds, and the growth of the arrays that its kernels work on."""
-
-from collections.abc import Sequence
+"""One project's statistics, item records and register, put together as the state that kernels work on."""
 
 import msgspec
 import numpy as np
 
 from crowdtally.model.kernels import layout
-from crowdtally.model.kernels.cells import rehash
 from crowdtally.model.kernels.layout import Row, Rows, State
 from crowdtally.model.schema.settings import Settings
-from crowdtally.model.state.tables import Indices, Names, Table
+from crowdtally.model.state.arrivals import Read
+from crowdtally.model.state.items import ItemRecords
+from crowdtally.model.state.register import Register
+from crowdtally.model.state.statistics import Statistics
 
-# A table's load just after a rehash, and at the next. A small one is kept emptier, which makes probing cheaper.
-SMALL_LOADS, LARGE_LOADS, SMALL_CELLS = (0.15, 0.35), (0.22, 0.6), 5_000
 MOST_BUFFERED_EVENTS = 4096
 
 
 class Sweep(msgspec.Struct):
-    """Passes over the items before ``end``, and how far they have come."""
+    """Passes over the items whose numbers are below ``end``, and how far they have come."""
 
     kind: str
     passes: list[int]
@@ -39,88 +37,63 @@ class Working(msgspec.Struct):
 
 
 class Memory:
-    """Plain data. ``records`` saves and loads it, and the other modules give it meaning."""
+    """``key`` keys the hashes that forgotten names leave. ``schedule`` is given for a project that is being loaded."""
 
-    def __init__(self, key: bytes) -> None:
+    def __init__(self, key: bytes, read: Read = lambda keys: [None] * len(keys), schedule: Row = None) -> None:
         self.key = key
         self.settings = Settings()
         self.reports_items = True  # whether events about items are worth making; it is not saved
         self.working = Working()
+        self.schedule: Row = layout.SCHEDULE.new() if schedule is None else schedule
+        self.options, self.run = layout.OPTIONS.new(), layout.RUN.new()
 
-        self.item_names, self.annotator_names, self.spellings = Names(), Names(), Names()
-        self.details: dict[int, bytes] = {}  # an item's image and metadata, as JSON
-        self.forgotten: dict[str, int] = {}  # the keyed hash of a name: who it now is, or NONE if erased
+        self._state: list[State] = []  # empty once any of its arrays has been replaced
+        self.statistics = Statistics(self._state.clear)
+        self.register = Register(self._state.clear)
+        self.items = ItemRecords(self.statistics, self.schedule, read, self._state.clear)
+        self._events = np.zeros(16, layout.EVENT)
+        self._work = np.zeros(1, layout.WORK)[0]
 
-        # A page is what one change rewrites, so it is smallest where changes are scattered.
-        self.items = Table(layout.ITEM, page_rows=4)
-        self.votes = Table(layout.VOTE, page_rows=32)
-        self.guesses = Table(layout.GUESS, page_rows=16)
-        self.annotators = Table(layout.ANNOTATOR, page_rows=64)
-        self.labels = Table(layout.LABEL, page_rows=32)
-        self.classes = Table(layout.CLASS, page_rows=8)
+    @property
+    def state(self) -> State:
+        """It is valid until a table grows, which fetching an item may cause."""
+        if not self._state:
+            parts = self.statistics.arrays(), self.items.arrays(), self.register.arrays()
+            self._state.append(State(*parts, self.options, self.schedule, self.run, self._events, self._work))
+        return self._state[0]
 
-        # What the next save has to do beside the tables. Only what the store already holds is ever listed as gone.
-        self.changed_details: set[int] = set()
-        self.changed_forgotten: set[str] = set()
-        self.gone_items: list[str] = []
-        self.gone_annotators: list[str] = []
+    def set_rules(self, rules: Rows) -> None:
+        self.register.rules = rules
+        self._state.clear()
 
-        totals = layout.TOTALS.blank.copy()
-        self.totals: Row = totals[0]
-        self.state = State(
-            totals=totals,
-            cells=np.zeros(1, layout.CELL),
-            rules=np.zeros(1, layout.RULE),
-            events=np.zeros(16, layout.EVENT),
-            work=np.zeros(1, layout.WORK),
-            **self._rows(),
-        )
+    def reserve_names(self) -> None:
+        """Give every annotator and spelling its rows."""
+        register, statistics = self.register, self.statistics
+        for table in (register.annotators, statistics.annotators):
+            table.reserve(len(register.annotator_names.texts))
+        for table in (register.labels, statistics.labels):
+            table.reserve(len(register.spellings.texts))
 
-    def _rows(self) -> dict[str, Rows]:
-        return {name: table.rows for name, table in self.tables().items()}
-
-    def tables(self) -> dict[str, Table]:
-        return {name: getattr(self, name) for name in ("items", "votes", "guesses", "annotators", "labels", "classes")}
-
-    def names(self) -> dict[str, Names]:
-        return {"item_names": self.item_names, "annotator_names": self.annotator_names, "spellings": self.spellings}
-
-    def row_counts(self) -> dict[str, int]:
-        return {
-            "items": len(self.item_names.texts),
-            "votes": int(self.totals["vote_rows"]),
-            "guesses": int(self.totals["guess_rows"]),
-            "annotators": len(self.annotator_names.texts),
-            "labels": len(self.spellings.texts),
-            "classes": int(self.totals["class_rows"]),
-        }
-
-    def reserve(self, table: Table, count: int) -> None:
-        if table.reserve(count):
-            self.state = self.state._replace(**self._rows())
-
-    def number_items(self, items: Sequence[str]) -> Indices:
-        indices = self.item_names.number(items)
-        self.reserve(self.items, len(self.item_names.texts))
-        return indices
+    def reserve_classes(self, more: int) -> None:
+        self.register.classes.reserve(int(self.schedule["classes"]) + more)
+        self.statistics.classes.reserve(len(self.register.classes.rows))
 
     def make_room(self) -> None:
         """Grow whatever a kernel has stopped for."""
-        totals, cells = self.totals, self.state.cells
-        self.reserve(self.classes, int(totals["class_rows"]) + layout.VOTED)
-        if totals["cells_wanted"] > totals["cells_free"]:
-            used = int(np.count_nonzero(cells["count"]))
-            needed = used + int(totals["cells_wanted"])
-            least, most = SMALL_LOADS if needed < SMALL_CELLS else LARGE_LOADS
-            size = int(needed / least)
-            totals["cells_free"] = int(size * most) - used
-            self.state = self.state._replace(cells=np.zeros(size, layout.CELL))
-            rehash(cells, self.state.cells)
+        self.reserve_classes(layout.VOTED)
+        self.statistics.reserve_cells(int(self.statistics.cells.room["wanted"]))
+        self.items.reserve_places(1)
+
+    def take_list(self, head: str) -> int:
+        """Detach one of the lists that kernels thread through rows, and return its head."""
+        first, self.run[head] = int(self.run[head]), 0
+        return first
 
     def take_events(self) -> Rows:
         """Empty the kernels' buffer of events. The result is valid until a kernel next runs."""
-        buffer, count = self.state.events, int(self.totals["events"])
-        self.totals["events"] = 0
+        buffer, count = self._events, int(self.run["events"])
+        self.run["events"] = 0
         if 2 * count > len(buffer) and len(buffer) < MOST_BUFFERED_EVENTS:
-            self.state = self.state._replace(events=np.zeros(4 * len(buffer), layout.EVENT))
+            self._events = np.zeros(4 * len(buffer), layout.EVENT)
+            self._state.clear()
         return buffer[:count]

@@ -20,57 +20,55 @@ class Roster:
         return hashlib.blake2b(name.encode(errors="surrogatepass"), key=self._memory.key, digest_size=16).hexdigest()
 
     def check_room(self, names: Sequence[str]) -> None:
-        self._memory.annotator_names.check_room(names, MOST_ANNOTATORS, "annotators")
+        self._memory.register.annotator_names.check_room(names, MOST_ANNOTATORS, "annotators")
 
     def find(self, name: str) -> int | None:
         """An annotator's number, also by a name that they gave up. NONE if they were erased, and None if unknown."""
-        index = self._memory.annotator_names.get(name)
-        if index is None and self._memory.forgotten:
-            return self._memory.forgotten.get(self._digest(name))
+        index = self._memory.register.annotator_names.get(name)
+        if index is None and self._memory.register.forgotten:
+            return self._memory.register.forgotten.get(self._digest(name))
         return index
 
     def number(self, names: Sequence[str]) -> Indices:
         """Number these annotators, adding the new ones. One who was erased is NONE."""
         memory = self._memory
-        known = memory.annotator_names
-        if memory.forgotten:
+        known = memory.register.annotator_names
+        if memory.register.forgotten:
             indices = np.array(
                 [known[name] if (index := self.find(name)) is None else index for name in names], np.int64
             )
         else:
             indices = known.number(names)
-        memory.reserve(memory.annotators, len(known.texts))
+        memory.reserve_names()
         return indices
 
     def set_status(self, index: int, status: int) -> bool:
         """Say whether it changed."""
-        table = self._memory.annotators
+        table = self._memory.register.annotators
         if index == NONE or table.rows["status"][index] == status:
             return False
         table.rows["status"][index] = status
-        table.touch(index)
+        table.touched.add(index)
         return True
 
     def current_names(self, names: Iterable[str]) -> tuple[str, ...]:
         """These annotators as they are now called, without the erased ones."""
-        texts = self._memory.annotator_names.texts
+        texts = self._memory.register.annotator_names.texts
         return tuple(texts[index] for index in dict.fromkeys(self.number(list(names)).tolist()) if index != NONE)
 
     def mark_experts(self) -> None:
         experts = self.number(self._memory.settings.experts)
-        self._memory.annotators.rows["expert"] = 0
-        self._memory.annotators.rows["expert"][experts] = 1
+        self._memory.register.annotators.rows["expert"] = 0
+        self._memory.register.annotators.rows["expert"][experts] = 1
 
     def _forget(self, digest: str, index: int) -> None:
-        self._memory.forgotten[digest] = index
-        self._memory.changed_forgotten.add(digest)
+        self._memory.register.forgotten[digest] = index
+        self._memory.register.changed_forgotten.add(digest)
 
     def _rename(self, index: int, name: str | None) -> None:
         memory = self._memory
-        old_name = memory.annotator_names.texts[index]
-        if index < memory.annotator_names.saved:
-            memory.gone_annotators.append(old_name)
-        memory.annotator_names.rename(index, name)
+        old_name = memory.register.annotator_names.texts[index]
+        memory.register.annotator_names.rename(index, name)
         self._forget(self._digest(old_name), NONE if name is None else index)
         if old_name in memory.settings.experts:
             memory.settings = msgspec.structs.replace(
@@ -84,7 +82,7 @@ class Roster:
         if index is None or index == NONE:
             self._forget(self._digest(person), NONE)
             return False
-        for digest in [digest for digest, other in self._memory.forgotten.items() if other == index]:
+        for digest in [digest for digest, other in self._memory.register.forgotten.items() if other == index]:
             self._forget(digest, NONE)
         self._rename(index, None)
         return self.set_status(index, ERASED)
@@ -92,7 +90,7 @@ class Roster:
     def anonymise(self, person: str, pseudonym: str) -> int:
         """Return who was renamed, or NONE where there is nothing to do."""
         index, holder = self.find(person), self.find(pseudonym)
-        if index == NONE or (index is not None and self._memory.annotator_names.texts[index] == pseudonym):
+        if index == NONE or (index is not None and self._memory.register.annotator_names.texts[index] == pseudonym):
             return NONE
         if holder is not None or pseudonym == person:
             raise ValueError(f"the pseudonym {pseudonym!r} is taken")

@@ -1,6 +1,6 @@
-"""Growing tables of records, and of the names that index them. Both know which of their pages need saving."""
+"""Growing tables of records, and the names that index them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -11,6 +11,7 @@ from crowdtally.model.kernels.layout import Layout, Rows
 from crowdtally.model.kernels.tracking import collect
 
 Indices = NDArray[np.int64]
+OnGrowth = Callable[[], None]  # called when an array has been replaced, so that kernels are given the new one
 
 _LARGE_BYTES = 1 << 27
 
@@ -18,35 +19,34 @@ _LARGE_BYTES = 1 << 27
 class Table:
     """Rows of one layout. Those past the ones in use are blank. Growth replaces ``rows``, so hold no view across it."""
 
-    def __init__(self, layout: Layout, page_rows: int) -> None:
+    def __init__(self, layout: Layout, on_growth: OnGrowth, count: int = 8) -> None:
         self.layout = layout
-        self.page_rows = page_rows
-        self.saved = 0  # how many rows the store has
-        self._touched: set[int] = set()
-        self._buffer = np.zeros((0, layout.dtype.itemsize), np.uint8)
-        self.bytes = self._buffer
+        self.touched: set[int] = set()  # rows whose stored fields Python has changed since the last save
+        self._on_growth = on_growth
+        self._buffer = self.words = np.zeros((0, layout.dtype.itemsize // 4), np.int32)
         self.rows: Rows = np.zeros(0, layout.dtype)
-        self.reserve(page_rows)
+        self.reserve(count)
 
-    def reserve(self, count: int) -> bool:
-        """Make room for ``count`` rows, and say whether that took a new array."""
+    def reserve(self, count: int) -> None:
         held = len(self.rows)
         if count <= held:
-            return False
-        count = -(-max(count, held * 9 // 8) // self.page_rows) * self.page_rows
+            return
+        count = max(count, held * 9 // 8 + 8)
         if count > len(self._buffer):  # Spare rows take no memory until they are written to, and save copying.
-            growth = 4 if self.bytes.nbytes < _LARGE_BYTES else 2
-            self._buffer = np.zeros((max(count, growth * held), self.layout.dtype.itemsize), np.uint8)
-            self._buffer[:held] = self.bytes
-        self.bytes = self._buffer[:count]
-        self.bytes[held:] = self.layout.blank.view(np.uint8)
-        self.rows = self.bytes.reshape(-1).view(self.layout.dtype)
-        return True
+            growth = 4 if self.words.nbytes < _LARGE_BYTES else 2
+            self._buffer = np.zeros((max(count, growth * held), self.words.shape[1]), np.int32)
+            self._buffer[:held] = self.words
+        self.words = self._buffer[:count]
+        self.clear(slice(held, None))
+        self.rows = self.words.reshape(-1).view(self.layout.dtype)
+        self._on_growth()
 
-    def touch(self, index: int) -> None:
-        """Note a change that Python made to a stored field."""
-        if index < self.saved:
-            self._touched.add(index)
+    def clear(self, indices: Indices | slice) -> None:
+        self.words[indices] = self.layout.blank.view(np.int32)
+
+    def copy(self, indices: Indices) -> Rows:
+        """These rows. It is several times faster than indexing ``rows``."""
+        return self.words[indices].view(self.layout.dtype)[:, 0]
 
     def collect(self, field: str, head: int) -> Indices:
         """Unmark and return the rows of a list that kernels have threaded through ``field``."""
@@ -54,44 +54,26 @@ class Table:
         while head:
             found = np.empty(size, np.int64)
             column = self.layout.dtype.fields[field][1] // 4  # type: ignore[index]
-            count, head = collect(self.bytes.view(np.int32), column, head, found)
+            count, head = collect(self.words, column, head, found)
             parts.append(found[:count])
             size *= 4
         return parts[-1] if len(parts) <= 2 else np.concatenate(parts)
 
-    def has_changes(self, count: int) -> bool:
-        """Whether there are new rows, or rows that Python touched."""
-        return count > self.saved or bool(self._touched)
-
-    def take_changed(self, count: int, head: int = 0) -> Indices:
-        """The sorted rows that are new or were touched, by Python or by the kernels' list, since the last call."""
+    def take_touched(self, head: int) -> Indices:
+        """The sorted rows that Python or the kernels' list has touched since the last call."""
         touched = self.collect("touched", head)
-        if self._touched:
-            touched = np.union1d(touched, np.fromiter(self._touched, np.int64))
-            self._touched.clear()
-        changed = np.concatenate([np.sort(touched[touched < self.saved]), np.arange(self.saved, count)])
-        self.saved = count
-        return changed
-
-    def pages(self, changed: Indices) -> Iterator[tuple[int, Any]]:
-        """Each page that holds one of these sorted rows: its number, and the bytes of its stored fields."""
-        numbers = list(dict.fromkeys((changed // self.page_rows).tolist()))
-        paged = self.bytes.reshape(-1, self.page_rows, self.layout.dtype.itemsize)
-        stored = paged[numbers, :, : self.layout.stored_size].tobytes()
-        size = self.page_rows * self.layout.stored_size
-        return zip(numbers, [stored[start : start + size] for start in range(0, len(stored), size)], strict=True)
+        if self.touched:
+            touched = np.union1d(touched, np.fromiter(self.touched, np.int64))
+            self.touched.clear()
+        return np.sort(touched)
 
 
-class Names(dict[str, int]):
-    """Numbers names in order of first appearance. Looking one up with ``[]`` adds it. A number is never reused."""
-
-    PAGE = 64
+class Numbering(dict[str, int]):
+    """Gives each text a number. Looking one up with ``[]`` adds it."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.texts: list[Any] = []  # None where a name was removed
-        self.saved = 0
-        self._touched_pages: set[int] = set()
+        self.texts: list[Any] = []  # None where a text was removed
 
     def __missing__(self, text: str) -> int:
         index = self[text] = len(self.texts)
@@ -103,9 +85,21 @@ class Names(dict[str, int]):
         return np.fromiter(numbers, np.int64, len(texts))
 
     def spell(self, indices: Rows) -> list[Any]:
-        """The names of these numbers, with None for a negative one."""
+        """The texts of these numbers, with None for a negative one."""
         texts = self.texts
         return [texts[index] if index >= 0 else None for index in indices.tolist()]
+
+
+class Names(Numbering):
+    """Names in order of first appearance. A number is never used again."""
+
+    PAGE = 64
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.saved = 0
+        self.former: dict[int, str] = {}  # the names that the store still has, of numbers that have lost them
+        self._touched_pages: set[int] = set()
 
     def check_room(self, texts: Sequence[str], most: int, what: str) -> None:
         held = len(self.texts)
@@ -113,22 +107,26 @@ class Names(dict[str, int]):
             raise ValueError(f"a project holds at most {most:,} {what}")
 
     def rename(self, index: int, text: str | None) -> None:
+        if index < self.saved:
+            self._touched_pages.add(index // self.PAGE)
+            self.former.setdefault(index, self.texts[index])
         del self[self.texts[index]]
         self.texts[index] = text
         if text is not None:
             self[text] = index
-        if index < self.saved:
-            self._touched_pages.add(index // self.PAGE)
 
     def load(self, texts: list[str | None]) -> None:
         self.texts, self.saved = texts, len(texts)
         self.update(zip(texts, range(len(texts)), strict=True))  # type: ignore[arg-type]
         self.pop(None, None)  # type: ignore[call-overload]
 
-    def take_pages(self) -> list[tuple[int, list[str | None]]]:
+    def page(self, number: int) -> list[str | None]:
+        return self.texts[number * self.PAGE : (number + 1) * self.PAGE]
+
+    def take_pages(self) -> list[int]:
         """The pages that changed since the last call."""
         numbers, self._touched_pages = self._touched_pages, set()
         if len(self.texts) > self.saved:
             numbers.update(range(self.saved // self.PAGE, (len(self.texts) - 1) // self.PAGE + 1))
         self.saved = len(self.texts)
-        return [(number, self.texts[number * self.PAGE : (number + 1) * self.PAGE]) for number in sorted(numbers)]
+        return sorted(numbers)

@@ -35,24 +35,24 @@ class Vocabulary:
         self.resolve()
 
     def check_room(self, labels: Sequence[str]) -> None:
-        self._memory.spellings.check_room(labels, MOST_LABELS, "spellings of labels")
+        self._memory.register.spellings.check_room(labels, MOST_LABELS, "spellings of labels")
 
     def number(self, labels: Sequence[str]) -> Indices:
-        indices = self._memory.spellings.number(labels)
+        indices = self._memory.register.spellings.number(labels)
         self._admit()
         return indices
 
     def canonical(self, label: str) -> int:
         index = self.number([label])[0]
-        return int(self._memory.labels.rows["canonical"][index])
+        return int(self._memory.register.labels.rows["canonical"][index])
 
     def _admit(self) -> None:
         """Fill in the rows of new spellings."""
-        memory, texts = self._memory, self._memory.spellings.texts
+        memory, texts = self._memory, self._memory.register.spellings.texts
         if self._admitted == len(texts):
             return
-        memory.reserve(memory.labels, len(texts))
-        first, rank, canonical = (memory.labels.rows[field] for field in ("folded", "rank", "canonical"))
+        memory.reserve_names()
+        first, rank, canonical = (memory.register.labels.rows[field] for field in ("folded", "rank", "canonical"))
         for index in range(self._admitted, len(texts)):
             first[index] = canonical[index] = index
             if texts[index] is not None:
@@ -66,21 +66,23 @@ class Vocabulary:
     def _groups(self) -> Indices:
         """For each spelling, the first of those that are one label before aliases."""
         if self._memory.settings.fold_labels:
-            groups: Indices = self._memory.labels.rows["folded"][: self._admitted].astype(np.int64)
+            groups: Indices = self._memory.register.labels.rows["folded"][: self._admitted].astype(np.int64)
             return groups
         return np.arange(self._admitted)
 
     def _aliases(self, groups: Indices) -> dict[int, int]:
-        targets = self._memory.labels.rows["alias"][: self._admitted]
+        targets = self._memory.register.labels.rows["alias"][: self._admitted]
         return {int(groups[index]): int(targets[index]) for index in np.flatnonzero(targets != NONE)}
 
     def refold(self) -> None:
         """Follow a change of the ``fold_labels`` setting."""
-        before = self._memory.labels.rows["canonical"][: self._admitted].copy()
+        before = self._memory.register.labels.rows["canonical"][: self._admitted].copy()
         self._admitted = 0
         self._admit()
         self.resolve()
-        for index in np.flatnonzero(before != self._memory.labels.rows["canonical"][: self._admitted]).tolist():
+        for index in np.flatnonzero(
+            before != self._memory.register.labels.rows["canonical"][: self._admitted]
+        ).tolist():
             self.expect(index)
 
     def resolve(self) -> None:
@@ -98,23 +100,23 @@ class Vocabulary:
                 labels[group] = min(seen[seen.index(groups[target]) :])
             else:
                 labels[group] = groups[target]
-        rows = memory.labels.rows
+        rows = memory.register.labels.rows
         rows["canonical"][: self._admitted] = labels[groups]
 
         rules = [memory.settings.retirement]
         rows["rule"] = 0
         for label, rule in sorted(memory.settings.label_retirement.items()):
-            rows["rule"][rows["canonical"][memory.spellings[label]]] = len(rules)
+            rows["rule"][rows["canonical"][memory.register.spellings[label]]] = len(rules)
             rules.append(rule)
         table = [(rule.confidence or 2.0, rule.min_votes, rule.max_votes or 2**62, rule.escalate) for rule in rules]
-        memory.state = memory.state._replace(rules=np.array(table, RULE))
+        memory.set_rules(np.array(table, RULE))
 
     def expect(self, index: int) -> None:
         """An operator knows of this spelling, so its label's class is no news."""
-        table = self._memory.labels
+        table = self._memory.register.labels
         for row in (index, int(table.rows["canonical"][index])):
             table.rows["known"][row] = 1
-            table.touch(row)
+            table.touched.add(row)
 
     def _identity(self, label: str) -> str:
         return fold(label) if self._memory.settings.fold_labels else label
@@ -122,10 +124,12 @@ class Vocabulary:
     def alias(self, label: str, to: str | None) -> None:
         memory = self._memory
         self.check_room([label] if to is None else [label, to])
-        texts = memory.spellings.texts
-        aliased = np.flatnonzero(memory.labels.rows["alias"] != NONE).tolist()
+        texts = memory.register.spellings.texts
+        aliased = np.flatnonzero(memory.register.labels.rows["alias"] != NONE).tolist()
         if to is not None:
-            targets = {self._identity(texts[index]): texts[memory.labels.rows["alias"][index]] for index in aliased}
+            targets = {
+                self._identity(texts[index]): texts[memory.register.labels.rows["alias"][index]] for index in aliased
+            }
             step, seen = self._identity(to), {self._identity(label)}
             while step in targets and step not in seen:
                 seen.add(step)
@@ -134,10 +138,10 @@ class Vocabulary:
                     raise ValueError(f"{to!r} is already an alias of {label!r}")
         for index in aliased:
             if self._identity(texts[index]) == self._identity(label):
-                memory.labels.rows["alias"][index] = NONE
-                memory.labels.touch(index)
+                memory.register.labels.rows["alias"][index] = NONE
+                memory.register.labels.touched.add(index)
         named = self.number([label] if to is None else [label, to]).tolist()
-        memory.labels.rows["alias"][named[0]] = NONE if to is None else named[1]
+        memory.register.labels.rows["alias"][named[0]] = NONE if to is None else named[1]
         self.resolve()
         for index in named:
             self.expect(index)
@@ -145,26 +149,28 @@ class Vocabulary:
     def forget_unused(self) -> None:
         """Drop the spellings that nothing refers to, such as free text that only an erased person typed."""
         memory = self._memory
-        labels, counts = memory.labels.rows[: self._admitted], memory.row_counts()
-        used = np.append((labels["votes"][labels["canonical"]] > 0) | (labels["known"] != 0), True)  # NONE is last
-        used[[index for index, text in enumerate(memory.spellings.texts) if text is None]] = True
+        labels, counts = memory.register.labels.rows[: self._admitted], memory.statistics.labels.rows[: self._admitted]
+        used = np.append((counts["votes"][labels["canonical"]] > 0) | (labels["known"] != 0), True)  # NONE is last
+        used[:-1] |= counts["uses"] > 0
+        used[[index for index, text in enumerate(memory.register.spellings.texts) if text is None]] = True
         if used.all():
             return
-        votes, items = memory.votes.rows[: counts["votes"]], memory.items.rows[: counts["items"]]
-        for column in (votes["first"], votes["last"], votes["label"], memory.guesses.rows["labels"], labels["alias"]):
-            used[column] = True
-        for column in (items["gold"], items["label"], items["class_labels"]):
-            used[column] = True
-        used[[memory.spellings[label] for label in memory.settings.label_retirement]] = True
+        used[labels["alias"]] = True
+        used[
+            memory.register.classes.rows["label"][
+                memory.statistics.classes.rows["holders"][: len(memory.register.classes.rows)] > 0
+            ]
+        ] = True
+        used[[memory.register.spellings[label] for label in memory.settings.label_retirement]] = True
         for field in ("canonical", "folded"):
             used[labels[field][used[:-1]]] = True
         for index in np.flatnonzero(~used).tolist():
             if labels["folded"][index] == index:
-                del self._first_spelling[fold(memory.spellings.texts[index])]
-            memory.spellings.rename(index, None)
+                del self._first_spelling[fold(memory.register.spellings.texts[index])]
+            memory.register.spellings.rename(index, None)
             labels["folded"][index] = labels["canonical"][index] = index
             labels["first_class"][index] = NONE
-        classes = memory.classes.rows
+        classes = memory.register.classes.rows
         for class_id in np.flatnonzero(~used[classes["label"]]).tolist():
             classes["label"][class_id], classes["status"][class_id] = NONE, MERGED
-            memory.classes.touch(class_id)
+            memory.register.classes.touched.add(class_id)

@@ -31,10 +31,15 @@ class Alerts:
 
     def answer(self, class_id: int, status: Status, **details: object) -> None:
         alert = self._alerts.get(class_id)
-        if alert is not None and (status != "closed" or alert["status"] == "open"):
-            self.open -= alert["status"] == "open"
+        if alert is not None:
+            self.open += (status == "open") - (alert["status"] == "open")
             alert.update(details, status=status)
             self._changed.add(class_id)
+
+    def follow_class(self, class_id: int, *, is_open: bool) -> None:
+        """An unanswered alert is open just while its class is, so that it does not matter when this is called."""
+        if class_id in self._alerts and self._alerts[class_id]["status"] == ("closed" if is_open else "open"):
+            self.answer(class_id, "open" if is_open else "closed")
 
     def write(self, writes: Writes) -> None:
         for class_id in self._changed:

@@ -1,10 +1,11 @@
 """The votes half, and the names of its views. docs/redis.md describes each."""
 
-from collections.abc import Iterable
-
 from crowdtally.service.processing.machine import Half, Machine
+from crowdtally.service.processing.rows import StoredState
 from crowdtally.service.votes.events import EVENTS
 
+ITEM_RECORDS = "votes.records"
+"""The model's records of items, which the worker fetches as it needs them."""
 ITEMS, ITEMS_BY_ID, ITEMS_BY_CONFIDENCE = "items", "items.by_id", "items.by_confidence"
 CLASSES, CLASSES_BY_SIZE, CLASS_HISTORY = "classes", "classes.by_size", "classes.history"
 ANNOTATORS, ANNOTATORS_BY_ID, ANNOTATORS_BY_SKILL = "annotators", "annotators.by_id", "annotators.by_skill"
@@ -14,7 +15,7 @@ STATE_SCORES = {"open": 0, "escalated": 2, "retired": 4, "gold": 6}
 """An item's score in ITEMS_BY_CONFIDENCE is its confidence plus this, so each state is one range."""
 
 
-def _load(rows: Iterable[tuple[str, bytes]], key: bytes) -> Machine:
+def _load(rows: StoredState, key: bytes) -> Machine:
     from crowdtally.service.votes.machine import VoteMachine  # the API has no use for the kernels
 
     return VoteMachine(rows, key)
@@ -31,7 +32,10 @@ VOTES = Half(
     section="consensus",
     events=EVENTS,
     load=_load,
-    tables=(ITEMS, CLASSES, CLASS_HISTORY, ANNOTATORS, ALERTS),
-    indexes=(ITEMS_BY_ID, ITEMS_BY_CONFIDENCE, CLASSES_BY_SIZE, ANNOTATORS_BY_ID, ANNOTATORS_BY_SKILL, ALERTS_IN_ORDER),
+    tables=(ITEM_RECORDS, ITEMS, CLASSES, CLASS_HISTORY, ANNOTATORS, ALERTS),
+    indexes=(
+        *(ITEMS_BY_ID, ITEMS_BY_CONFIDENCE),
+        *(CLASSES_BY_SIZE, ANNOTATORS_BY_ID, ANNOTATORS_BY_SKILL, ALERTS_IN_ORDER),
+    ),
     warm_up=_warm_up,
 )

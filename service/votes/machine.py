@@ -1,6 +1,7 @@
 """One project's consensus model, driven by events."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import cast
 
 import msgspec
@@ -12,10 +13,11 @@ from crowdtally.service.events.base import Anonymise, Continue, Erase, Event
 from crowdtally.service.events.decoding import Refusal
 from crowdtally.service.events.fields import microseconds
 from crowdtally.service.processing.machine import STATUS, Outcomes, Output, pseudonym
+from crowdtally.service.processing.rows import StoredState
 from crowdtally.service.store.interface import Writes
 from crowdtally.service.votes import alerts, species, views
 from crowdtally.service.votes import events as kinds
-from crowdtally.service.votes.half import VOTES
+from crowdtally.service.votes.half import ITEM_RECORDS, VOTES
 
 Caused = list[tuple[int, ModelEvent]]
 _PROGRESS = "progress"
@@ -31,7 +33,7 @@ class _Progress(msgspec.Struct):
 
 
 class VoteMachine:
-    def __init__(self, rows: Iterable[tuple[str, bytes]], key: bytes) -> None:
+    def __init__(self, rows: StoredState, key: bytes) -> None:
         own: dict[str, bytes] = {}
 
         def model_records() -> Iterator[tuple[str, bytes]]:
@@ -45,12 +47,11 @@ class VoteMachine:
             return {name.removeprefix(prefix): row for name, row in own.items() if name.startswith(prefix)}
 
         self._key = key
-        self._engine = Engine.restore(model_records(), key=key)
+        self._engine = Engine.restore(model_records(), key=key, read=partial(rows.read, ITEM_RECORDS))
         self._progress = msgspec.json.decode(own.get(_PROGRESS, b"{}"), type=_Progress)
         self._alerts = alerts.Alerts(under(alerts.RECORD_PREFIX))
         self._watched = species.WatchedItems(under(species.RECORD_PREFIX))
-        self._sizes: dict[int, views.ClassSize] = {}
-        self._collected = Writes()
+        self._history = Writes()
 
     @property
     def behind(self) -> bool:
@@ -58,6 +59,7 @@ class VoteMachine:
 
     def apply(self, events: Sequence[Event]) -> Outcomes:
         outcomes: Outcomes = []
+        self._engine.fetch(item for event in events if (item := getattr(event, "item", None)) is not None)
         start = 0
         while start < len(events):
             stop = self._end_of_run(events, start)
@@ -106,8 +108,8 @@ class VoteMachine:
             self._progress.continuing = True
             outcomes.append((stop - 1, Output("votes", Continue())))
         if self._progress.received >= self._progress.next_sample:
-            self._collect()
-            views.write_history(self._progress.received, self._sizes, self._collected)
+            largest = self._engine.largest_classes(views.CLASSES_IN_HISTORY)
+            views.write_history(self._progress.received, largest, self._history)
             self._progress.next_sample += max(20, self._progress.received // 25)
 
     def _add_votes(self, votes: Sequence[kinds.Vote]) -> Caused:
@@ -165,19 +167,15 @@ class VoteMachine:
                 raise TypeError(f"the votes half has no use for {event.type}")
         return caused
 
-    def _collect(self) -> None:
-        changes = self._engine.changes()
-        views.write_changes(changes, self._collected, self._sizes)
-        for class_id, view in changes.classes.items():
-            if view is None:
-                self._alerts.answer(class_id, "closed")
-        status = msgspec.structs.asdict(changes.summary) | {"open_alerts": self._alerts.open}
-        self._collected.tables[STATUS][VOTES.section] = msgspec.json.encode(status)
-
     def write(self, writes: Writes) -> None:
-        self._collect()
-        collected, self._collected = self._collected, Writes()
-        writes.add(collected)
+        changes = self._engine.changes()
+        views.write_changes(changes, writes)
+        for class_id, view in changes.classes.items():
+            self._alerts.follow_class(class_id, is_open=view is not None)
+        status = msgspec.structs.asdict(changes.summary) | {"open_alerts": self._alerts.open}
+        writes.tables[STATUS][VOTES.section] = msgspec.json.encode(status)
+        history, self._history = self._history, Writes()
+        writes.add(history)
         self._alerts.write(writes)
         self._watched.write(writes)
         writes.tables[VOTES.state][_PROGRESS] = msgspec.json.encode(self._progress)

@@ -2,31 +2,29 @@
 
 import msgspec
 
-from crowdtally.model.schema.views import Changes
+from crowdtally.model.schema.views import Changes, ClassSize
 from crowdtally.service.store.interface import Writes
 from crowdtally.service.votes import half
 
 MODEL_PREFIX = "model:"
-_CLASSES_IN_HISTORY = 12
+CLASSES_IN_HISTORY = 12
 
 
 class _Skill(msgspec.Struct):
     skill: float
 
 
-class ClassSize(msgspec.Struct):
-    class_id: int
-    label: str | None
+class _Size(msgspec.Struct):
     items: int
 
 
 _read_skill = msgspec.json.Decoder(_Skill).decode
-_read_size = msgspec.json.Decoder(ClassSize).decode
+_read_size = msgspec.json.Decoder(_Size).decode
 
 
-def write_changes(changes: Changes, writes: Writes, sizes: dict[int, ClassSize]) -> None:
-    """Add the changes to `writes`, and keep `sizes` current."""
+def write_changes(changes: Changes, writes: Writes) -> None:
     writes.tables[half.VOTES.state].update((MODEL_PREFIX + key, record) for key, record in changes.records.items())
+    writes.tables[half.ITEM_RECORDS].update(changes.item_records)
 
     views, offsets = writes.tables[half.ITEMS], half.STATE_SCORES
     by_id, by_confidence = writes.indexes[half.ITEMS_BY_ID], writes.indexes[half.ITEMS_BY_CONFIDENCE]
@@ -42,11 +40,7 @@ def write_changes(changes: Changes, writes: Writes, sizes: dict[int, ClassSize])
 
     for class_id, view in changes.classes.items():
         writes.tables[half.CLASSES][str(class_id)] = view
-        if view is None:
-            sizes.pop(class_id, None)
-        else:
-            sizes[class_id] = _read_size(view)
-        writes.indexes[half.CLASSES_BY_SIZE][str(class_id)] = None if view is None else -sizes[class_id].items
+        writes.indexes[half.CLASSES_BY_SIZE][str(class_id)] = None if view is None else -_read_size(view).items
 
     for annotator, view in changes.annotators.items():
         writes.tables[half.ANNOTATORS][annotator] = view
@@ -54,7 +48,6 @@ def write_changes(changes: Changes, writes: Writes, sizes: dict[int, ClassSize])
         writes.indexes[half.ANNOTATORS_BY_SKILL][annotator] = None if view is None else _read_skill(view).skill
 
 
-def write_history(received: int, sizes: dict[int, ClassSize], writes: Writes) -> None:
+def write_history(received: int, largest: list[ClassSize], writes: Writes) -> None:
     """Record the largest classes after this many votes."""
-    largest = sorted(sizes.values(), key=lambda size: (-size.items, size.class_id))[:_CLASSES_IN_HISTORY]
     writes.tables[half.CLASS_HISTORY][str(received)] = msgspec.json.encode({"votes": received, "classes": largest})

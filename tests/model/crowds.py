@@ -31,6 +31,11 @@ def types(events):
     return [event.type for event in events]
 
 
+def bytes_held(part):
+    """Of the arrays in a kernels' state."""
+    return sum(map(bytes_held, part)) if isinstance(part, tuple) else part.nbytes
+
+
 def finish(engine):
     while engine.sweep:
         engine.continue_sweep()
@@ -39,6 +44,7 @@ def finish(engine):
 class Store:
     def __init__(self):
         self.records, self.items, self.classes, self.annotators = {}, {}, {}, {}
+        self.by_label, self.by_class, self.reads = set(), {}, 0
 
     def commit(self, engine):
         changes = engine.changes()
@@ -47,6 +53,11 @@ class Store:
             self.items[change.item] = change.view
             if change.view is None:
                 del self.items[change.item]
+        for listing in changes.listings:
+            self.by_label -= {(label, listing.item) for label in listing.before}
+            self.by_label |= {(label, listing.item) for label in listing.labels}
+            self.by_class[listing.item] = listing.class_id
+        self.records.update(changes.item_records)
         for name in ("records", "classes", "annotators"):
             merged = getattr(self, name) | getattr(changes, name)
             setattr(self, name, {key: value for key, value in merged.items() if value is not None})
@@ -57,10 +68,17 @@ class Store:
         while engine.views_pending:
             self.commit(engine)
 
-    def restart(self, engine):
+    def restart(self, engine, cached_rows=None):
         self.commit(engine)
         records = list(self.records.items())
-        return Engine.restore(random.Random(0).sample(records, len(records)))
+        records = random.Random(0).sample(records, len(records))
+        if cached_rows is None:
+            return Engine.restore(records)
+        return Engine.restore(records, read=self.read, cached_rows=cached_rows)
+
+    def read(self, keys):
+        self.reads += len(keys)
+        return [self.records.get(key) for key in keys]
 
     def mentions(self, text):
         parts = (self.records, self.items, self.classes, self.annotators)

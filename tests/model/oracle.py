@@ -1,20 +1,28 @@
 """The model's counts and scores, recomputed slowly and obviously from its facts."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 
-from crowdtally.model.kernels import scoring
+from crowdtally.model.kernels import cells
 from crowdtally.model.kernels.layout import NONE, ONE, OPENED
+from crowdtally.model.kernels.scoring import rule as scoring
+from crowdtally.model.state.statistics import parts_of
 
 CROWD = -1
 
 
+def rows_of(memory, slot):
+    index = memory.items.rows["first_vote"][slot]
+    while index != NONE:
+        yield (vote := memory.items.votes.rows[index])
+        index = vote["next"]
+
+
 def votes_by_item(memory):
-    found = defaultdict(list)
-    for vote in memory.votes.rows[: memory.totals["vote_rows"]]:
-        if vote["label"] != NONE:
-            found[int(vote["item"])].append((int(vote["annotator"]), int(vote["label"])))
-    return found
+    return {
+        slot: [(int(vote["annotator"]), int(vote["label"])) for vote in rows_of(memory, slot) if vote["label"] != NONE]
+        for slot in memory.items.in_order().tolist()
+    }
 
 
 class Counts:
@@ -24,7 +32,8 @@ class Counts:
         self.sizes, self.seen, self.right, self.errors = Counter(), Counter(), Counter(), Counter()
         self.judged, self.agreed = Counter(), Counter()
         votes = votes_by_item(memory)
-        for index, item in enumerate(memory.items.rows[: memory.totals["item_rows"]]):
+        for index in votes:
+            item = memory.items.rows[index]
             slots = zip(item["classes"].tolist(), item["class_labels"].tolist(), item["shares"].tolist(), strict=True)
             for class_id, own, share in slots:
                 if index != without and share:
@@ -46,15 +55,16 @@ class Counts:
 def held_counts(memory):
     """What the kernels hold, in the shape of Counts: (sizes, seen, right, errors, judged, agreed)."""
     sizes, seen, right, errors, judged, agreed = (Counter() for _ in range(6))
-    for key, count, own in memory.state.cells.tolist():
-        who, class_id, label = (key >> 40) - 2, key >> 20 & 0xFFFFF, (key & 0xFFFFF) - 1
-        if key > 0 and label == NONE:
+    statistics = memory.statistics
+    for key, count, own, owner, _ in statistics.cells.rows.tolist():
+        (kind, class_id, label), who = parts_of(key), max(owner, CROWD)
+        if kind == cells.ROW:
             seen[who, class_id], right[who, class_id] = count, own
-        elif key > 0:
+        elif kind == cells.ERROR:
             errors[who, class_id, label] = count
-    for class_id, row in enumerate(memory.classes.rows):
+    for class_id, row in enumerate(statistics.classes.rows):
         sizes[class_id], seen[CROWD, class_id], right[CROWD, class_id] = row["weight"], row["judged"], row["agreed"]
-    for who, row in [(CROWD, memory.totals), *enumerate(memory.annotators.rows)]:
+    for who, row in [(CROWD, statistics.questions.rows[0]), *enumerate(statistics.annotators.rows)]:
         judged[who], agreed[who] = row["judged"], row["agreed"]
     return sizes, seen, right, errors, judged, agreed
 
@@ -82,7 +92,7 @@ def posterior(memory, index, candidates):
         return _shrunk(counts.errors[who, class_id, label], errors, mean, strength)
 
     def probability(who, class_id, label):
-        own = memory.classes.rows["label"][class_id]
+        own = memory.register.classes.rows["label"][class_id]
         ease = _shrunk(counts.right[CROWD, class_id], counts.seen[CROWD, class_id], crowd, scoring.CLASS_STRENGTH)
         odds = _odds(ease) * _odds(skill(who)) / _odds(crowd)
         right = _shrunk(
@@ -95,8 +105,10 @@ def posterior(memory, index, candidates):
         return (1 - right) * error_rate(who, class_id, label, of_crowd, scoring.ERROR_STRENGTH)
 
     priors = {class_id: counts.sizes[class_id] / ONE + 1 for class_id in candidates}
-    others = counts.sizes.total() / ONE + (memory.classes.rows["status"] == OPENED).sum() - sum(priors.values())
-    rest = (max(others, 0) + memory.totals["beta"]) * math.prod(
+    others = (
+        counts.sizes.total() / ONE + (memory.register.classes.rows["status"] == OPENED).sum() - sum(priors.values())
+    )
+    rest = (max(others, 0) + memory.register.questions.rows["beta"][0]) * math.prod(
         (1 - skill(who)) * popularity[label] for who, label in votes[index]
     )
     scores = {

@@ -12,7 +12,7 @@ from crowdtally.model import Consensus, consensus, ids
 from crowdtally.model.engine import Engine
 from crowdtally.model.schema import settings
 from crowdtally.model.state import vocabulary
-from tests.model.crowds import TREES, Store, add, simulate, types, unanimous
+from tests.model.crowds import TREES, Store, add, bytes_held, simulate, types, unanimous
 
 
 @pytest.mark.parametrize("module", [consensus, ids, settings, vocabulary])
@@ -92,7 +92,7 @@ def test_memory_follows_the_votes_with_many_classes():
     engine = Engine()
     add(engine, [(f"i{number // 2}", f"a{number % 1000}", f"l{number}") for number in range(5000)])
     assert engine.summary().labels == 5000
-    assert sum(array.nbytes for array in engine._memory.state) < 5000 * 1500
+    assert bytes_held(engine._memory.state) < 5000 * 1500
 
 
 @pytest.mark.parametrize(("setting", "said"), [("last", "elm"), ("first", "oak")])

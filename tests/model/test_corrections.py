@@ -3,6 +3,7 @@ import pytest
 from crowdtally.model import Consensus
 from crowdtally.model.engine import Engine
 from crowdtally.model.running import sweeps
+from crowdtally.model.saving.decoding import decode_item
 from tests.model.crowds import Store, add, finish, simulate, types, unanimous
 
 
@@ -66,8 +67,8 @@ def test_an_erased_person_counts_nowhere_and_is_named_nowhere_even_after_a_backf
     assert (position, event.type) == (len(backfill), "label_changed")
     assert not store.mentions("beatrix") and not store.mentions("back garden")
     assert engine.summary().votes == len(votes) + 1
-    rows = store.restart(engine)._memory.votes.rows[len(votes) : len(votes) + len(truth)]
-    assert {*rows["item"], *rows["annotator"], *rows["first"], *rows["last"]} == {-1}
+    stored = [decode_item(record)[1] for key, record in store.records.items() if key.startswith("item/")]
+    assert sum(map(len, stored)) == len(votes) + 1
 
 
 def test_erasing_someone_unknown_drops_their_later_votes():

@@ -38,7 +38,7 @@ def test_posteriors_equal_the_formula(labels, votes):
     for index in range(0, 40, 4):
         driver.rescore_items(memory, [index])
         driver.rescore_items(memory, [index])  # The first may have opened a class, which changes the prior.
-        work, item = memory.state.work[0], memory.items.rows[index]
+        work, item = memory.state.work, memory.items.rows[index]
         expected = oracle.posterior(memory, index, work["classes"][: work["candidates"]].tolist())
         kept = {class_id: p for class_id, p in zip(item["classes"], item["posterior"], strict=True) if class_id != NONE}
         assert kept == pytest.approx({class_id: expected[class_id] for class_id in kept}, rel=1e-5)

@@ -2,19 +2,27 @@ import json
 import random
 
 import msgspec
-import numpy as np
 import pytest
 
 from crowdtally.model.engine import Engine
-from crowdtally.model.kernels import layout
 from crowdtally.model.running import sweeps
-from tests.model.crowds import Store, add, finish, play, random_script, simulate
+from crowdtally.model.saving import journal
+from tests.model.crowds import Store, add, bytes_held, finish, play, random_script, simulate
 
 
 def everything(engine, store):
     finish(engine)
     store.drain(engine)
-    return engine.views(), engine.classes(), engine.annotators(), engine.summary(), store.items, store.records
+    return (
+        engine.views(),
+        engine.classes(),
+        engine.annotators(),
+        engine.summary(),
+        store.items,
+        store.records,
+        store.classes,
+        store.annotators,
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -25,7 +33,7 @@ def test_saving_and_loading_anywhere_with_any_batch_size_equals_never_stopping(s
     def interrupt(engine):
         chance = rng.random()
         if chance < 0.3:
-            return store.restart(engine)
+            return store.restart(engine, rng.choice([None, 0, 20, 1000]))
         if chance < 0.6:
             store.commit(engine)
         return engine
@@ -37,6 +45,10 @@ def test_saving_and_loading_anywhere_with_any_batch_size_equals_never_stopping(s
     assert everything(interrupted, store) == everything(steady, Store())
 
     assert store.items == {view.item: msgspec.json.encode(view) for view in interrupted.views()}
+    assert store.records == interrupted.dump()
+    assert store.by_label == {(each.label, each.item) for each in interrupted.results() if each.label}
+    listed = {item: class_id for item, class_id in store.by_class.items() if class_id is not None}
+    assert listed == {each.item: each.class_id for each in interrupted.results() if each.class_id is not None}
     assert {key: json.loads(view)["items"] for key, view in store.classes.items()} == {
         view.class_id: view.items for view in interrupted.classes()
     }
@@ -50,7 +62,7 @@ def test_a_long_stream_gives_the_same_events_in_one_call_as_in_many():
     script = [("add_votes", vote) for vote in simulate(3000, 5, 200, labels)[0]]
     rng, store = random.Random(0), Store()
     whole, events = play(script, lambda: len(script))
-    cut, cut_events = play(script, lambda: rng.randrange(1, 2000), store.restart)
+    cut, cut_events = play(script, lambda: rng.randrange(1, 2000), lambda engine: store.restart(engine, 500))
     assert cut_events == events
     assert sum(event.type == "novel_class" for _, event in events) > 100
     assert everything(cut, store) == everything(whole, Store())
@@ -73,7 +85,7 @@ def test_a_commit_follows_what_changed(saved):
         changes = store.commit(engine)
         assert f"i{number}" in [change.item for change in changes.items]
         assert len(changes.items) <= 2
-        assert sum(map(len, changes.records.values())) < 6000
+        assert sum(map(len, (changes.records | changes.item_records).values())) < 12_000
 
 
 def test_a_repeated_backfill_changes_no_view(saved):
@@ -104,7 +116,7 @@ def test_a_deleted_id_that_is_used_again_is_deleted_first(saved):
 def test_a_small_project_takes_kilobytes():
     engine = Engine()
     add(engine, simulate(4)[0])
-    assert sum(array.nbytes for array in engine._memory.state) < 50_000
+    assert bytes_held(engine._memory.state) < 50_000
     assert sum(map(len, engine.changes().records.values())) < 10_000
 
 
@@ -114,29 +126,78 @@ def test_no_records_make_a_new_engine():
 
 def test_a_newer_format_is_refused(saved):
     _, store = saved
-    with pytest.raises(ValueError, match="format 2"):
-        Engine.restore({**store.records, "format": b'{"version": 2}'}.items())
+    with pytest.raises(ValueError, match="format 3"):
+        Engine.restore({**store.records, "format": b'{"version": 3}'}.items())
 
 
 @pytest.mark.parametrize(
     "lost",
-    ["format", "totals", "votes/3", "items/0", "item_names/31", "item_names/2", "annotator_names/0", "spellings/0"],
+    ["format", "totals", "item/i3", "class_counts/0", "arrivals/39", "annotator_names/0", "spellings/0"],
 )
 def test_a_lost_record_is_noticed(saved, lost):
     _, store = saved
     del store.records[lost]
     with pytest.raises(ValueError, match="incomplete or damaged"):
-        Engine.restore(store.records.items())
+        add(Engine.restore(store.records.items()), [("i3", "newcomer", "oak")] * 2 + [("i4", "newcomer", "oak")])
 
 
-def test_rows_stored_without_a_newer_field_open_and_are_rewritten(saved):
+def test_a_restart_reads_no_item_and_a_vote_only_a_few(saved):
     engine, store = saved
-    older = [field for field in layout.ITEM.stored if field[0] != "expert_votes"]
-    description = json.loads(store.records["format"])
-    description["fields"]["items"] = older
-    store.records["format"] = json.dumps(description).encode()
-    for key in [key for key in store.records if key.startswith("items/")]:
-        rows = np.frombuffer(store.records[key], np.dtype(layout.ITEM.stored))
-        store.records[key] = rows[[name for name, _ in older]].astype(np.dtype(older)).tobytes()
-    upgraded = Engine.restore(store.records.items())
-    assert store.restart(upgraded).views() == upgraded.views() == engine.views()
+    engine = store.restart(engine, cached_rows=100)
+    assert (store.reads, engine.summary().votes) == (0, 10_000)
+    assert engine.result("i1999").votes == 5
+    assert store.reads == 1
+
+
+def test_the_cache_stays_within_its_bound(saved):
+    engine, store = saved
+    engine = store.restart(engine, cached_rows=600)
+    for start in range(0, 2000, 500):
+        add(engine, [(f"i{number}", "late", "oak") for number in range(start, start + 500)])
+        store.commit(engine)
+        assert 0 < len(engine._memory.items.ids) * 6 <= 600
+    assert {result.votes for result in engine.results()} == {6}
+
+
+def test_a_vote_on_a_busy_item_rewrites_a_bounded_part_of_it():
+    engine, store = Engine(), Store()
+    add(engine, [("busy", f"a{who}", "oak" if who % 3 else "elm") for who in range(5000)])
+    store.drain(engine)
+    add(engine, [("busy", "a2000", "ash")])
+    assert sum(map(len, store.commit(engine).item_records.values())) < 20_000
+    engine.erase("a1")
+    finish(engine)
+    loaded = store.restart(engine, cached_rows=0)
+    assert loaded.dump() == engine.dump()
+    loaded.delete_item("busy")
+    store.drain(loaded)
+    assert not [key for key in store.records if key.startswith(("item/", "more/", "order/"))]
+
+
+def test_the_journal_is_folded_under_load_and_when_idle(monkeypatch):
+    monkeypatch.setattr(journal, "LEAST_JOURNAL_BYTES", 0)
+    monkeypatch.setattr(journal, "PAGE_COST", 10)
+    engine, store, votes, lengths = Engine(), Store(), simulate(3000, annotators=30)[0], []
+    for start in range(0, len(votes), 100):
+        add(engine, votes[start : start + 100])
+        store.commit(engine)
+        lengths.append(sum(key.startswith("journal/") for key in store.records))
+        if start % 1700 == 0:
+            assert Engine.restore(store.records.items()).dump() == engine.dump()
+    assert 0 < max(lengths) < 60
+    store.drain(engine)
+    assert store.records == engine.dump()
+
+
+def test_the_room_of_deleted_items_is_used_again():
+    engine, store, sizes = Engine(), Store(), []
+    for turn in range(4):
+        votes, truth = simulate(1000, prefix=f"turn{turn}-")
+        add(engine, votes)
+        for item in truth:
+            engine.delete_item(item)
+        store.drain(engine)
+        sizes.append((bytes_held(engine._memory.state), sum(map(len, store.records.values()))))
+    # What stays is 8 bytes a vote, in the order of arrival.
+    assert sizes[3][0] - sizes[1][0] < 12 * 10_000
+    assert sizes[3][1] - sizes[1][1] < 9 * 10_000

@@ -2,7 +2,7 @@
 
 from crowdtally.model.kernels.classes import first_class
 from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.layout import CANDIDATES, COMMON, GUESSED, MERGED, NONE, VOTED, Row, Rows, State
+from crowdtally.model.kernels.layout import CANDIDATES, COMMON, MERGED, NONE, VOTED, Row, Rows, State
 
 
 @inlined
@@ -18,18 +18,18 @@ def _tally(labels: Rows, label: int, amount: float, head: int) -> int:
 @inlined
 def _rank_voted_labels(state: State, item: Row) -> None:
     """Leave the item's commonest labels in ``work``, the commonest first."""
-    labels, work = state.labels, state.work[0]
+    labels, work = state.known.labels, state.work
     head, index = NONE, item.first_vote
     while index != NONE:
-        vote = state.votes[index]
+        vote = state.items.votes[index]
         index = vote.next
         if vote.label != NONE and vote.guess == NONE:
             head = _tally(labels, vote.label, 1.0, head)
         elif vote.label != NONE:
-            guess = state.guesses[vote.guess]
-            for slot in range(GUESSED):
-                if guess.labels[slot] != NONE:
-                    head = _tally(labels, labels[guess.labels[slot]].canonical, guess.probabilities[slot], head)
+            entry = vote.guess
+            while entry != NONE:
+                guess = state.items.entries[entry]
+                head, entry = _tally(labels, labels[guess.label].canonical, guess.probability, head), guess.next
     work.voted = 0
     while head != NONE:
         row, place = labels[head], work.voted
@@ -58,9 +58,9 @@ def _nominate(work: Row, class_id: int, tally: float) -> None:
 @inlined
 def choose_candidates(state: State, item: Row) -> None:
     """Leave in ``work`` the classes of the gold label, or else those of the voted labels and the common classes."""
-    work = state.work[0]
+    work = state.work
     if item.gold != NONE:
-        work.voted, work.voted_labels[0], work.voted_tallies[0] = 1, state.labels[item.gold].canonical, 1
+        work.voted, work.voted_labels[0], work.voted_tallies[0] = 1, state.known.labels[item.gold].canonical, 1
     else:
         _rank_voted_labels(state, item)
     work.candidates = 0
@@ -68,9 +68,9 @@ def choose_candidates(state: State, item: Row) -> None:
         class_id = first_class(state, work.voted_labels[place])
         while class_id != NONE:
             _nominate(work, class_id, work.voted_tallies[place])
-            class_id = state.classes[class_id].sibling
+            class_id = state.known.classes[class_id].sibling
     if item.gold == NONE and work.voted > 0:
         for place in range(COMMON):
-            class_id = state.totals[0].common[place]
-            if class_id != NONE and state.classes[class_id].status != MERGED:
+            class_id = state.known.questions[item.question].common[place]
+            if class_id != NONE and state.known.classes[class_id].status != MERGED:
                 _nominate(work, class_id, 0.0)

@@ -5,9 +5,10 @@ This is the collapsed, leave-one-out form of the paper's equation 6: predictive 
 
 import math
 
-from crowdtally.model.kernels.cells import CROWD, find_cell, label_key, row_key
+from crowdtally.model.kernels.cells import ERROR, ROW, crowd_on, find_cell, key_of
 from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.layout import EXPLAINED, GUESSED, NONE, ONE, Row, State
+from crowdtally.model.kernels.counts import votes_for
+from crowdtally.model.kernels.layout import EXPLAINED, NONE, ONE, Row, State
 
 # Each prior is a mean and a strength, in votes.
 CROWD_SKILL, CROWD_STRENGTH = 0.7, 10.0
@@ -31,90 +32,95 @@ def crowd_skill(totals: Row) -> float:
 
 
 @inlined
-def skill_evidence(totals: Row, annotator: Row) -> tuple[float, float]:
+def skill_evidence(state: State, question: int, index: int) -> tuple[float, float]:
     """The Beta posterior of an annotator's skill, as right votes and all votes."""
-    mean, strength = (EXPERT_SKILL, EXPERT_STRENGTH) if annotator.expert else (crowd_skill(totals), SKILL_STRENGTH)
+    annotator, mean, strength = state.counts.annotators[index], EXPERT_SKILL, EXPERT_STRENGTH
+    if not state.known.annotators[index].expert:
+        mean, strength = crowd_skill(state.counts.questions[question]), SKILL_STRENGTH
     return annotator.agreed / ONE + mean * strength, annotator.judged / ONE + strength
 
 
 @inlined
-def _describe_candidates(state: State) -> None:
+def _describe_candidates(state: State, question: int) -> None:
     """Work out once for each candidate what all the item's votes need."""
-    totals, work = state.totals[0], state.work[0]
+    totals, work = state.counts.questions[question], state.work
     crowd = crowd_skill(totals)
     work.all_votes = totals.votes + totals.labels + 1  # One share is left for the labels not yet seen.
     for candidate in range(work.candidates):
-        row = state.classes[work.classes[candidate]]
+        row, label = state.counts.classes[work.classes[candidate]], state.known.classes[work.classes[candidate]].label
         strength, other_votes = CLASS_STRENGTH * ONE, work.all_votes
-        if row.label == NONE:
+        if label == NONE:
             strength = UNLABELLED_STRENGTH * ONE
         else:
             strength *= 1 - crowd
-            votes = state.labels[row.label].votes
+            votes = votes_for(state, question, label)
             other_votes -= votes + (votes > 0)
         errors = row.judged - row.agreed + strength
         # The odds that the crowd gets this class right, over the odds that it gets any class right.
         ease = (row.agreed + CLASS_STRENGTH * ONE * crowd) * (1 - crowd) / (errors * crowd)
-        work.ease[candidate] = 0 if row.label == NONE else ease
+        work.ease[candidate] = 0 if label == NONE else ease
         work.per_error[candidate] = 1 / errors
         work.per_vote[candidate] = strength / (errors * other_votes)
 
 
 @inlined
-def label_probability(state: State, annotator: int, skill: float, candidate: int, label: int) -> float:
+def label_probability(state: State, question: int, annotator: int, skill: float, candidate: int, label: int) -> float:
     """The probability that an annotator says ``label`` about an item of a candidate's class."""
-    work, votes = state.work[0], state.labels[label].votes + 1
+    work, votes = state.work, votes_for(state, question, label) + 1
     if candidate == work.candidates:
         return float((1 - skill) * votes / work.all_votes)
     class_id = work.classes[candidate]
-    row = find_cell(state.cells, row_key(annotator, class_id))
+    row = find_cell(state.counts.cells, annotator, key_of(ROW, class_id, 0))
     odds = skill * work.ease[candidate]
     right: float = (row.agreed + ROW_STRENGTH * ONE * odds / (odds + 1 - skill)) / (row.count + ROW_STRENGTH * ONE)
-    if label == state.classes[class_id].label:
+    if label == state.known.classes[class_id].label:
         return right
-    error = find_cell(state.cells, label_key(CROWD, class_id, label)).count * work.per_error[candidate]
+    error = (
+        find_cell(state.counts.cells, crowd_on(class_id), key_of(ERROR, class_id, label)).count
+        * work.per_error[candidate]
+    )
     error += votes * work.per_vote[candidate]
     if work.ease[candidate] == 0:  # On a class without a label, a poor annotator follows the crowd less.
-        attention = min(skill / crowd_skill(state.totals[0]), 1.0)
+        attention = min(skill / crowd_skill(state.counts.questions[question]), 1.0)
         error = attention * error + (1 - attention) * votes / work.all_votes
     if row.count > row.agreed:
-        said = find_cell(state.cells, label_key(annotator, class_id, label)).count
+        said = find_cell(state.counts.cells, annotator, key_of(ERROR, class_id, label)).count
         strength = HABIT_STRENGTH * ONE if work.ease[candidate] == 0 else work.error_strength
         error = (said + strength * error) / (row.count - row.agreed + strength)
     return float((1 - right) * error)
 
 
 @inlined
-def likelihood(state: State, vote: Row, skill: float, candidate: int) -> float:
+def likelihood(state: State, question: int, vote: Row, skill: float, candidate: int) -> float:
     """A classifier's vote is a mixture of its labels, so it weighs what that version's record has earned."""
     if vote.guess == NONE:
-        return label_probability(state, vote.annotator, skill, candidate, vote.label)
-    guess, mixture, unassigned = state.guesses[vote.guess], 0.0, 1.0
-    for slot in range(GUESSED):
-        if guess.labels[slot] != NONE:
-            label = state.labels[guess.labels[slot]].canonical
-            mixture += guess.probabilities[slot] * label_probability(state, vote.annotator, skill, candidate, label)
-            unassigned -= guess.probabilities[slot]
-    return float(mixture + max(unassigned, 0.0) / (state.totals[0].labels + 1))
+        return label_probability(state, question, vote.annotator, skill, candidate, vote.label)
+    entry, mixture, unassigned = vote.guess, 0.0, 1.0
+    while entry != NONE:
+        guess = state.items.entries[entry]
+        label = state.known.labels[guess.label].canonical
+        mixture += guess.probability * label_probability(state, question, vote.annotator, skill, candidate, label)
+        unassigned, entry = unassigned - guess.probability, guess.next
+    return float(mixture + max(unassigned, 0.0) / (state.counts.questions[question].labels + 1))
 
 
 @inlined
 def _set_priors(state: State, item: Row) -> None:
     """Unnormalised stick weights, 1 + N for a class and β for the unbroken rest (equation 10, collapsed)."""
-    totals, work = state.totals[0], state.work[0]
-    others = totals.weight + totals.open_classes * ONE
+    question, arrivals, work = state.known.questions[item.question], state.schedule.arrivals, state.work
+    others = state.counts.questions[item.question].weight + question.open_classes * ONE
     for candidate in range(work.candidates):
-        row = state.classes[work.classes[candidate]]
+        row, born = state.counts.classes[work.classes[candidate]], state.known.classes[work.classes[candidate]].born
         work.prior[candidate] = row.weight / ONE + 1
         others -= row.weight + ONE
-        if 0 < row.born <= item.last_vote:  # A young class has gathered its items in a part of the stream.
-            work.prior[candidate] *= totals.vote_rows / (totals.vote_rows - row.born)
-    work.prior[work.candidates] = max(others, 0) / ONE + totals.beta
+        if 0 < born <= item.latest:  # A young class has gathered its items in a part of the stream.
+            work.prior[candidate] *= arrivals / (arrivals - born)
+    work.prior[work.candidates] = max(others, 0) / ONE + question.beta
 
 
 @inlined
 def _set_posterior(state: State, item: Row) -> None:
-    totals, work = state.totals[0], state.work[0]
+    work = state.work
     hypotheses = work.candidates + 1
     for candidate in range(hypotheses):
         work.product[candidate], work.posterior[candidate] = work.prior[candidate], 0
@@ -124,15 +130,15 @@ def _set_posterior(state: State, item: Row) -> None:
     # Until the end, `posterior` holds the logarithms of the products that have been set aside.
     index, place = item.first_vote, 0
     while index != NONE:
-        vote = state.votes[index]
+        vote = state.items.votes[index]
         if place and place % VOTES_IN_A_PRODUCT == 0:
             for candidate in range(hypotheses):
                 work.posterior[candidate] += math.log(work.product[candidate])
                 work.product[candidate] = 1
         if vote.label != NONE:
-            right, judged = skill_evidence(totals, state.annotators[vote.annotator])
+            right, judged = skill_evidence(state, item.question, vote.annotator)
             for candidate in range(hypotheses):
-                probability = likelihood(state, vote, right / judged, candidate)
+                probability = likelihood(state, item.question, vote, right / judged, candidate)
                 work.product[candidate] *= probability
                 if place < EXPLAINED:
                     work.likelihoods[place, candidate] = probability
@@ -153,7 +159,7 @@ def _set_posterior(state: State, item: Row) -> None:
 @inlined
 def _keep_unlabelled(state: State) -> None:
     """Give the classes without a label their probabilities in ``parts``, and scale the others to what is left."""
-    work = state.work[0]
+    work = state.work
     left, held = 0.0, 1e-300
     for candidate in range(work.candidates + 1):
         if candidate == work.candidates or work.ease[candidate] != 0:
@@ -168,25 +174,25 @@ def _keep_unlabelled(state: State) -> None:
 @inlined
 def _claim(state: State, candidate: int) -> float:
     """A class's claim on votes for its label that are probably wrong. They draw it toward other classes' items."""
-    work = state.work[0]
-    return float(1e-300 if state.classes[work.classes[candidate]].narrow else work.posterior[candidate] + 1e-200)
+    work = state.work
+    return float(1e-300 if state.known.classes[work.classes[candidate]].narrow else work.posterior[candidate] + 1e-200)
 
 
 @inlined
 def _set_shares(state: State, item: Row) -> None:
     """What to count: the posterior, mixed with the vote shares. Classes with one label divide its votes."""
-    work, unlabelled = state.work[0], 0.0
+    work, unlabelled = state.work, 0.0
     for candidate in range(work.candidates):
         unlabelled += work.posterior[candidate] * (work.ease[candidate] == 0)
     mixed = (VOTE_SHARE + (UNLABELLED_VOTE_SHARE - VOTE_SHARE) * unlabelled) / max(item.votes, 1)
     for candidate in range(work.candidates):
-        label, posterior = state.classes[work.classes[candidate]].label, work.posterior[candidate]
+        label, posterior = state.known.classes[work.classes[candidate]].label, work.posterior[candidate]
         if label == NONE or item.gold != NONE:
             work.shares[candidate] = posterior * (1 - UNLABELLED_VOTE_SHARE * (label == NONE))
             continue
         of_label = claims = 0.0
         for other in range(work.candidates):
-            if state.classes[work.classes[other]].label == label:
+            if state.known.classes[work.classes[other]].label == label:
                 of_label, claims = of_label + work.posterior[other], claims + _claim(state, other)
         part = posterior + max(1 - of_label, 0.0) * _claim(state, candidate) / claims
         work.shares[candidate] = (1 - VOTE_SHARE) * posterior + mixed * work.tallies[candidate] * part
@@ -199,9 +205,9 @@ def score(state: State, item: Row) -> None:
     A class without a label is known by each annotator's habits. It would take over known classes just by learning those
     faster, so its probability comes from a first round in which every class learns them as fast.
     """
-    totals, work = state.totals[0], state.work[0]
+    work = state.work
     _set_priors(state, item)
-    _describe_candidates(state)
+    _describe_candidates(state, item.question)
     rounds = 1
     for candidate in range(work.candidates):
         rounds = 2 if work.ease[candidate] == 0 else rounds
@@ -215,7 +221,9 @@ def score(state: State, item: Row) -> None:
     work.surest = 0
     for candidate in range(work.candidates):
         work.surest = max(work.surest, work.posterior[candidate])
-    work.unseen = work.posterior[work.candidates] * (totals.beta / work.prior[work.candidates])
+    work.unseen = work.posterior[work.candidates] * (
+        state.known.questions[item.question].beta / work.prior[work.candidates]
+    )
     _set_shares(state, item)
 
 
