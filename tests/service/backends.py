@@ -4,9 +4,12 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from aiokafka.admin import AIOKafkaAdminClient
+from redis import Redis
 
 from crowdtally.service.backends import open_backends
 from crowdtally.service.config import Config
+from crowdtally.service.log.interface import INPUT_TOPICS
+from crowdtally.service.processing.backlog import Memo
 
 
 def with_backends(settings, test):
@@ -45,3 +48,32 @@ async def administering(settings):
         yield admin
     finally:
         await admin.close()
+
+
+def everything_stored(settings):
+    """Return every table and index of every project in Redis, by key."""
+    with Redis.from_url(settings["redis"]) as client:
+        read = {b"hash": client.hgetall, b"zset": lambda key: client.zrange(key, 0, -1, withscores=True)}
+        keys = client.keys(f"{settings['prefix']}:*:project:*")
+        return {key.decode(): read[kind](key) for key in keys if (kind := client.type(key)) in read}
+
+
+def wait_for_rest(settings):
+    """Wait until the workers have applied the whole log, and have no view left to bring up to date."""
+
+    async def wait(backends):
+        partitions = [partition for topic in INPUT_TOPICS for partition in await backends.log.partitions(topic)]
+        for _ in range(1200):
+            before = backends.store.positions(partitions)
+            await asyncio.sleep(0.2)
+            behind = any(Memo.read(backends.store.memo(partition)).behind for partition in partitions)
+            if not behind and before == backends.store.positions(partitions) == await backends.log.ends(partitions):
+                return
+        raise AssertionError("the workers never came to rest")
+
+    with_backends(settings, wait)
+
+
+def empty_redis(settings):
+    with Redis.from_url(settings["redis"]) as client:
+        client.delete(*client.keys(f"{settings['prefix']}:*"))

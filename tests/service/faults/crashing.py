@@ -1,4 +1,4 @@
-"""`crowdtally`, killed with SIGKILL at a step of the commit: python crashing.py STEP COUNT ROLE."""
+"""`crowdtally`, killed with SIGKILL at a step of the commit or of an upgrade: python crashing.py STEP COUNT ROLE."""
 
 import inspect
 import os
@@ -6,7 +6,7 @@ import signal
 import sys
 
 from crowdtally.service.commands.main import main
-from crowdtally.service.log import kafka, sqlite
+from crowdtally.service.log import kafka, kafka_topics, sqlite
 from crowdtally.service.processing.partition import PartitionProcessor
 from crowdtally.service.store.redis import RedisStore
 from crowdtally.service.store.sqlite import SqliteStore
@@ -23,6 +23,14 @@ STEPS = {  # die after this call returns, where its first argument passes the te
     "settle": ([RedisStore, SqliteStore], "settle", lambda partition: partition in committed),
     "acknowledge": ([kafka._Subscription, sqlite._Subscription], "acknowledge", bool),
 }
+UPGRADE_STEPS = {
+    "record": ([kafka_topics], "_record", bool),
+    "upgrade": ([kafka.KafkaLog, sqlite.SqliteLog], "upgrade", bool),
+    "claim": ([RedisStore, SqliteStore], "claim", bool),
+    "piece": ([kafka.KafkaLog], "append", lambda messages: messages[0].topic == "checkpoints"),
+    "note": ([kafka.KafkaLog], "append", lambda messages: messages[0].topic == "layout"),
+    "convert": ([RedisStore, SqliteStore], "commit", lambda commit: commit.writes),
+}
 committed = set()
 
 
@@ -35,16 +43,16 @@ def after(kinds, name, action):
             action(first)
             return result
 
-        async def call_async(self, first, *more, original=original):
-            result = await original(self, first, *more)
-            action(first)
+        async def call_async(self, *more, original=original):
+            result = await original(self, *more)
+            action(more[0] if more else self)
             return result
 
         setattr(kind, name, call_async if inspect.iscoroutinefunction(original) else call)
 
 
 if __name__ == "__main__":
-    (kinds, name, counts), left = STEPS[sys.argv.pop(1)], [int(sys.argv.pop(1))]
+    (kinds, name, counts), left = (STEPS | UPGRADE_STEPS)[sys.argv.pop(1)], [int(sys.argv.pop(1))]
 
     def count_down(first):
         left[0] -= bool(counts(first))

@@ -1,19 +1,15 @@
 """What each released format stored opens whole. Only facts are checked, since a later model may score differently."""
 
-import asyncio
-import base64
-import gzip
-import json
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from aiokafka import AIOKafkaProducer
-from aiokafka.admin import NewTopic
-from redis import Redis as Client
 
+from crowdtally.service.log.layout import FORMAT
 from deploy.service import COMMAND, Service
-from tests.service.backends import administering
+from tests.service.formats.unpacking import fill_cluster, fill_folder
 from tests.service.projects import Project, vote
 
 RELEASED_FORMATS = (1,)
@@ -56,12 +52,14 @@ def check_whole(project):
 
 
 def test_an_embedded_folder(kept, tmp_path):
-    for name in ("log.sqlite", "store.sqlite"):
-        (tmp_path / name).write_bytes(gzip.decompress((kept / f"{name}.gz").read_bytes()))
+    fill_folder(kept, tmp_path)
     with Service(data=tmp_path) as service:
         assert service.http.get("/v1/projects/plants/status").status_code == 401
         service.http.headers["Authorization"] = "Bearer ct_fixture"
         check_whole(Project(service.http))
+    for name in ("log.sqlite", "store.sqlite"):  # this is what makes an earlier release refuse the folder
+        with closing(sqlite3.connect(tmp_path / name)) as connection:
+            assert connection.execute("PRAGMA user_version").fetchone() == (FORMAT,)
 
 
 def test_a_backup(kept, tmp_path):
@@ -71,19 +69,6 @@ def test_a_backup(kept, tmp_path):
 
 
 def test_kafka_and_redis(kept, cluster):
-    stored, prefix = json.loads(gzip.decompress((kept / "cluster.json.gz").read_bytes())), cluster["prefix"]
-
-    async def fill_topics():
-        async with administering(cluster) as admin:
-            await admin.create_topics([NewTopic(f"{prefix}.{topic}", 1, 1) for topic in stored["kafka"]])
-        async with AIOKafkaProducer(bootstrap_servers=cluster["kafka"], enable_idempotence=True) as producer:
-            for topic, records in stored["kafka"].items():
-                for key, value in records:
-                    await producer.send(f"{prefix}.{topic}", value.encode(), key.encode())
-
-    asyncio.run(fill_topics())
-    with Client.from_url(cluster["redis"]) as client:
-        for key, dump in stored["redis"].items():
-            client.restore(prefix + key.removeprefix("kept"), 0, base64.b64decode(dump))
+    fill_cluster(kept, cluster)
     with Service(**cluster) as service:
         check_whole(Project(service.http))

@@ -37,8 +37,6 @@ from tests.service.simulation.workers import STEPS, Worker
 
 SWEEP_STEPS = {"crowdtally.model.running.sweeps.STEP": (12, 60, 10**5)}
 """The sizes of a sweep's step, made small so that a few events take several."""
-LAGGING = ("annotators", "classes")
-"""The model renders these views at moments that depend on the batches."""
 _PATIENCE_SECONDS = 300
 
 
@@ -124,6 +122,7 @@ class World:
                 stack.enter_context(patch(target, max(sizes) if self.of_format_1 else rng.choice(sizes)))
             with (
                 patch.object(limits, "COMMIT_OUTPUT_BYTES", rng.choice([300, 10**9, 10**9])),
+                patch("crowdtally.model.engine.CACHED_ROWS", rng.choice([0, 30, 10**6])),
                 patch.object(turns, "CATCH_UP_EVENTS", rng.choice([2, 1000])),
                 asyncio.Runner(loop_factory=lambda: SimulatedLoop(rng)) as runner,
             ):
@@ -255,7 +254,7 @@ class World:
             raise self.errors[0]
         for place in sorted(expected.contents.keys() | self.store.contents.keys()):
             wanted, found = expected.contents.get(place, {}), self.store.contents.get(place, {})
-            if wanted != found and not place[1].startswith(LAGGING):
+            if wanted != found:
                 key = min(key for key in wanted.keys() | found.keys() if wanted.get(key) != found.get(key))
                 raise AssertionError(
                     f"{place}, row {key!r}:\n{found.get(key)!r:.900}\nand not\n{wanted.get(key)!r:.900}"
