@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Path, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBasic, HTTPBasicCredentials, HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
 from crowdtally.service.api.front import is_loopback
@@ -14,6 +14,7 @@ from crowdtally.service.events.fields import check_project
 from crowdtally.service.store.interface import Store
 from crowdtally.service.tokens import EVERY_PROJECT, Grant, Role, find_grant, has_tokens
 
+_basic = HTTPBasic(auto_error=False, description="Any name, and the token as the password.")
 _bearer = HTTPBearer(auto_error=False, description="From `crowdtally token create`. Needed once any token exists.")
 
 
@@ -68,8 +69,21 @@ async def check_token_again(request: Request) -> Grant:
 Granted = Annotated[Grant, Depends(_grant)]
 
 
-def _access(role: Role) -> Callable[..., Awaitable[Access]]:
-    async def access(request: Request, project: Annotated[str, Path(examples=["plants"])], grant: Granted) -> Access:
+async def _grant_or_basic(
+    request: Request,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    basic: Annotated[HTTPBasicCredentials | None, Depends(_basic)],
+) -> Grant:
+    """For one route only. A browser would send a remembered password to the others by itself."""
+    if basic is not None and basic.password:
+        bearer = HTTPAuthorizationCredentials(scheme="Bearer", credentials=basic.password)
+    return await _grant(request, bearer)
+
+
+def _access(role: Role, find: Callable[..., Awaitable[Grant]] = _grant) -> Callable[..., Awaitable[Access]]:
+    async def access(
+        request: Request, project: Annotated[str, Path(examples=["plants"])], grant: Annotated[Grant, Depends(find)]
+    ) -> Access:
         try:
             check_project(project)
         except ValueError as error:
@@ -85,4 +99,5 @@ def _access(role: Role) -> Callable[..., Awaitable[Access]]:
 
 Reading = Annotated[Access, Depends(_access("read"))]
 Contributing = Annotated[Access, Depends(_access("contribute"))]
+Forwarding = Annotated[Access, Depends(_access("contribute", _grant_or_basic))]
 Administering = Annotated[Access, Depends(_access("admin"))]

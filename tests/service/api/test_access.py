@@ -101,3 +101,13 @@ def test_serving_beyond_loopback_is_refused_without_a_token(tmp_path):
 )
 def test_without_tokens_other_sites_and_hosts_are_still_refused(project, headers, status):
     assert project.request("POST", "/events", json=vote("i", "ann", "oak"), headers=headers).status_code == status
+
+
+def test_only_zooniverses_route_takes_the_token_as_a_basic_password(guarded):
+    posted = {"id": 1, "subject_id": 30, "user_id": 4, "annotations": [{"task": "T0", "value": "Yes"}]}
+    path = "/v1/projects/plants/zooniverse?wait=true"
+    passwords = ("ct_guess", "", guarded.tokens["read"], guarded.tokens["contribute"])
+    statuses = [guarded.http.post(path, json=posted, auth=("caesar", each)).status_code for each in passwords]
+    assert statuses == [401, 401, 403, 200]
+    assert guarded.http.get("/v1/projects/plants/items/30:T0", headers=bearer(passwords[2])).json()["label"] == "Yes"
+    assert guarded.http.post(EVENTS, json=vote("i", "a", "oak"), auth=("caesar", passwords[3])).status_code == 401
