@@ -102,25 +102,27 @@ class Redis(Server):
 
 
 class Kafka(Server):
-    """One KRaft node, broker and controller in one."""
+    """One KRaft node, broker and controller in one. It loads plug-ins from `classes` in its folder."""
 
     name, probe = "Kafka", _API_VERSIONS_REQUEST
 
     def __init__(self, folder: Path, port: int | None = None, settings: Mapping[str, object] | None = None) -> None:
         """A `listeners` setting adds to the two that the node needs."""
         super().__init__(folder, port)
-        self.address, self._settings = f"{HOST}:{self.port}", dict(settings or {})
-        self._controller = f"{HOST}:{port + 1 if port else free_port()}"
+        self.address, self.settings = f"{HOST}:{self.port}", dict(settings or {})
+        self.controller = f"{HOST}:{port + 1 if port else free_port()}"
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        classes = f"{fetch.kafka_jars()}/*:{self.folder / 'classes'}"
         logging = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
-        self._java = [fetch.java(), "-Xmx1g", "-XX:+UseSerialGC", logging, "-cp", f"{fetch.kafka_jars()}/*"]
+        self._java = [fetch.java(), "-Xmx1g", "-XX:+UseSerialGC", logging, "-cp", classes]
 
     def command(self) -> list[str]:
         properties, data = self.folder / "server.properties", self.folder / "data"
-        listeners = ",".join(filter(None, [f"PLAINTEXT://{self.address}", str(self._settings.get("listeners", ""))]))
+        listeners = ",".join(filter(None, [f"PLAINTEXT://{self.address}", str(self.settings.get("listeners", ""))]))
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
-            "controller.quorum.voters": f"1@{self._controller}",
+            "controller.quorum.voters": f"1@{self.controller}",
             "controller.listener.names": "CONTROLLER",
             "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
             "log.dirs": data,
@@ -132,13 +134,17 @@ class Kafka(Server):
             "transaction.state.log.min.isr": 1,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
-            **self._settings,
+            **self.settings,
             "advertised.listeners": listeners,
-            "listeners": f"{listeners},CONTROLLER://{self._controller}",
+            "listeners": f"{listeners},CONTROLLER://{self.controller}",
         }
         properties.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         if not (data / "meta.properties").exists():
-            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            formatting = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "--config", str(properties)]
+            formatting = [
+                "kafka.tools.StorageTool",
+                "format",
+                f"--cluster-id={self.cluster_id}",
+                f"--config={properties}",
+            ]
             subprocess.run([*self._java, *formatting], check=True, stdout=subprocess.DEVNULL)
         return [*self._java, "kafka.Kafka", str(properties)]

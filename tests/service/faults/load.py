@@ -10,6 +10,7 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,6 +20,7 @@ from aiokafka import AIOKafkaProducer
 from crowdtally.model import Consensus
 from crowdtally.service.halves import HALVES
 from crowdtally.service.log.interface import Batch, Partition
+from crowdtally.service.processing.machine import STATUS
 from crowdtally.service.processing.partition import PartitionProcessor
 from crowdtally.service.store.sqlite import SqliteStore
 from tests.service.backends import read_all, with_backends
@@ -56,12 +58,12 @@ class Load:
                 ]
                 chunk.append((name, cuts))
 
-    def post(self, service, share=1.0):
+    def post(self, service, share=1.0, pause=0.01):
         """Send up to this share of the load over HTTP, repeating what gets no answer, as a platform would."""
         for chunk in self._next(share):
             for name, (votes, reviews) in chunk:
                 eventually(lambda name=name, events=votes + reviews: self._posted(service, name, events))
-            time.sleep(0.01)
+            time.sleep(pause)
 
     def offer(self, service):
         """Try the next chunk once. If the service dies meanwhile, it is still the next."""
@@ -69,8 +71,8 @@ class Load:
             self.sent += 1
         time.sleep(0.03)
 
-    def post_meanwhile(self, service):
-        thread = threading.Thread(target=self.post, args=[service], daemon=True)
+    def post_meanwhile(self, service, share=1.0, pause=0.01):
+        thread = threading.Thread(target=self.post, args=[service, share, pause], daemon=True)
         thread.start()
         return thread
 
@@ -115,7 +117,7 @@ class Load:
         eventually(lambda: all(map(applied, PROJECTS)) and all(map(applied, PROJECTS)), 150)
 
     def check(self, service, settings):
-        """The export equals the libraries' one pass and an undisturbed replay, and all its output was delivered."""
+        """The export equals the libraries' one pass, the store an undisturbed replay, and all output was delivered."""
         self.wait_until_applied(service)
         for name, (votes, _) in self.events.items():
             consensus = Consensus()
@@ -135,6 +137,10 @@ class Load:
                     wanted = dict(replayed.scan(name, table))
                     assert wanted
                     eventually(lambda: dict(backends.store.scan(name, table)) == wanted, 30)  # noqa: B023
+            for half, name in product(HALVES, PROJECTS) if backends.config.kafka else ():
+                parts = name, half.topic, (*half.all_tables, STATUS), half.indexes
+                wanted = replayed.snapshot(*parts)[2:]
+                eventually(lambda: backends.store.snapshot(*parts)[2:] == wanted, 30)  # noqa: B023
             replayed.close()
         told = [json.loads(message.value) for message in expected if message.topic in ("results", "alerts")]
         assert {event["type"] for event in told} >= {"label_changed", "individuals_merged"}
@@ -162,8 +168,10 @@ class Load:
                 records = [
                     SimpleNamespace(offset=n, key=None, value=json.dumps(e).encode()) for n, e in enumerate(events)
                 ]
-            store.commit(commit := PartitionProcessor(partition, half, store, 0).prepare(Batch(records, 0)))
-            outbox += commit.outbox
+            writer = PartitionProcessor(partition, half, store, 0)
+            while records or writer.behind:
+                store.commit(commit := writer.prepare(Batch(records, 0)))
+                outbox, records = outbox + commit.outbox, []
         return outbox
 
 

@@ -2,8 +2,7 @@
 
 `format_1_corrected` holds three projects of simulated crowds:
 
-- meadow: the class of Cosmos is renamed. Class 11 was found by its pattern of votes, and the event that names it
-  Hawkweed is in the log but not yet applied.
+- meadow: the class of Cosmos is renamed. Class 11 was found by its pattern of votes, and has no name yet.
 - herd: three individuals are named, each after one of its annotations.
 - stuck: a rebuild dropped the steps of its refit, so a later erasure never ran.
 """
@@ -37,6 +36,10 @@ def at_rest(service, cluster):
     return everything_stored(cluster)
 
 
+def answers(items):
+    return {name: (item["label"], item["votes"], item["retired"]) for name, item in items.items()}
+
+
 def names(stored):
     individuals = view(stored, "herd", "individuals").values()
     return {each["name"]: each["members"] for each in individuals if each["name"]}
@@ -45,16 +48,10 @@ def names(stored):
 def check_upgraded(service, cluster, before):
     after = at_rest(service, cluster)
     classes = view(after, "meadow", "classes")
-    assert (classes["10"]["label"], view(after, "meadow", "alerts")["class-11"]["name"]) == (
-        "Cosmos bipinnatus",
-        "Hawkweed",
-    )
+    assert (classes["10"]["label"], classes["11"]["label"]) == ("Cosmos bipinnatus", None)
     assert names(after) == names(before) != {}
     items, upgraded = view(before, "meadow", "items"), view(after, "meadow", "items")
-    assert {name: item["votes"] for name, item in upgraded.items()} == {
-        name: item["votes"] for name, item in items.items()
-    }
-    assert [name for name, item in items.items() if item["retired"] and not upgraded[name]["retired"]] == []
+    assert answers(upgraded) == answers(items)
     assert view(after, "stuck", "status")["consensus"]["sweep"] is None
     assert '"a1"' not in json.dumps(view(after, "stuck", "items")) and '"a1"' in json.dumps(
         view(before, "stuck", "items")
@@ -75,8 +72,10 @@ def test_an_upgraded_deployment_is_rebuilt_the_same_from_an_empty_an_old_or_a_tr
         herd, meadow = Project(service.http, "herd"), Project(service.http, "meadow")
         herd.send({"type": "annotation", "annotation": "a repeat", "id": 3})
         assert herd.request("GET", "/annotations/a repeat").status_code == 404
+        meadow.send({"type": "name_class", "class_id": 11, "label": "Hawkweed"})
         meadow.send(vote("photo-00001", "newcomer", "Poppy", id="new"), {"type": "refit"})
         upgraded = at_rest(service, cluster)
+        assert view(upgraded, "meadow", "alerts")["class-11"]["name"] == "Hawkweed"
 
         empty_redis(cluster)
         assert at_rest(service, cluster) == upgraded
@@ -99,11 +98,11 @@ def test_from_the_log_alone_corrections_by_id_are_reported_and_land_on_nothing(c
         replayed = at_rest(service, cluster)
         assert view(replayed, "meadow", "status")["consensus"]["votes"] == 4700
         labels = {each["label"] for each in view(replayed, "meadow", "classes").values()}
-        assert ("Cosmos" in labels, labels & {"Cosmos bipinnatus", "Hawkweed"}, names(replayed)) == (True, set(), {})
+        assert ("Cosmos" in labels, labels & {"Cosmos bipinnatus"}, names(replayed)) == (True, set(), {})
         reported = "".join(
             each["reason"] for name in PROJECTS for each in Project(service.http, name).get("/rejected")["rejected"]
         )
-        assert all(f"'{name}'" in reported for name in ("Cosmos bipinnatus", "Hawkweed", "Z-n1", "Z-n9", "Z-n21"))
+        assert all(f"'{name}'" in reported for name in ("Cosmos bipinnatus", "Z-n1", "Z-n9", "Z-n21"))
 
         herd = Project(service.http, "herd")
         herd.send({"type": "name_individual", "individual": herd.get("/annotations/n1")["individual"], "name": "Z-n1"})

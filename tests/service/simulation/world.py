@@ -14,6 +14,7 @@ from unittest.mock import patch
 
 import msgspec
 
+from crowdtally.model.engine import Engine
 from crowdtally.service import limits, retrying
 from crowdtally.service.backends import Backends
 from crowdtally.service.backup import restore_backup, write_backup
@@ -122,7 +123,7 @@ class World:
                 stack.enter_context(patch(target, max(sizes) if self.of_format_1 else rng.choice(sizes)))
             with (
                 patch.object(limits, "COMMIT_OUTPUT_BYTES", rng.choice([300, 10**9, 10**9])),
-                patch("crowdtally.model.engine.CACHED_ROWS", rng.choice([0, 30, 10**6])),
+                patch.dict(Engine.restore.__kwdefaults__, cached_rows=rng.choice([0, 30, 10**6])),
                 patch.object(turns, "CATCH_UP_EVENTS", rng.choice([2, 1000])),
                 asyncio.Runner(loop_factory=lambda: SimulatedLoop(rng)) as runner,
             ):
