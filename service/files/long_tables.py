@@ -17,6 +17,7 @@ from crowdtally.service.files.questions import (
 )
 from crowdtally.service.files.records import MISSING, Contents, Records, item_of, tidy_ids
 from crowdtally.service.files.table import ANSWER_JOINER, Table
+from crowdtally.service.files.taxonomy.tree import name_key
 
 _COUNT_WORDS = ("count", "howmany", "number", "quantity")
 _MOST_QUESTIONS = 100  # More are the items' own texts, as in a table of questions about pictures.
@@ -34,10 +35,13 @@ def question_columns(table: Table, roles: Roles, layout: Layout) -> dict[str, li
             position = names.get("task")
     if position is None:
         return {}
-    columns = {"question": table.columns[roles.claim(position)]}
+    columns = {"question": tidy_ids(table.columns[roles.claim(position)])}
     if (about := roles.take("about")) is not None:
-        columns["about"] = table.columns[about]
-    return {name: tidy_ids(cells) for name, cells in columns.items()}
+        # It becomes part of an id, and ids are compared exactly, where "Deer" and "deer" are one label.
+        cells, first = tidy_ids(table.columns[about]), dict[str, str]()
+        spelling = {cell: first.setdefault(name_key(cell), cell) for cell in dict.fromkeys(cells)}
+        columns["about"] = [spelling[cell] for cell in cells]
+    return columns
 
 
 def add_long_table(contents: Contents, records: Records, table: Table, label: int, layout: Layout) -> Contents:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 
 _DECIMAL = r"[0-9]{1,15}(?:\.[0-9]{1,20})?"
@@ -11,8 +12,9 @@ _BIN = re.compile(rf"({_DECIMAL}) ?(?:[-–\u2014]|to) ?({_DECIMAL})")
 _AT_LEAST = re.compile(rf"({_DECIMAL}) ?(?:\+|plus|or ?more)|(?:>=|≥) ?({_DECIMAL})")
 _MORE_THAN = re.compile(r"(?:>|over|more ?than) ?([0-9]{1,15})")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
+_GROUPED_BY_POINTS = re.compile(r"-?[1-9][0-9]{0,2}(?:(?:\.[0-9]{3})+,[0-9]+|(?:\.[0-9]{3}){2,})")
 _WITH_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
-_GROUPING_BLANK = re.compile(r"(?<=[0-9])[ \xa0\u202f'](?=[0-9]{3}\b)")
+_GROUPING_BLANK = re.compile(r"(?<=[0-9])[ '](?=[0-9]{3}\b)")
 
 
 def number_text(cell: str) -> str | None:
@@ -21,7 +23,7 @@ def number_text(cell: str) -> str | None:
     >>> [number_text(cell) for cell in ("3", "1e2", "6 to 10", ">50", "10 or more", "10-6", "many")]
     ['3', '100', '6-10', '51+', '10+', None, None]
     """
-    text = _GROUPING_BLANK.sub("", cell.strip().casefold().replace("−", "-"))
+    text = _tidied(cell)
     if _AS_THE_MODEL_HAS_IT.fullmatch(text):
         return text
     if _NUMBER.fullmatch(text):
@@ -34,6 +36,11 @@ def number_text(cell: str) -> str | None:
     return f"{int(below[1]) + 1}+" if (below := _MORE_THAN.fullmatch(text)) else None
 
 
+def _tidied(cell: str) -> str:
+    text = _GROUPING_BLANK.sub("", unicodedata.normalize("NFKC", cell[:200]).strip().casefold().replace("−", "-"))
+    return text.replace(".", "") if _GROUPED_BY_POINTS.fullmatch(text) else text
+
+
 def is_bin(text: str) -> bool:
     """Whether a number in the model's spelling is a bin."""
     return not _AS_THE_MODEL_HAS_IT.fullmatch(text)
@@ -44,7 +51,7 @@ def number_texts(cells: Collection[str]) -> tuple[dict[str, str], list[str]]:
 
     A comma is a decimal point, or groups thousands, where another of the question's answers shows that.
     """
-    trimmed = {cell: cell.strip() for cell in cells}
+    trimmed = {cell: _tidied(cell) for cell in cells}
     grouped = {text for text in trimmed.values() if _GROUPED.fullmatch(text)}
     decimal = {text for text in trimmed.values() if _WITH_COMMA.fullmatch(text)}
     is_point = bool(decimal - grouped)

@@ -71,9 +71,8 @@ def add_typed(contents: Contents, *parts: Records | None) -> Contents:
 def takes_several(votes: Records, key: str) -> bool:
     """Whether someone gave several labels, or answers of "none" are too common to be slips."""
     keys = votes.fields.get("question") or [""] * len(votes)
-    answers = [
-        (item, label) for item, label, each in zip(votes["item"], votes["label"], keys, strict=True) if each == key
-    ]
+    rows = zip(votes["item"], votes["label"], keys, votes.fields.get("annotator", votes["item"]), strict=True)
+    answers = [(item, label) for item, label, each, annotator in rows if each == key and item and annotator]
     if any(ANSWER_JOINER in label for _, label in answers):
         return True
     empty = Counter(item for item, label in answers if not label)

@@ -174,7 +174,10 @@ def tidy(table: Table, notes: Notes) -> Table:
         notes.skip("a rule under the header", table.places[0])
         dropped.add(0)
     last = next((at for at in reversed(range(len(table.places))) if at not in dropped), None)
-    if last is not None and _is_total(columns, last):
+    if last is not None and "".join(cells[last].strip() for cells in columns) == "```":
+        notes.skip("the end of a Markdown block", table.places[last])
+        dropped.add(last)
+    elif last is not None and _is_total(columns, last):
         notes.skip("a total", table.places[last])
         dropped.add(last)
     if not dropped:

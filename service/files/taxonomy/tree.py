@@ -1,6 +1,7 @@
 """A tree as it is gathered from a file, and the checks that it passes before any of it is used."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from crowdtally.service.errors import InputError
@@ -36,7 +37,7 @@ class Taxon(NamedTuple):
 
 def name_key(label: str) -> str:
     """The model takes labels that differ only in case or spacing for one, so a tree must too."""
-    return " ".join(label.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 class Tree:

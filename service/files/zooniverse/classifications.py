@@ -60,7 +60,13 @@ def exported(table: Table) -> Iterator[Classification]:
         misread = is_no_id(user) and user not in MISSING
         yield Classification(
             *(place, f"{event}:named" if event and misread else event),
-            *(name if is_no_id(user) else whole_number(user), subject, whole_number(workflow), version, time),
+            *(
+                name if is_no_id(user) else whole_number(user),
+                subject,
+                whole_number(workflow),
+                version.replace(",", "."),
+                time,
+            ),
             annotations=json_cell(annotations),
             gold=gold.casefold() == "true",
             metadata=metadata[subject],

@@ -63,12 +63,17 @@ def tasks_of(annotations: Any) -> dict[str, Task]:
     for annotation in (annotation for group in groups for annotation in members(group)):
         for part in [part for part in members(annotation.get("value")) if "task" in part] or [annotation]:
             task, value = tasks[cell_text(part.get("task"))], part.get("value")
-            values = value if isinstance(value, list) else [value]
+            values = list(map(_whole, value if isinstance(value, list) else [value]))
             task.values += values
             task.is_list |= isinstance(value, list)
             task.form = max(task.form, _form(values, isinstance(value, list), cell_text(part.get("taskType"))))
             task.prompt = cell_text(part.get("task_label")) or task.prompt
     return tasks
+
+
+def _whole(value: Any) -> Any:
+    """An index that has been through pandas has a point."""
+    return int(value) if type(value) is float and value.is_integer() else value
 
 
 def _form(values: Sequence[Any], is_list: bool, stated: str) -> Form:

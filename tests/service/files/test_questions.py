@@ -76,6 +76,10 @@ def test_one_question_is_chosen_with_its_follow_ups_or_the_one_that_it_follows()
     assert "did you mean 'weather'" in refusal(text, question="wether")
 
 
+def test_a_follow_up_is_about_one_label_however_that_is_cased():
+    assert votes(CAMERA_TABLE + "p1,bo,count,Deer,3\n```\n")[-1] == ("p1:count:deer", "bo", "3")
+
+
 def test_a_follow_up_without_its_label_is_reported():
     assert list(read(CAMERA_TABLE + "p2,ann,count,,3\n").notes.skipped.values()) == [[8]]
 
@@ -152,6 +156,7 @@ def test_lists_are_sets_unless_each_has_one_label_but_for_slips(labels, kind):
         (["3", "2.50", "-1", "1e3", "1 200"], ["3", "2.50", "-1", "1000", "1200"]),
         (["6 – 10", "51+", ">50", "2 to 3", "10 or more"], ["6-10", "51+", "51+", "2-3", "10+"]),
         (["2,5", "1,250"], ["2.5", "1.250"]),
+        (["1.250,75", "1 250,75", "\uff13"], ["1250.75", "1250.75", "3"]),
         (["2.5", "1,250"], ["2.5", "1250"]),
     ],
 )
