@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -41,6 +41,11 @@ class Output:
                 write_parquet(sink, columns, rows)
             else:
                 write_json_lines(sink, list(columns), rows)
+
+    def write_events(self, chunks: Iterable[bytes]) -> None:
+        """Write JSON Lines that are already encoded."""
+        with _standard_output() if self._path is None else replacing(self._path) as sink:
+            sink.writelines(chunks)
 
 
 def check_writable(path: Path, inputs: Sequence[Path | None]) -> None:
