@@ -5,25 +5,33 @@ from crowdtally.graph.matching.scorer import Scorer
 from crowdtally.graph.saving.snapshot import ReviewedPair, Snapshot
 from crowdtally.graph.schema.events import (
     Candidate,
+    Curated,
     Event,
     Inconsistency,
     IndividualsMerged,
     IndividualSplit,
+    NameAlert,
     RematchRequested,
 )
 from crowdtally.graph.schema.settings import Settings
 from crowdtally.graph.schema.views import (
+    AnnotationView,
+    CurationView,
     InconsistencyView,
     IndividualView,
     PairView,
     Question,
     ReviewerView,
     ReviewView,
+    Rival,
     Status,
 )
 
 __all__ = [
+    "AnnotationView",
     "Candidate",
+    "Curated",
+    "CurationView",
     "Event",
     "Identification",
     "Inconsistency",
@@ -31,12 +39,14 @@ __all__ = [
     "IndividualSplit",
     "IndividualView",
     "IndividualsMerged",
+    "NameAlert",
     "PairView",
     "Question",
     "RematchRequested",
     "ReviewView",
     "ReviewedPair",
     "ReviewerView",
+    "Rival",
     "Scorer",
     "Settings",
     "Snapshot",

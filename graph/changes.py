@@ -1,5 +1,6 @@
 """The records and views that have changed, for a store to write."""
 
+from crowdtally.graph.curation import curation_id
 from crowdtally.graph.individuals.naming import Naming
 from crowdtally.graph.reporting import Reader
 from crowdtally.graph.reviews.intake import Forgotten, WaitingRoom
@@ -33,15 +34,20 @@ class Collector:
         journal = self._journal
         status = self._read.status()
         if everything:
-            self._note_everything()
-        changes = Changes(
-            {STATE: encode(self._state)}, {}, {}, {}, {}, {}, {}, list(self._read.questions(HEAD)), status
-        )
+            self.note_everything()
+        queue = [self._read.queue.with_rivals(question) for question in self._read.questions(HEAD)]
+        changes = Changes({STATE: encode(self._state)}, {}, {}, {}, {}, {}, {}, queue, status)
         self._collect_annotations(changes)
         self._collect_individuals(changes)
         self._collect_pairs(changes)
         for key in journal.inconsistencies:
             changes.inconsistencies[key] = self._read.queue.inconsistencies.get(key)
+        for key in journal.name_alerts:
+            changes.name_alerts[key] = self._read.name_alerts.get(key)
+        for number in journal.curations:
+            curation = self._read.curations.get(curation_id(number))
+            changes.records[f"u:{number}"] = None if curation is None else encode(curation)
+            changes.curations[curation_id(number)] = None if curation is None else curation.view
         for name in journal.reviewers:
             reviewer = self._crowd.reviewers.get(name)
             changes.records[f"r:{name}"] = None if reviewer is None else encode(reviewer)
@@ -54,12 +60,14 @@ class Collector:
         journal.clear()
         return changes
 
-    def _note_everything(self) -> None:
+    def note_everything(self) -> None:
         journal = self._journal
         journal.annotations.update(self._graph.annotations)
         journal.pairs.update(self._graph.pairs())
         journal.individuals.update(self._naming.live, self._naming.formers)
         journal.inconsistencies.update(self._read.queue.inconsistencies)
+        journal.name_alerts.update(self._read.name_alerts)
+        journal.curations.update(curation.number for curation in self._read.curations.values())
         journal.reviewers.update(self._crowd.reviewers)
         journal.waiting.update(self._waiting.reviews)
         journal.forgotten.update(self._forgotten.pseudonyms)
@@ -71,6 +79,8 @@ class Collector:
         for number in journal.annotations | journal.partners:
             if annotation := annotations.get(number):
                 changes.annotations[annotation.id] = self._read.annotation_view(annotation)
+                if self._graph.size(self._graph.individual_of(number)) == 1:  # It may have been compared at last.
+                    journal.individual_views.add(annotation.individual)
                 if number in journal.annotations:
                     changes.records[f"a:{number}"] = encode(annotation)
 

@@ -8,27 +8,40 @@ from collections.abc import Mapping, Sequence
 
 from crowdtally.graph.asking.questions import ids_of, kind_of
 from crowdtally.graph.changes import Collector
+from crowdtally.graph.curation import Curator
+from crowdtally.graph.individuals.catalogue import Catalogue
 from crowdtally.graph.individuals.merging import Merging
+from crowdtally.graph.individuals.name_alerts import NameAlerts
 from crowdtally.graph.individuals.naming import Naming
-from crowdtally.graph.rematch import Schedule
+from crowdtally.graph.rematch import Schedule, is_partial
 from crowdtally.graph.reporting import Reader
 from crowdtally.graph.reviews import checks
 from crowdtally.graph.reviews.candidates import Candidates
 from crowdtally.graph.reviews.intake import Forgotten, WaitingRoom
 from crowdtally.graph.reviews.ledger import Ledger
 from crowdtally.graph.reviews.reliability import Crowd
-from crowdtally.graph.saving.records import Contents, State, decode
+from crowdtally.graph.saving.records import FORMAT, Contents, State, Sweep, decode
 from crowdtally.graph.schema.events import Candidate, Event, Inconsistency, RematchRequested
 from crowdtally.graph.schema.settings import Settings
+from crowdtally.graph.schema.spellings import catalogue_name
 from crowdtally.graph.schema.views import Changes
 from crowdtally.graph.structure.decision_graph import ONE_MATCH, DecisionGraph
-from crowdtally.graph.structure.facts import UNSOLICITED, Annotation, Journal, Review, WaitingReview
+from crowdtally.graph.structure.facts import (
+    UNSIGHTED,
+    UNSOLICITED,
+    Annotation,
+    Journal,
+    Review,
+    Sighting,
+    WaitingReview,
+)
+from crowdtally.graph.structure.pccs import Individual
+from crowdtally.graph.sweeps import Sweeper
 
-_REFIT_PASSES = 8
 _LIKELY, _POSSIBLE = 0.5, 0.02
 # Early weights are guesses, so a young graph revisits several older pairs for each review, and a large one fewer.
 _YOUNG_EDGES, _YOUNG_REVISITS, _REVIEWS_A_REVISIT = 5_000, 4, 8
-_SEARCH_SETTINGS = ("neighbours", "filter_viewpoints", "filter_species", "exhaustive")
+_SEARCH_SETTINGS = ("neighbours", "filter_viewpoints", "filter_species", "filter_places", "exhaustive")
 
 
 class Graph:
@@ -59,12 +72,24 @@ class Graph:
         self._merging = Merging(graph, self._naming, state.rounds, self._events)
         self._crowd = Crowd(journal, contents.reviewers)
         self._ledger = Ledger(graph, self._merging, self._crowd, state.counters)
-        self._candidates = Candidates(graph, self._merging, self._ledger)
+        self._candidates = Candidates(graph, self._merging, self._ledger, state.earned)
+        self._alerts = NameAlerts(journal, self._naming)
+        self._catalogue = Catalogue(graph, self._naming, self._merging, self._ledger, self._alerts)
+        self._curator = Curator(graph, self._naming, self._merging, self._ledger, self._catalogue, contents.curations)
+        self._sweeper = Sweeper(
+            state.sweeps, graph, self._naming, self._merging, self._ledger, self._candidates, self._schedule
+        )
         self._forgotten = Forgotten(journal, state.key, contents.pseudonyms)
         self._waiting = WaitingRoom(journal, contents.waiting)
-        self.read = Reader(state, graph, self._naming, self._crowd, self._ledger, self._candidates, self._waiting)
+        self.read = Reader(
+            state, graph, self._naming, self._crowd, self._ledger, self._waiting, self._alerts, self._curator
+        )
         self._changes = Collector(state, graph, self._naming, self._crowd, self._waiting, self._forgotten, self.read)
         journal.clear()
+        if state.format < FORMAT:  # The next `changes` then rewrites every record and view.
+            state.format = FORMAT
+            self._candidates.adopt_audit()
+            self._changes.note_everything()
 
     @property
     def settings(self) -> Settings:
@@ -77,6 +102,11 @@ class Graph:
     @property
     def pending(self) -> RematchRequested | None:
         return self._state.rounds.pending
+
+    @property
+    def sweeping(self) -> bool:
+        """Whether `continue_sweep` has more to do."""
+        return bool(self._state.sweeps)
 
     def __contains__(self, annotation: str) -> bool:
         return annotation in self._graph.numbers
@@ -101,12 +131,15 @@ class Graph:
         viewpoint: str | None = None,
         species: str | None = None,
         dimensions: int | None = None,
+        name: str | None = None,
+        sighting: Sighting = UNSIGHTED,
     ) -> list[Event]:
         """Add an annotation, or update the fields that are given. `dimensions` is the size of its embedding."""
         text = checks.check_text(annotation, "an annotation")
         image = checks.check_optional_text(image, "an image")
         viewpoint = checks.check_optional_text(viewpoint, "a viewpoint")
         species = checks.check_optional_text(species, "a species")
+        name = catalogue_name(checks.check_optional_text(name, "a name"))
         if dimensions is not None:
             checks.check_dimensions(dimensions, self._state.dimensions)
             self._state.dimensions = dimensions
@@ -114,6 +147,10 @@ class Graph:
             self._naming.found(text)
         known = self._annotation(text)
         self._describe(known, image or known.image, viewpoint or known.viewpoint, species or known.species)
+        if sighting is not UNSIGHTED:
+            self._sight(known, known.sighting.updated(sighting))
+        if name is not None:
+            self._catalogue.assign(known, name)
         if dimensions is not None and not known.embedded:
             known.embedded = True
             self._state.rounds.embedded += 1
@@ -137,6 +174,8 @@ class Graph:
         if text in self:
             known = self._annotation(text)
             identifier, self._merging.doomed = known.individual, known.number
+            self._catalogue.leave(known)
+            known.name = None
             for _, pair in sorted(graph.pairs_of[known.number].items()):
                 self._ledger.forget(pair)
             self._merging.doomed = None
@@ -176,11 +215,44 @@ class Graph:
         if name is not None and (a not in numbers or b not in numbers):
             self._waiting.withdraw(a, b, name)
         elif name is not None and (pair := self._graph.pairs_of[numbers[a]].get(numbers[b])):
+            self._sweeper.catch_up(pair)
             self._ledger.withdraw(pair, name)
         return self._finish()
 
+    def undo_review(self, a: str, b: str, *, reviewer: str) -> list[Event]:
+        """Take back a reviewer's latest review of a pair, and bring back their earlier one."""
+        first, second = (self._annotation(text).number for text in checks.check_pair(a, b))
+        name, pair = self.name_of(reviewer), self._graph.pairs_of[first].get(second)
+        if (
+            name is None
+            or pair is None
+            or name not in [self._forgotten.resolve(each.reviewer) for each in pair.reviews]
+        ):
+            raise ValueError("there is no review of that pair by that reviewer to undo")
+        self._sweeper.catch_up(pair)
+        self._ledger.undo(pair, name)
+        self._merging.settle()
+        self._ledger.grade(pair)
+        return self._finish()
+
+    def merge_individuals(self, individual: str, into: str, *, time: int | None = None) -> list[Event]:
+        return self._finish(self._curator.merge(self._individual(individual), self._individual(into), time))
+
+    def move_annotations(self, annotations: Sequence[str], to: str | None, *, time: int | None = None) -> list[Event]:
+        numbers = [self._annotation(checks.check_text(text, "an annotation")).number for text in annotations]
+        return self._finish(self._curator.move(numbers, None if to is None else self._individual(to), time))
+
+    def undo_curation(self, curation: str | None = None) -> list[Event]:
+        self._curator.undo(None if curation is None else checks.check_text(curation, "a curation"))
+        return self._finish()
+
     def add_candidates(
-        self, candidates: Sequence[Candidate], *, generation: int | None = None, last: bool = False
+        self,
+        candidates: Sequence[Candidate],
+        *,
+        generation: int | None = None,
+        last: bool = False,
+        missed: float | None = None,
     ) -> list[Event]:
         """Take a platform's candidates, or with a `generation`, a chunk of the answer to the pending request."""
         for candidate in candidates:
@@ -193,12 +265,13 @@ class Graph:
         elif rounds.pending is not None and generation == rounds.pending.generation:
             self._candidates.add(candidates, generation)
             if last:
-                self._candidates.expire(range(UNSOLICITED + 1, generation), below=_LIKELY)
-                rounds.pending = None
+                if not is_partial(rounds.pending):
+                    self._candidates.expire(range(UNSOLICITED + 1, generation), below=_LIKELY)
+                self._schedule.answered(missed)
         return self._finish()
 
     def name_individual(self, individual: str, name: str | None) -> list[Event]:
-        known = self._naming.resolve(checks.check_text(individual, "an individual"))
+        known = self._individual(individual)
         self._naming.name(known, checks.check_optional_text(name, "a name"))
         return self._finish()
 
@@ -207,8 +280,8 @@ class Graph:
         if (name := self.name_of(reviewer)) is not None:
             self._forgotten.remember(name, None)
             self._waiting.rename(name, None)
-            for pair in self._ledger.reviewed_by(name):
-                self._ledger.withdraw(pair, name)
+            if name in self._crowd.reviewers or self.sweeping:
+                return self._sweep(Sweep("erase", name))
         return self._finish()
 
     def anonymise_reviewer(self, reviewer: str, pseudonym: str) -> list[Event]:
@@ -221,7 +294,8 @@ class Graph:
             raise ValueError(f"the pseudonym {pseudonym!r} is taken")
         self._forgotten.remember(person, pseudonym)
         self._waiting.rename(person, pseudonym)
-        self._ledger.rename(person, pseudonym)
+        if person in self._crowd.reviewers or self.sweeping:
+            return self._sweep(Sweep("anonymise", person, pseudonym))
         return self._finish()
 
     def configure(self, settings: Settings) -> list[Event]:
@@ -231,27 +305,39 @@ class Graph:
             return []
         self._state.settings = settings
         self._graph.configure(settings)
-        self._candidates.filter(self._graph.pairs())
-        if settings.patience != before.patience:
-            self._journal.pairs.update(self._ledger.edges.values())
-        if any(getattr(settings, name) != getattr(before, name) for name in _SEARCH_SETTINGS):
-            self._naming.seek_all()
-            self._schedule.want("settings")
-        for individual in self._graph.individuals.values():
-            self._merging.reconsider(individual)
-        return self._finish()
+        searching = any(getattr(settings, name) != getattr(before, name) for name in _SEARCH_SETTINGS)
+        return self._sweep(Sweep("settings", reason="settings" if searching else None))
 
     def request_rematch(self) -> list[Event]:
         """Search again for every individual, including those at rest."""
-        self._naming.seek_all()
-        self._schedule.want("requested")
-        return self._finish()
+        return self._sweep(Sweep("search", reason="requested"))
 
     def refit(self) -> list[Event]:
         """Learn every reviewer's reliability from the whole graph, weigh every review by it, and regroup."""
-        for _ in range(_REFIT_PASSES):
-            self._ledger.relearn()
+        return self._sweep(Sweep("refit"))
+
+    def continue_sweep(self) -> list[Event]:
+        """Take the next step of the work that an input began. A small graph's is done within the input itself."""
+        self._sweeper.step()
         return self._finish()
+
+    def _sweep(self, sweep: Sweep) -> list[Event]:
+        self._sweeper.start(sweep)
+        return self.continue_sweep()
+
+    def _individual(self, text: str) -> Individual:
+        return self._naming.resolve(checks.check_text(text, "an individual"))
+
+    def _sight(self, annotation: Annotation, sighting: Sighting) -> None:
+        if sighting != annotation.sighting:
+            individual = self._graph.individual_of(annotation.number)
+            if annotation.embedded and annotation.sighting.place not in (None, sighting.place):
+                self._naming.seek(individual)
+                self._schedule.want("annotations")
+            annotation.sighting = sighting
+            self._graph.reshape(individual)
+            self._candidates.filter(self._graph.pairs_of[annotation.number].values())
+            self._merging.reconsider(individual)
 
     def _annotation(self, text: str) -> Annotation:
         if text not in self._graph.numbers:
@@ -284,6 +370,9 @@ class Graph:
         if first is None or second is None:
             self._waiting.add(min(text for text in (a, b) if text not in self), WaitingReview(a, b, review))
             return
+        if self._state.sweeps:
+            self._sweeper.catch_up(graph.pairs_of[first].get(second))
+            self._merging.settle()
         individuals, labels = graph.individuals, graph.labels
         ours, theirs = individuals[labels[first]], individuals[labels[second]]
         border = ours.borders.get(theirs.label)
@@ -304,8 +393,9 @@ class Graph:
             ids = ids_of([individual])
             self._events.append(Inconsistency(ids[0], "negative_inside", ids, a, b))
         elif border is not None and not (was_inconsistent if ours is theirs else was_disputed) and border.disputed():
-            ids = ids_of([individual, graph.individual_of(second)])
-            self._events.append(Inconsistency("-".join(ids), kind_of(border), ids, a, b))
+            sides = individual, graph.individual_of(second)
+            ids = ids_of(sides)
+            self._events.append(Inconsistency("-".join(ids), kind_of(*sides), ids, a, b))
 
         if self._state.counters.edges < _YOUNG_EDGES:
             for _ in range(_YOUNG_REVISITS):
@@ -313,12 +403,25 @@ class Graph:
         elif self._crowd.total.reviews % _REVIEWS_A_REVISIT == 0:
             self._ledger.revisit()
 
-    def _finish(self) -> list[Event]:
+    def _finish(self, *announced: Event) -> list[Event]:
         """Settle the graph, apply the audit and the rematch thresholds, and hand over the output."""
         settings = self._state.settings
         self._merging.settle()
-        self._candidates.follow_audit()
-        while outcome := self._schedule.advance(settings, self._graph.expected_matches / ONE_MATCH):
+        if self._candidates.follow_audit() and self._state.counters.automatic_decisions:
+            # Whether an automatic match needs a person's confirmation has changed with it.
+            idle = not self.sweeping
+            self._sweeper.start(Sweep("audit"))
+            if idle:
+                self._sweeper.step()
+        while touched := self._naming.touched.copy():
+            self._catalogue.follow(touched)
+            self._naming.touched.clear()
+            self._events += self._alerts.follow(touched)
+            self._merging.settle()
+        self._events += announced
+        while not self._seeking() and (
+            outcome := self._schedule.advance(settings, self._graph.expected_matches / ONE_MATCH)
+        ):
             if isinstance(outcome, RematchRequested):
                 self._events.append(outcome)
             elif outcome == "negative_reviews" and not settings.exhaustive:
@@ -329,6 +432,10 @@ class Graph:
         events = self._events.copy()
         self._events.clear()
         return events
+
+    def _seeking(self) -> bool:
+        """Say whether a sweep is still marking individuals for a search, which waits for them all."""
+        return any(sweep.reason for sweep in self._state.sweeps)
 
 
 def _check_settings(settings: object) -> Settings:

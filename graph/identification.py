@@ -1,23 +1,48 @@
 """An identification in one process: the decision graph and its matcher, composed synchronously."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from crowdtally.graph.asking.leasing import choose
 from crowdtally.graph.core import Graph
 from crowdtally.graph.matching.scorer import Scorer
 from crowdtally.graph.reviews import checks
-from crowdtally.graph.schema.events import Candidate, Event
+from crowdtally.graph.saving.records import FORMAT
+from crowdtally.graph.schema.events import (
+    Candidate,
+    Curated,
+    Event,
+    Inconsistency,
+    IndividualsMerged,
+    IndividualSplit,
+    NameAlert,
+    RematchRequested,
+)
 from crowdtally.graph.schema.settings import Settings
-from crowdtally.graph.schema.views import InconsistencyView, IndividualView, PairView, Question, ReviewerView, Status
+from crowdtally.graph.schema.views import (
+    AnnotationView,
+    CurationView,
+    InconsistencyView,
+    IndividualView,
+    PairView,
+    Question,
+    ReviewerView,
+    Status,
+)
 
 if TYPE_CHECKING:
+    import networkx as nx
     from numpy.typing import ArrayLike
 
     from crowdtally.graph.matching.matcher import Matcher
 
 _TURNS_UNTIL_AWAY = 200
 _CALLS_A_DISCARD = 64
+_AnyEvent = IndividualsMerged | IndividualSplit | Inconsistency | NameAlert | Curated | RematchRequested
+_Turns = tuple[int, dict[str, int], dict[str, Question], set[str], dict[str, str | None], list[_AnyEvent]]
 
 
 class Identification:
@@ -44,6 +69,37 @@ class Identification:
         self._last_turns: dict[str, int] = {}
         self._leases: dict[str, Question] = {}
         self._turned_away: set[str] = set()
+        self._encounters: dict[str, str | None] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the graph's records, which carry their format, with the embeddings and who holds which pair."""
+        records = {key: record for key, record in self._graph.changes(everything=True).records.items() if record}
+        turns = self._turn, self._last_turns, self._leases, self._turned_away, self._encounters, self._unreported
+        return {
+            "format": FORMAT,
+            "records": records,
+            "embeddings": self._matcher and self._matcher.contents(),
+            "scorer": self._scorer,
+            "turns": msgspec.msgpack.encode(turns),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] > FORMAT:
+            raise ValueError(f"it was pickled in format {state['format']}, and this release reads up to {FORMAT}")
+        self._graph, self._scorer, self._matcher, self._calls = (
+            Graph.restore(state["records"]),
+            state["scorer"],
+            None,
+            0,
+        )
+        turns = msgspec.msgpack.decode(state["turns"], type=_Turns)
+        self._turn, self._last_turns, self._leases, self._turned_away, self._encounters = turns[:-1]
+        self._unreported = list(turns[-1])
+        if state["embeddings"]:
+            from crowdtally.graph.matching.matcher import Matcher
+
+            ids, vectors = state["embeddings"]
+            self._matcher = Matcher.restore(ids, vectors, self._scorer)
 
     @property
     def settings(self) -> Settings:
@@ -61,13 +117,25 @@ class Identification:
         images: Iterable[str | int | None] | None = None,
         viewpoints: Iterable[str | None] | None = None,
         species: Iterable[str | None] | None = None,
+        names: Iterable[str | int | None] | None = None,
+        encounters: Iterable[str | int | None] | None = None,
+        seen_at: Iterable[date | str | int | None] | None = None,
+        places: Iterable[str | int | None] | None = None,
+        coordinates: Iterable[Iterable[float] | None] | None = None,
     ) -> list[Event]:
-        """Add annotations, with an (n, d) array of embeddings if there are any. A known id is updated."""
+        """Add annotations, with an (n, d) array of embeddings if there are any. A known id is updated.
+
+        Annotations with one of `names` are one individual. `coordinates` are pairs of latitude and longitude.
+        """
         texts = [checks.check_text(annotation, "an annotation") for annotation in _column(ids, "ids")]
         details = [
             [checks.check_optional_text(value, f"each of {name}") for value in _column(values, name, len(texts))]
-            for name, values in (("images", images), ("viewpoints", viewpoints), ("species", species))
+            for name, values in (("images", images), ("viewpoints", viewpoints), ("species", species), ("names", names))
         ]
+        seen = {"encounters": encounters, "seen_at": seen_at, "places": places, "coordinates": coordinates}
+        sightings = list(
+            map(checks.check_sighting, *(_column(values, name, len(texts)) for name, values in seen.items()))
+        )
         dimensions = None
         if embeddings is not None and texts:
             from crowdtally.graph.matching.matcher import Matcher
@@ -77,9 +145,15 @@ class Identification:
             self._matcher.add(texts, array)
             dimensions = array.shape[1]
         events = []
-        for text, image, viewpoint, kind in zip(texts, *details, strict=True):
+        for text, sighting, image, viewpoint, kind, name in zip(texts, sightings, *details, strict=True):
             events += self._graph.add_annotation(
-                text, image=image, viewpoint=viewpoint, species=kind, dimensions=dimensions
+                text,
+                image=image,
+                viewpoint=viewpoint,
+                species=kind,
+                dimensions=dimensions,
+                name=name,
+                sighting=sighting,
             )
         return self._report(events)
 
@@ -112,15 +186,19 @@ class Identification:
             self._leases = {}
         for other in [other for other, turn in self._last_turns.items() if turn < self._turn - _TURNS_UNTIL_AWAY]:
             del self._last_turns[other]
+            self._encounters.pop(other, None)
             self._leases.pop(other, None)
         read = self._graph.read
         ends = [end for lease in self._leases.values() for end in (lease.a, lease.b) if end in self._graph]
         held = {read.individual_of(end) for end in ends}
-        question = choose(read.questions(), name, held=held, present=self._last_turns)
+        question = choose(
+            read.questions(), name, held=held, present=self._last_turns, encounter=self._encounters.get(name)
+        )
         if question is None:
             self._turned_away.add(name)
         else:
-            self._leases[name] = question
+            self._leases[name] = question = read.queue.with_rivals(question)
+            self._encounters[name] = question.encounter
         return question
 
     def review(
@@ -185,6 +263,23 @@ class Identification:
         name = checks.check_text(reviewer, "a reviewer")
         return self._report(self._graph.withdraw_review(*checks.check_pair(a, b), reviewer=name))
 
+    def undo_review(self, a: str | int, b: str | int, *, reviewer: str | int) -> list[Event]:
+        """Take back a reviewer's latest review of a pair, and bring back the one that it replaced."""
+        name = checks.check_text(reviewer, "a reviewer")
+        return self._report(self._graph.undo_review(*checks.check_pair(a, b), reviewer=name))
+
+    def merge_individuals(self, individual: str, into: str) -> list[Event]:
+        """As a curator, make two individuals one, which keeps the id and name of `into`."""
+        return self._report(self._graph.merge_individuals(individual, into))
+
+    def move_annotations(self, annotations: Iterable[str | int], to: str | None = None) -> list[Event]:
+        """As a curator, move annotations to an individual, or to a new one. Ids and names stay with those left."""
+        return self._report(self._graph.move_annotations(_column(annotations, "annotations"), to))
+
+    def undo_curation(self, curation: str | None = None) -> list[Event]:
+        """Undo a merge or a move by the id in its `curated` event, or else the latest."""
+        return self._report(self._graph.undo_curation(curation))
+
     def erase(self, reviewer: str | int) -> list[Event]:
         """Remove a reviewer and their reviews, and drop any that they send later."""
         return self._report(self._graph.erase_reviewer(self._dismiss(reviewer)))
@@ -198,7 +293,7 @@ class Identification:
 
     def rematch(self) -> list[Event]:
         """Search again for every individual, now."""
-        self._unreported += self._graph.request_rematch()
+        self._unreported += self._swept(self._graph.request_rematch())
         self._rematch()
         return self._report([])
 
@@ -213,6 +308,32 @@ class Identification:
     def individual(self, individual: str) -> IndividualView:
         """Describe an individual. An id that was merged away gives the individual that it became part of."""
         return self._graph.read.individual(individual)
+
+    def annotation(self, annotation: str | int) -> AnnotationView:
+        return self._graph.read.annotation(checks.check_text(annotation, "an annotation"))
+
+    def curations(self) -> list[CurationView]:
+        """List the merges and moves that stand, the oldest first."""
+        return [each.view for each in sorted(self._graph.read.curations.values(), key=lambda each: each.number)]
+
+    def name_alerts(self) -> list[NameAlert]:
+        return [alert for _, alert in sorted(self._graph.read.name_alerts.items())]
+
+    def to_networkx(self) -> "nx.Graph[str]":
+        """Return the decision graph. Nodes have an annotation's fields and its individual's `name`; edges a pair's."""
+        import networkx as nx
+
+        read = self._graph.read
+        graph: nx.Graph[str] = nx.Graph()
+        individuals = read.individuals()
+        names = {individual: read.individual(individual).name for individual in set(individuals.values())}
+        for annotation, individual in individuals.items():
+            fields = msgspec.to_builtins(read.annotation(annotation))
+            del fields["annotation"], fields["partners"]
+            graph.add_node(annotation, name=names[individual], **fields)
+        for pair in map(msgspec.to_builtins, read.edges()):
+            graph.add_edge(pair.pop("a"), pair.pop("b"), **pair)
+        return graph
 
     def pair(self, a: str | int, b: str | int) -> PairView | None:
         """Describe a pair and its reviews, or return None if it has not been decided."""
@@ -230,19 +351,29 @@ class Identification:
     def _rematch(self) -> None:
         while self._matcher is not None and (request := self._graph.pending):
             for chunk in self._matcher.rematch(self._graph.read.snapshot(), request):
-                self._unreported += self._graph.add_candidates(
-                    chunk.candidates, generation=chunk.generation, last=chunk.last
+                self._unreported += self._swept(
+                    self._graph.add_candidates(
+                        chunk.candidates, generation=chunk.generation, last=chunk.last, missed=chunk.missed
+                    )
                 )
+
+    def _swept(self, events: list[Event]) -> list[Event]:
+        """Finish any sweep that an input began, since nobody else is waiting for this graph."""
+        while self._graph.sweeping:
+            events += self._graph.continue_sweep()
+        return events
 
     def _dismiss(self, reviewer: str | int) -> str:
         if name := self._graph.name_of(reviewer):
             self._leases.pop(name, None)
             self._last_turns.pop(name, None)
             self._turned_away.discard(name)
+            self._encounters.pop(name, None)
         return checks.check_text(reviewer, "a reviewer")
 
     def _report(self, events: list[Event]) -> list[Event]:
         """Hand over some events, after those of any rematch that ran since the last were handed over."""
+        events = self._swept(events)
         self._calls += 1
         if self._calls % _CALLS_A_DISCARD == 0:
             self._graph.discard_changes()

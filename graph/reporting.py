@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from crowdtally.graph.asking.queue import Queue
+from crowdtally.graph.curation import Curator
 from crowdtally.graph.individuals.exemplars import exemplars_of
+from crowdtally.graph.individuals.name_alerts import NameAlerts
 from crowdtally.graph.individuals.naming import Naming
 from crowdtally.graph.individuals.recovery import is_closed
-from crowdtally.graph.reviews.candidates import Candidates
+from crowdtally.graph.rematch import missed_matches
 from crowdtally.graph.reviews.checks import check_pair, check_text
 from crowdtally.graph.reviews.intake import WaitingRoom
 from crowdtally.graph.reviews.ledger import Ledger
@@ -24,9 +26,10 @@ from crowdtally.graph.schema.views import (
     Status,
 )
 from crowdtally.graph.structure.decision_graph import ONE_MATCH, DecisionGraph
-from crowdtally.graph.structure.evidence import NAT
+from crowdtally.graph.structure.evidence import NAT, basis_of
 from crowdtally.graph.structure.facts import DECISIONS, DOUBT, OPEN, Annotation, Pair, Review, key_of
 from crowdtally.graph.structure.pccs import Individual, id_text
+from crowdtally.graph.structure.separation import name_bearers
 
 _SHOWN_CERTAINTY = 99 * NAT
 
@@ -39,11 +42,14 @@ class Reader:
         naming: Naming,
         crowd: Crowd,
         ledger: Ledger,
-        candidates: Candidates,
         waiting: WaitingRoom,
+        alerts: NameAlerts,
+        curator: Curator,
     ) -> None:
         self._state, self._graph, self._naming, self._crowd = state, graph, naming, crowd
-        self._ledger, self._candidates, self._waiting = ledger, candidates, waiting
+        self._ledger, self._waiting = ledger, waiting
+        self.name_alerts, self.curations = alerts.standing, curator.curations
+        self._shares_name = alerts.shared
         self.queue = Queue(graph)
         self.queue.refresh()
 
@@ -56,6 +62,14 @@ class Reader:
     def individual(self, individual: str) -> IndividualView:
         self.queue.refresh()
         return self.individual_view(self._naming.resolve(check_text(individual, "an individual")))
+
+    def annotation(self, annotation: str) -> AnnotationView:
+        if (number := self._graph.numbers.get(check_text(annotation, "an annotation"))) is None:
+            raise ValueError(f"there is no annotation {annotation!r}")
+        return self.annotation_view(self._graph.annotations[number])
+
+    def edges(self) -> Iterator[PairView]:
+        return (self.pair_view(pair) for _, pair in sorted(self._ledger.edges.items()))
 
     def pair(self, a: str, b: str) -> PairView | None:
         first, second = (self._graph.numbers.get(annotation) for annotation in check_pair(a, b))
@@ -77,7 +91,8 @@ class Reader:
         graph, rounds = self._graph, self._state.rounds
         self.queue.refresh()
         depth = self.queue.depth(alone=self._alone(), completing=self._completing())
-        done = not depth and rounds.pending is None
+        sweeps = self._state.sweeps
+        done = not depth and rounds.pending is None and not sweeps
         reviews = self._crowd.total.reviews
         return Status(
             annotations=len(graph.annotations),
@@ -87,7 +102,7 @@ class Reader:
             reviewers=len(self._crowd.reviewers),
             waiting=self._waiting.count,
             automatic_decisions=self._state.counters.automatic_decisions,
-            automatic_states=[DECISIONS[state] for state in self._candidates.earned],
+            automatic_states=[DECISIONS[state] for state in self._state.earned],
             inconsistencies=len(self.queue.inconsistencies),
             queue_depth=depth,
             expected_matches=round(graph.expected_matches / ONE_MATCH, 3),
@@ -95,6 +110,9 @@ class Reader:
             rematches=dict(sorted(rounds.requests.items())),
             progress=1.0 if done else min(0.99, round(reviews / (reviews + depth + 1), 4)),
             done=done,
+            missed_matches=missed_matches(rounds),
+            name_alerts=len(self.name_alerts),
+            sweep=sweeps[0].kind if sweeps else None,
         )
 
     def snapshot(self) -> Snapshot:
@@ -103,6 +121,7 @@ class Reader:
 
     def annotation_view(self, annotation: Annotation) -> AnnotationView:
         annotations, pairs = self._graph.annotations, self._graph.pairs_of[annotation.number]
+        seen = annotation.sighting
         return AnnotationView(
             annotation.id,
             id_text(annotation.individual),
@@ -111,6 +130,12 @@ class Reader:
             annotation.species,
             annotation.embedded,
             sorted([annotations[other].id for other, pair in pairs.items() if pair.serial >= 0]),
+            annotation.catalogue_name,
+            seen.encounter,
+            seen.seen_at,
+            seen.place,
+            seen.latitude,
+            seen.longitude,
         )
 
     def individual_view(self, individual: Individual) -> IndividualView:
@@ -118,6 +143,9 @@ class Reader:
         members = sorted(self._graph.members(individual))
         if individual.exemplars is None:
             individual.exemplars = [annotations[member].id for member in exemplars_of(self._graph, members)]
+        bearers = name_bearers(individual)
+        names = [annotations[bearer].catalogue_name for bearer in bearers]
+        names += [former.name for former in self._naming.absorbed_by(individual)]
         return IndividualView(
             id_text(individual.identity.id),
             individual.identity.name,
@@ -126,6 +154,10 @@ class Reader:
             individual.confirmed,
             individual.inconsistency is not None,
             [] if individual.inconsistency is None else individual.inconsistency.suspects,
+            [name for name in dict.fromkeys(names) if name is not None and name != individual.identity.name],
+            bool(bearers),
+            self._shares_name(individual.identity.id),
+            len(members) > 1 or any(pair.serial >= 0 for pair in self._graph.pairs_of[members[0]].values()),
         )
 
     def pair_view(self, pair: Pair) -> PairView:
@@ -133,15 +165,17 @@ class Reader:
         in_doubt = standing.state == DOUBT
         reviews = [_review_view(review, True) for review in pair.replaced]
         reviews += [_review_view(review, False) for review in pair.reviews]
+        basis = basis_of(pair)
         return PairView(
             *key_of(a, b),
             "doubt" if in_doubt else DECISIONS[standing.state],
             max(-_SHOWN_CERTAINTY, min(_SHOWN_CERTAINTY, standing.evidence)) / NAT,
             pair.probability,
-            not pair.reviews,
+            basis == "matcher",
             standing.authoritative,
             in_doubt and is_closed(pair, self._graph.settings.patience),
             reviews,
+            basis,
         )
 
     def _alone(self) -> bool:

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 
 Link = tuple[float, int, int]
 """The probability of a match, and the positions of two annotations."""
+_FURTHEST = 12
+"""Where a cover would have to reach further than this many links, exemplars are spaced evenly instead."""
 
 
 def choose_exemplars(size: int, links: Iterable[Link], count: int) -> list[int]:
@@ -35,9 +37,13 @@ def choose_exemplars(size: int, links: Iterable[Link], count: int) -> list[int]:
     covers = _spread(alone, links)
     best, complete = _greedy_cover(covers, weights, count)
     if not complete:
-        while not complete and (wider := _spread(covers, links)) != covers:
+        for _ in range(_FURTHEST):
+            if complete or (wider := _spread(covers, links)) == covers:
+                break
             covers = wider
             best, complete = _greedy_cover(covers, weights, count)
+        else:
+            best = best if complete else [(2 * step + 1) * size // (2 * count) for step in range(count)]
         return sorted(best)
 
     # Each of the others needs a link to an exemplar.

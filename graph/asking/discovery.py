@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from crowdtally.graph.individuals.recovery import Region, is_closed
 from crowdtally.graph.structure.decision_graph import DecisionGraph
-from crowdtally.graph.structure.evidence import NAT, probability_of
+from crowdtally.graph.structure.evidence import NAT, SECOND_VOICE, STRONGEST_PRIOR, probability_of
 from crowdtally.graph.structure.facts import INCOMPARABLE, Key, Pair, key_of
 from crowdtally.graph.structure.pccs import Individual
 from crowdtally.graph.structure.spanning_tree import SpanningTree
@@ -35,12 +35,16 @@ def examine(graph: DecisionGraph, individual: Individual) -> Finding:
     settings, demands = graph.settings, graph.demands
     tree = graph.tree(individual)
     count, wanted, to_confirm = len(tree.nodes), settings.positive_redundancy, demands.to_confirm
-    weak = [
-        place
-        for place, size, support, evidence in zip(range(count), tree.sizes, tree.support, tree.evidence, strict=True)
-        if place
-        and (support < wanted or evidence < to_confirm[(size if 2 * size < count else count - size).bit_length()])
-    ]
+    weak = []
+    for place in range(1, count):
+        needed = to_confirm[min(tree.sizes[place], count - tree.sizes[place]).bit_length()]
+        support, evidence = tree.support[place], tree.evidence[place]
+        if (support < wanted or evidence < needed) and not (
+            support + 1 >= wanted
+            and evidence + _vouched(graph, tree.link(place)) >= needed + SECOND_VOICE
+            and _vouched(graph, tree.link(place))
+        ):
+            weak.append(place)
     hopeful = [place for place in weak if tree.voices[place] < demands.most_voices]
     risk = 0.0
     if hopeful:
@@ -60,6 +64,15 @@ def examine(graph: DecisionGraph, individual: Individual) -> Finding:
         shortcut = _shortcut(graph, tree.nodes, settings.diameter)
         return Finding(shortcut is None, shortcut)
     return Finding(redundant, second_opinion(graph, second_opinions), risk)
+
+
+def _vouched(graph: DecisionGraph, pair: Pair) -> int:
+    """Return the evidence that the matcher adds to a match as a second voice, which is 0 until it has earned that.
+
+    It has once reviewers have found nearly all the pairs that it scored alike to be matches.
+    """
+    earned = pair.probability is not None and pair.prior > STRONGEST_PRIOR and graph.demands.matcher_has_a_voice
+    return pair.prior if earned and (graph.trusted or not pair.automatic) else 0
 
 
 def is_fresh(graph: DecisionGraph, a: int, b: int) -> bool:

@@ -11,10 +11,10 @@ from crowdtally.graph.individuals.recovery import Region, is_closed
 from crowdtally.graph.schema.events import InconsistencyKind
 from crowdtally.graph.schema.views import InconsistencyView, Reason
 from crowdtally.graph.structure.decision_graph import DecisionGraph
-from crowdtally.graph.structure.evidence import best_probability, log_odds, prior_of, probability_of
+from crowdtally.graph.structure.evidence import SECOND_VOICE, best_probability, log_odds, prior_of, probability_of
 from crowdtally.graph.structure.facts import DOUBT, OPEN, Key, Pair, key_of
 from crowdtally.graph.structure.pccs import Border, Entry, Individual, id_text
-from crowdtally.graph.structure.separation import count_twins
+from crowdtally.graph.structure.separation import count_twins, name_bearers
 
 # Lanes of the queue, by who may be asked.
 FRESH: Final = 0
@@ -64,7 +64,7 @@ def judge_border(graph: DecisionGraph, border: Border) -> None:
     sides = graph.individual_of(pairs[0].a), graph.individual_of(pairs[0].b)
     if border.matches and border.disputed():
         region = Region(graph, *sides, border=border)
-        border.inconsistency, border.entries = _recover(graph, region, kind_of(border))
+        border.inconsistency, border.entries = _recover(graph, region, kind_of(*sides))
         border.unsettled = True
         if any(entry.lane != SPARE for entry in border.entries):
             return
@@ -73,6 +73,8 @@ def judge_border(graph: DecisionGraph, border: Border) -> None:
     enough = demands.to_separate[graph.size_class(pairs[0].a, pairs[0].b)]
     redundant = -border.support >= graph.settings.negative_redundancy
     if border.twins or (redundant and -evidence - prior_of(probability) >= enough) or voices >= demands.most_voices:
+        return
+    if _beyond_doubt(graph, border, evidence, enough):
         return
     border.unsettled = True
     chance = probability_of(evidence + (0 if probability is None else log_odds(probability)))
@@ -85,6 +87,19 @@ def judge_border(graph: DecisionGraph, border: Border) -> None:
         border.entries += (_entry(graph, key, "confirm_merge", _CONFIRM_MERGE),)
     elif key:
         border.entries += (_entry(graph, key, "confirm_no_match", chance),)
+
+
+def _beyond_doubt(graph: DecisionGraph, border: Border, evidence: int, enough: int) -> bool:
+    """Say whether a refusal lacks only one review, and pairs that the matcher scored alike are so seldom matches."""
+    priors = [pair.prior for pair in border.pairs if pair.first_look and pair.probability is not None]
+    if not priors or border.matches or not graph.demands.matcher_has_a_voice:
+        return False
+    if border.best >= 0:  # The matcher may since have seen more of the two.
+        priors.append(log_odds(border.best))
+    return (
+        -border.support >= max(1, graph.settings.negative_redundancy - 1)
+        and -evidence - max(priors) >= enough + SECOND_VOICE
+    )
 
 
 def _fair_evidence(border: Border) -> tuple[int, int]:
@@ -115,8 +130,10 @@ def completions(graph: DecisionGraph) -> Iterator[Entry]:
                 yield Entry(0.0, *key, "completion", FRESH)
 
 
-def kind_of(border: Border) -> InconsistencyKind:
-    return "same_image" if border.twins else "match_across"
+def kind_of(first: Individual, second: Individual) -> InconsistencyKind:
+    if name_bearers(first) and name_bearers(second):
+        return "two_names"
+    return "same_image" if count_twins(first, second) else "match_across"
 
 
 def ids_of(individuals: Iterable[Individual]) -> list[str]:

@@ -1,15 +1,18 @@
 """The priority queue of questions. It catches up with the graph when it is read."""
 
 from collections.abc import Iterable, Iterator
-from heapq import merge
+from heapq import merge, nsmallest
 from itertools import chain, islice
 
+import msgspec
 from sortedcontainers import SortedList
 
 from crowdtally.graph.asking.questions import SECOND_OPINION, SPARE, completions, judge_border, judge_individual
-from crowdtally.graph.schema.views import InconsistencyView, Question
+from crowdtally.graph.schema.views import InconsistencyView, Question, Rival
 from crowdtally.graph.structure.decision_graph import DecisionGraph
 from crowdtally.graph.structure.pccs import Border, Entry, Individual, id_text
+
+_RIVALS = 3
 
 
 class Queue:
@@ -73,12 +76,13 @@ class Queue:
         first_optional = _first_optional(alone)
         completion = islice(completions(self._graph), each) if completing else ()
         annotations, pairs_of = self._graph.annotations, self._graph.pairs_of
-        seen = set()
+        sizes, labels, seen = self._graph.connectivity.size, self._graph.labels, set()
         for rank, a, b, reason, lane in chain(merge(*lanes[:first_optional]), completion, *lanes[first_optional:]):
             if (a, b) in seen:
                 continue
             seen.add((a, b))
             first, second, pair = annotations[a], annotations[b], pairs_of[a].get(b)
+            subject = first if sizes(labels[a]) < sizes(labels[b]) else second
             yield Question(
                 first.id,
                 second.id,
@@ -88,7 +92,23 @@ class Queue:
                 (id_text(first.individual), id_text(second.individual)),
                 [] if pair is None else [review.reviewer for review in pair.reviews],
                 lane >= first_optional,
+                subject.id,
+                subject.sighting.encounter,
             )
+
+    def with_rivals(self, question: Question) -> Question:
+        """Add to a question about a candidate the other individuals that its subject is likeliest to be."""
+        graph = self._graph
+        if question.reason != "candidate":
+            return question
+        own = graph.individual_of(graph.numbers[question.subject])
+        entries = (entry for border in own.borders.values() for entry in border.entries if entry.reason == "candidate")
+        rivals = []
+        for entry in nsmallest(_RIVALS + 1, entries):
+            other = graph.annotations[entry.b if graph.labels[entry.a] == own.label else entry.a]
+            if other.id not in (question.a, question.b):
+                rivals.append(Rival(other.id, id_text(other.individual), abs(entry.rank)))
+        return msgspec.structs.replace(question, rivals=tuple(rivals[:_RIVALS]))
 
     def _resubmit(self, owner: Individual | Border, before: tuple[Entry, ...]) -> None:
         for entry in before:

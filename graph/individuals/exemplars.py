@@ -1,6 +1,7 @@
 """An individual's exemplars, for each viewpoint, from what the graph knows of how well its members match."""
 
 from crowdtally.graph.algorithms.set_cover import choose_exemplars
+from crowdtally.graph.schema.spellings import Viewpoint, viewpoint_of
 from crowdtally.graph.structure.decision_graph import DecisionGraph
 
 _WITHOUT_MATCHER = 0.5
@@ -10,9 +11,9 @@ def exemplars_of(graph: DecisionGraph, members: list[int]) -> list[int]:
     count = graph.settings.exemplars
     if len(members) <= count:
         return members
-    by_viewpoint: dict[str | None, list[int]] = {}
+    by_viewpoint: dict[Viewpoint | None, list[int]] = {}
     for member in members:
-        by_viewpoint.setdefault(graph.annotations[member].viewpoint, []).append(member)
+        by_viewpoint.setdefault(viewpoint_of(graph.annotations[member].viewpoint), []).append(member)
     return sorted([member for group in by_viewpoint.values() for member in _cover(graph, group, count)])
 
 

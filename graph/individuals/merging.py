@@ -12,9 +12,17 @@ from crowdtally.graph.individuals.recovery import Region
 from crowdtally.graph.rematch import Rounds
 from crowdtally.graph.schema.events import Event, IndividualsMerged, IndividualSplit
 from crowdtally.graph.structure.decision_graph import DecisionGraph
-from crowdtally.graph.structure.evidence import LEAST, NAT, STRONGEST_PRIOR, TWINS, best_probability, prior_of
+from crowdtally.graph.structure.evidence import (
+    IMPOSSIBLE_JOURNEY,
+    LEAST,
+    NAT,
+    STRONGEST_PRIOR,
+    TWINS,
+    best_probability,
+    prior_of,
+)
 from crowdtally.graph.structure.facts import MATCH, Key, Pair, Standing
-from crowdtally.graph.structure.pccs import Border, Individual, id_text
+from crowdtally.graph.structure.pccs import Border, Identity, Individual, id_text
 from crowdtally.graph.structure.separation import twins_within
 
 _NEGATIVES_TRIED = 3
@@ -73,7 +81,7 @@ class Merging:
                     self._try_split(individual, a, b)
             elif (border := graph.border_of(a, b)) and border.matches:
                 if self.merits_merge(border):
-                    self._merge(border)
+                    self.merge(border)
                 elif place not in self._regrouped and border.disputed():
                     self._try_regroup(border, a, b)
         if self._regrouped:
@@ -82,6 +90,8 @@ class Merging:
     def merits_merge(self, border: Border) -> bool:
         demands = self._graph.demands
         evidence = border.evidence - TWINS * border.twins
+        if evidence >= LEAST and self._graph.impossible_journey(border.pairs[0].a, border.pairs[0].b):
+            evidence -= IMPOSSIBLE_JOURNEY
         if evidence < LEAST or demands.trusting:
             return evidence >= LEAST
         needed = demands.to_merge[self._graph.size_class(border.pairs[0].a, border.pairs[0].b)]
@@ -89,13 +99,16 @@ class Merging:
             return True
         return evidence + min(_MOST_HELP_FROM_PRIOR, prior_of(best_probability(border.pairs))) >= needed
 
-    def _merge(self, border: Border) -> None:
+    def merge(self, border: Border, keeper: Identity | None = None) -> None:
+        """Merge across a border that has a match. A `keeper` is the identity that a curator wants kept."""
         graph = self._graph
         a, b = _first_match(border)
         kept, absorbed, moved = graph.join(border)
-        loser = self._naming.merge(kept, absorbed, moved)
-        self._rounds.merges += 1
+        loser = self._naming.merge(kept, absorbed, moved, keeper)
+        self._rounds.count_merge()
         winner, annotations = kept.identity, graph.annotations
+        if keeper is None and loser.name not in (None, winner.name):
+            self._naming.formers[loser.id].alert = True
         self._events.append(
             IndividualsMerged(
                 id_text(winner.id),
@@ -112,6 +125,10 @@ class Merging:
         for label in absorbed.borders:
             if kept.borders[label].matches:
                 self._note_border(kept.borders[label])
+
+    def part(self, individual: Individual, side: set[int]) -> None:
+        """Cut some members off from the rest. The matches between them stay, so `settle` may merge them again."""
+        self._cut(Region(self._graph, individual).matches_across(side))
 
     def _try_split(self, individual: Individual, a: int, b: int) -> None:
         """Try every cut of the tree, then the minimum cuts between the ends of this or the strongest negative edges."""

@@ -1,9 +1,9 @@
 """Which individual has which id and name, through merges and splits.
 
-In a merge a named individual outranks an unnamed one, then the larger the smaller, then the older the younger. In a
-split the id and name stay with most of the annotations that were named, or else with the larger part. The other part
-takes back the id and name of an absorbed individual if it has most of that one's annotations. So a split undoes a
-merge.
+In a merge a held name outranks any other, a named individual an unnamed one, then the larger the smaller, then the
+older the younger. In a split the id and name stay with the held name, or with most of the annotations that were named,
+or else with the larger part. The other part takes back the id and name of an absorbed individual if it has most of that
+one's annotations. So a split undoes a merge. A curator's action says for itself who keeps what.
 """
 
 from collections import Counter
@@ -13,6 +13,10 @@ from crowdtally.graph.rematch import Schedule
 from crowdtally.graph.structure.decision_graph import DecisionGraph
 from crowdtally.graph.structure.facts import Annotation, Counters, Former
 from crowdtally.graph.structure.pccs import Identity, Individual, id_text
+from crowdtally.graph.structure.separation import name_bearers
+
+OF_ANNOTATION = "annotation:"
+"""Followed by an annotation's id, this stands for its individual wherever an id is expected."""
 
 
 class Naming:
@@ -25,9 +29,17 @@ class Naming:
         self.live = {individual.identity.id: individual for individual in graph.individuals.values()}
         for individual in self.live.values():
             schedule.track(individual.identity)
+        self.touched: set[int] = set()
+        """Ids whose name or members may have changed during the input that is being applied."""
+        self.leaving: Collection[int] = ()
+        """Annotations that are being taken out of an individual, which keeps its id whatever their number."""
+        self.revived: int | None = None
+        """The id that those annotations should get back."""
 
     def resolve(self, text: str) -> Individual:
         """Return the individual that has, or has taken over, an id."""
+        if text.startswith(OF_ANNOTATION) and (annotation := text.removeprefix(OF_ANNOTATION)) in self._graph.numbers:
+            return self._graph.individual_of(self._graph.numbers[annotation])
         digits = text[1:]
         if digits.isdecimal() and len(digits) < 20 and id_text(identifier := int(digits)) == text:
             if identifier in self.live:
@@ -50,28 +62,48 @@ class Naming:
         self._schedule.seek(individual.identity)
         self._journal.individuals.add(individual.identity.id)
 
-    def seek_all(self) -> None:
-        for annotation in self._graph.annotations.values():
-            if annotation.embedded:
-                self.seek(self.live[annotation.individual])
-
     def name(self, individual: Individual, name: str | None) -> None:
         identity = individual.identity
-        identity.name = name
-        self._journal.individuals.add(identity.id)
+        self.call(individual, name)
         for annotation in self._annotations(self._graph.members(individual)):
             annotation.named_in = identity.id
             self._journal.annotations.add(annotation.number)
+        for former in self.absorbed_by(individual):
+            if former.alert:
+                former.alert = False
+                self._journal.individuals.add(former.id)
+                self.touched.add(former.id)
 
-    def merge(self, larger: Individual, smaller: Individual, moved: list[int]) -> Identity:
+    def call(self, individual: Individual, name: str | None) -> None:
+        """Set a name, without tying it to the present members."""
+        individual.identity.name = name
+        self._journal.individuals.add(individual.identity.id)
+        self.touched.add(individual.identity.id)
+
+    def absorbed_by(self, individual: Individual) -> list[Former]:
+        """Return the named individuals whose ids now resolve to this one, the oldest first."""
+        members = self._annotations(self._graph.members(individual))
+        formers = (
+            former
+            for member in members
+            for identifier in member.former
+            if (former := self.formers.get(identifier)) and former.name and former.anchor == member.number
+        )
+        return sorted(formers, key=lambda former: former.id)
+
+    def merge(self, larger: Individual, smaller: Individual, moved: list[int], keeper: Identity | None) -> Identity:
         """Settle the identity of two individuals that have just been joined, and return the one that is given up."""
         winner, loser, losers = larger.identity, smaller.identity, moved
         larger_size = self._graph.size(larger) - len(moved)
-        if (loser.name is not None, len(moved), -loser.id) > (winner.name is not None, larger_size, -winner.id):
+        held_by_smaller = len(name_bearers(smaller))
+        held_by_larger = len(name_bearers(larger)) - held_by_smaller
+        ours = winner is keeper, held_by_larger > 0, winner.name is not None, larger_size, -winner.id
+        if (loser is keeper, held_by_smaller > 0, loser.name is not None, len(moved), -loser.id) > ours:
             winner, loser = loser, winner
             losers = sorted(set(self._graph.members(larger)).difference(moved))
             self._assign(larger, winner)
         del self.live[loser.id]
+        self.touched.update((winner.id, loser.id))
         rounds = self._schedule.rounds
         self.formers[loser.id] = Former(
             loser.id, losers[0], len(losers), loser.name, loser.since < rounds.rested, rounds.number
@@ -97,6 +129,7 @@ class Naming:
         Return the new identity, its annotations but for a `doomed` one, and the individual that it revives, if any.
         """
         identity = larger.identity
+        self.touched.add(identity.id)
         leaver, leavers = smaller, self._annotations(moved)
         if self._smaller_keeps(larger, leavers, doomed):
             self._assign(smaller, identity)
@@ -125,6 +158,7 @@ class Naming:
             self._journal.individuals.add(identifier)
             if heir is individual:
                 del self.formers[identifier]
+                self.touched.add(identifier)
                 continue
             heirs = self._annotations(self._graph.members(heir))
             anchor = min(heirs, key=lambda member: (identifier not in member.former, member.number))
@@ -133,6 +167,7 @@ class Naming:
                 anchor.former += (identifier,)
                 self._journal.annotations.add(anchor.number)
         del self.live[individual.identity.id]
+        self.touched.add(individual.identity.id)
         self._schedule.sought.discard(individual.identity)
         self._graph.remove_annotation(annotation)
         self._journal.individuals.add(individual.identity.id)
@@ -140,13 +175,17 @@ class Naming:
 
     def _smaller_keeps(self, larger: Individual, smaller: list[Annotation], doomed: int | None) -> bool:
         identity = larger.identity
-        if identity.name is None and self._graph.size(larger) > len(smaller) + 1:
+        if identity.name is None and not self.leaving and self._graph.size(larger) > len(smaller) + 1:
             return False
 
-        def claim(part: list[Annotation]) -> tuple[int, int, int]:
+        def claim(part: list[Annotation]) -> tuple[int, ...]:
             part = [annotation for annotation in part if annotation.number != doomed]
+            staying = not any(annotation.number in self.leaving for annotation in part)
+            names = {annotation.catalogue_name for annotation in part} - {None}
+            held = bool(names) or any(annotation.pinned for annotation in part)
             named = sum(annotation.named_in == identity.id for annotation in part) if identity.name else 0
-            return named, len(part), -min((len(annotation.former) for annotation in part), default=0)
+            depth = min((len(annotation.former) for annotation in part), default=0)
+            return bool(part), staying, identity.name in names, held, named, len(part), -depth
 
         return claim(smaller) > claim(self._annotations(self._graph.members(larger)))
 
@@ -154,10 +193,19 @@ class Naming:
         """Take the best of the absorbed individuals that had most of their annotations among these."""
         counts = Counter(identifier for annotation in annotations for identifier in annotation.former)
         formers = [self.formers[identifier] for identifier in counts if identifier in self.formers]
-        claims = [former for former in formers if 2 * counts[former.id] > former.size]
+        names = {annotation.catalogue_name for annotation in annotations} - {None}
+        claims = [
+            former
+            for former in formers
+            if 2 * counts[former.id] > former.size or former.name in names or former.id == self.revived
+        ]
         if not claims:
             return None
-        return self.formers.pop(max(claims, key=lambda former: (former.name is not None, former.size, -former.id)).id)
+        best = max(
+            claims, key=lambda one: (one.id == self.revived, one.name in names, bool(one.name), one.size, -one.id)
+        )
+        self._journal.individual_views.add(self._graph.annotations[best.anchor].individual)
+        return self.formers.pop(best.id)
 
     def _new(self) -> Identity:
         self._counters.individuals += 1
@@ -166,6 +214,7 @@ class Naming:
     def _assign(self, individual: Individual, identity: Identity) -> None:
         individual.identity = identity
         self.live[identity.id] = individual
+        self.touched.add(identity.id)
         self._journal.individuals.add(identity.id)
 
     def _annotations(self, numbers: Collection[int]) -> list[Annotation]:

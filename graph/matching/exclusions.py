@@ -20,14 +20,19 @@ class Exclusions:
     """The state of the graph at the time of a search.
 
     `groups` has each row's individual, or -1 for a removed row. A query gets nothing from its own group, nor from
-    one paired with it, in either order, in `different` (m, 2). `viewpoints` and `species` have a code for each row:
-    two rows must agree on it, unless either has -1, for unknown.
+    one paired with it, in either order, in `different` (m, 2). `viewpoints`, `species` and `places` have a code for
+    each row: two rows must agree on it, unless either has -1, for unknown. Viewpoints also agree if they share a bit of
+    `sides`. No two rows that are `held` find each other. A query gets at most `most_of_a_group` rows of any one group.
     """
 
     groups: ArrayLike
     different: ArrayLike | None = None
     viewpoints: ArrayLike | None = None
     species: ArrayLike | None = None
+    places: ArrayLike | None = None
+    sides: ArrayLike | None = None
+    held: ArrayLike | None = None
+    most_of_a_group: int = 2**31
 
     def compile(self, row_count: int) -> "Rules":
         def column(name: str, values: ArrayLike | None) -> Rows:
@@ -41,7 +46,10 @@ class Exclusions:
         if groups.max(initial=0) >> _GROUP_BITS:
             raise ValueError(f"groups must be numbered below 2**{_GROUP_BITS}")
         keys = np.sort(pairs.min(axis=1) << _GROUP_BITS | pairs.max(axis=1))
-        return Rules(groups, keys, column("viewpoints", self.viewpoints), column("species", self.species))
+        codes = [column(name, getattr(self, name)) for name in ("viewpoints", "species", "places", "sides", "held")]
+        return Rules(
+            groups, keys, codes[0], codes[1], codes[2], codes[3].clip(0), codes[4].clip(0), self.most_of_a_group
+        )
 
 
 class Rules(NamedTuple):
@@ -51,6 +59,14 @@ class Rules(NamedTuple):
     different_keys: Rows
     viewpoints: Rows
     species: Rows
+    places: Rows
+    sides: Rows
+    held: Rows
+    most_of_a_group: int
+
+    def allow(self, a: Rows, b: Rows) -> NDArray[np.bool_]:
+        """Say which of some pairs of rows may be offered."""
+        return _allow_each(a, b, self)
 
 
 class Shortlists:
@@ -71,7 +87,7 @@ class Shortlists:
 
         `similarities` is (askers, candidates).
         """
-        _offer(self.positions, self.rows, self.similarities, askers, candidates, similarities, *self._rules)
+        _offer(self.positions, self.rows, self.similarities, askers, candidates, similarities, self._rules)
 
 
 def _kernel(function: Function) -> Function:
@@ -89,11 +105,9 @@ def _offer(
     askers: Rows,
     candidates: Rows,
     similarities: Vectors,
-    groups: Rows,
-    different_keys: Rows,
-    viewpoints: Rows,
-    species: Rows,
+    rules: Rules,
 ) -> None:
+    groups, most = rules.groups, rules.most_of_a_group
     floors = np.full(len(candidates), np.inf, dtype=np.float32)
     for column, row in enumerate(candidates):
         if positions[row] >= 0 and groups[row] >= 0:
@@ -111,35 +125,61 @@ def _offer(
             if similarity < floor and similarity < floors[column]:
                 continue
             row = candidates[column]
-            if groups[row] < 0 or groups[row] == groups[query]:
-                continue
-            if viewpoints[row] != viewpoints[query] and min(viewpoints[row], viewpoints[query]) >= 0:
-                continue
-            if species[row] != species[query] and min(species[row], species[query]) >= 0:
-                continue
-            key = min(groups[row], groups[query]) << _GROUP_BITS | max(groups[row], groups[query])
-            found = np.searchsorted(different_keys, key)
-            if found < len(different_keys) and different_keys[found] == key:
+            if not _allowed(query, row, rules):
                 continue
             if similarity >= floor:
-                floor = _insert(best_rows[positions[query]], best[positions[query]], row, similarity)
+                floor = _insert(best_rows[positions[query]], best[positions[query]], row, similarity, groups, most)
             if similarity >= floors[column]:
-                floors[column] = _insert(best_rows[positions[row]], best[positions[row]], query, similarity)
+                floors[column] = _insert(
+                    best_rows[positions[row]], best[positions[row]], query, similarity, groups, most
+                )
 
 
 @_kernel
-def _insert(rows: Rows, similarities: Vectors, row: int, similarity: float) -> float:
+def _allowed(a: int, b: int, rules: Rules) -> bool:
+    groups, viewpoints, species, places = rules.groups, rules.viewpoints, rules.species, rules.places
+    if min(groups[a], groups[b]) < 0 or groups[a] == groups[b] or (rules.held[a] and rules.held[b]):
+        return False
+    if (
+        viewpoints[a] != viewpoints[b]
+        and min(viewpoints[a], viewpoints[b]) >= 0
+        and not rules.sides[a] & rules.sides[b]
+    ):
+        return False
+    if species[a] != species[b] and min(species[a], species[b]) >= 0:
+        return False
+    if places[a] != places[b] and min(places[a], places[b]) >= 0:
+        return False
+    key = min(groups[a], groups[b]) << _GROUP_BITS | max(groups[a], groups[b])
+    found = np.searchsorted(rules.different_keys, key)
+    return bool(found == len(rules.different_keys) or rules.different_keys[found] != key)
+
+
+@_kernel
+def _allow_each(a: Rows, b: Rows, rules: Rules) -> NDArray[np.bool_]:
+    allowed = np.empty(len(a), dtype=np.bool_)
+    for position in range(len(a)):
+        allowed[position] = _allowed(a[position], b[position], rules)
+    return allowed
+
+
+@_kernel
+def _insert(rows: Rows, similarities: Vectors, row: int, similarity: float, groups: Rows, most: int) -> float:
     """Put a row in its place in one shortlist, unless it is there. Return the similarity that ends the list."""
-    slot = len(rows)
-    for listed in rows:
+    # The row that makes way is the last, or the last of the newcomer's group if that has its share already.
+    last, kin, floor = len(rows) - 1, 0, float(similarities[-1])
+    for slot, listed in enumerate(rows):
         if listed == row:
-            slot = 0
-    if slot:
-        while slot and (similarity, -row) > (similarities[slot - 1], -rows[slot - 1]):
-            slot -= 1
-            if slot + 1 < len(rows):
-                similarities[slot + 1], rows[slot + 1] = similarities[slot], rows[slot]
-        if slot < len(rows):
-            similarities[slot], rows[slot] = similarity, row
-    floor: float = similarities[-1]
-    return floor
+            return floor
+        if listed >= 0 and groups[listed] == groups[row]:
+            kin += 1
+            if kin == most:
+                last = slot
+    slot = last + 1
+    while slot and (similarity, -row) > (similarities[slot - 1], -rows[slot - 1]):
+        slot -= 1
+        if slot < last:
+            similarities[slot + 1], rows[slot + 1] = similarities[slot], rows[slot]
+    if slot <= last:
+        similarities[slot], rows[slot] = similarity, row
+    return float(similarities[-1])

@@ -6,17 +6,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdtally.graph.matching import verifier
-from crowdtally.graph.matching.index import EmbeddingIndex, Exclusions
+from crowdtally.graph.matching.census import Census, Floats, take_census
+from crowdtally.graph.matching.clues import PRESUMED, UNIT, gather_clues
+from crowdtally.graph.matching.exclusions import Rows, Vectors
+from crowdtally.graph.matching.index import EmbeddingIndex
+from crowdtally.graph.matching.metric import normalised
 from crowdtally.graph.matching.scorer import Scorer
-from crowdtally.graph.matching.verifier import Floats, Rows
+from crowdtally.graph.matching.search import best_of_each, find_pairs, pair_keys, queries_of, second_looks
 from crowdtally.graph.reviews.checks import check_dimensions, check_embeddings
 from crowdtally.graph.saving.snapshot import Snapshot
 from crowdtally.graph.schema.events import Candidate, CandidateChunk, RematchRequested
 
 CHUNK = 2000
-_PAIRS_A_BORDER = 5
 _ALWAYS_ALLOWED = 20_000
 _MOST_FOR_EACH_QUERY = 5
+_MOST_NORMALISED = 50_000
+"""A larger index is searched as it is, since it would have to be copied and divided into cells at each rematch."""
 
 
 class Matcher:
@@ -24,6 +29,17 @@ class Matcher:
         self._scorer = scorer
         self._index: EmbeddingIndex | None = None
         self._rows: dict[str, int] = {}
+
+    @classmethod
+    def restore(cls, ids: Sequence[str], vectors: Vectors, scorer: Scorer | None) -> "Matcher":
+        matcher = cls(scorer)
+        matcher.add(ids, vectors)
+        assert matcher._index is not None
+        matcher._index.vectors[:] = vectors  # Scaling them to unit length again may have changed their last bits.
+        return matcher
+
+    def contents(self) -> tuple[list[str], Vectors] | None:
+        return None if self._index is None else (list(self._rows), self._index.vectors.copy())
 
     def add(self, ids: Sequence[str], embeddings: ArrayLike) -> None:
         """Add an (n, d) array of embeddings, all or none. An id that is already there gets the new one."""
@@ -40,74 +56,77 @@ class Matcher:
 
     def rematch(self, snapshot: Snapshot, request: RematchRequested) -> Iterator[CandidateChunk]:
         """Yield the candidates, likeliest first. There is always a last chunk, even if it is empty."""
-        candidates = self._candidates(snapshot, request.neighbours)
+        candidates, missed = self._candidates(snapshot, request.neighbours)
         for start in range(0, max(1, len(candidates)), CHUNK):
-            yield CandidateChunk(
-                request.generation, candidates[start : start + CHUNK], start + CHUNK >= len(candidates)
-            )
+            last = start + CHUNK >= len(candidates)
+            yield CandidateChunk(request.generation, candidates[start : start + CHUNK], last, missed if last else None)
 
-    def _candidates(self, snapshot: Snapshot, neighbours: int) -> list[Candidate]:
-        rows = np.array([self._rows.get(annotation, -1) for annotation in snapshot.annotations], dtype=np.int64)
-        queries = rows[(rows >= 0) & np.array(snapshot.sought, dtype=bool)]
+    def _candidates(self, snapshot: Snapshot, neighbours: int) -> tuple[list[Candidate], float]:
+        census = take_census(snapshot, self._rows)
+        queries = queries_of(census)
         if self._index is None or not len(queries):
-            return []
-
-        def by_row(values: Sequence[int]) -> Rows:
-            column = np.full(len(self._rows), -1, dtype=np.int64)
-            column[rows[rows >= 0]] = np.array(values, dtype=np.int64)[rows >= 0]
-            return column
-
-        groups, viewpoints = by_row(snapshot.individuals), by_row(_codes(snapshot.viewpoints))
-        exclusions = Exclusions(groups, snapshot.different, viewpoints, by_row(_codes(snapshot.species)))
-        reviewed = rows[np.array([(pair.a, pair.b) for pair in snapshot.reviewed], dtype=np.int64).reshape(-1, 2)]
-        a, b = _search(self._index, queries, neighbours, exclusions, reviewed)
-        if not len(a):
-            return []
-        ids = list(self._rows)
+            return [], 0.0
+        reviewed = census.rows[
+            np.array([(pair.a, pair.b) for pair in snapshot.reviewed], dtype=np.int64).reshape(-1, 2)
+        ]
+        index = self._index
+        if len(index) <= _MOST_NORMALISED and (vectors := normalised(index.vectors, census)) is not None:
+            index = EmbeddingIndex(index.dimensions)
+            index.add(vectors)
+        a, b = find_pairs(index, census, queries, neighbours, reviewed)
+        fresh = len(a)
         if self._scorer is None:
-            features = verifier.Features(self._index.vectors, rows[rows >= 0], viewpoints)
-            probabilities = _verify(features, snapshot, reviewed, a, b)
+            doubted = second_looks(index.vectors, census, queries, np.array([a, b]), reviewed)
+            a, b = np.concatenate([a, doubted[0]]), np.concatenate([b, doubted[1]])
+        if not len(a):
+            return [], 0.0
+        ids = list(self._rows)
+        pairs = [(ids[first], ids[second]) for first, second in zip(a.tolist(), b.tolist(), strict=True)]
+        if self._scorer is None:
+            clues = gather_clues(index.vectors, census, a, b)
+            probabilities = np.pad(_verify(clues, snapshot), ((0, 0), (0, 1)))
         else:
-            pairs = [(ids[first], ids[second]) for first, second in zip(a.tolist(), b.tolist(), strict=True)]
+            clues = np.empty((len(pairs), 0), dtype=np.int64)
             probabilities = _checked(self._scorer.score(pairs, snapshot), len(pairs))
         most = max(_ALWAYS_ALLOWED, _MOST_FOR_EACH_QUERY * len(queries))
         best = np.argsort(-probabilities[:, 0], kind="stable")[:most]
-        scored = zip(a[best].tolist(), b[best].tolist(), probabilities[best].round(4).tolist(), strict=True)
-        return [Candidate(ids[first], ids[second], *chances) for first, second, chances in scored]
+        scored = zip(best.tolist(), probabilities[best].round(4).tolist(), clues[best].tolist(), strict=True)
+        candidates = [
+            Candidate(pairs[at][0], pairs[at][1], match, no_match, incomparable, photobomb, tuple(seen))
+            for at, (match, no_match, incomparable, photobomb), seen in scored
+        ]
+        return candidates, _missed(census, queries, census.groups[[a[:fresh], b[:fresh]]], probabilities[:fresh, 0])
 
 
-def _search(index: EmbeddingIndex, queries: Rows, k: int, exclusions: Exclusions, reviewed: Rows) -> tuple[Rows, Rows]:
-    """Return the unreviewed pairs in the queries' top k, but between two individuals only the best few."""
-    found = index.search(queries, k, exclusions)
-    hit = found.rows >= 0
-    asked, answered = np.broadcast_to(queries[:, None], hit.shape)[hit], found.rows[hit]
-    keys, first, positions = np.unique(_keys(asked, answered), return_index=True, return_inverse=True)
-    # A pair that stands out from both its ends has both their LNBNN scores.
-    scores = np.bincount(positions, weights=found.scores[hit], minlength=len(keys)) + found.similarities[hit][first]
-    unreviewed = ~np.isin(keys, _keys(reviewed[:, 0], reviewed[:, 1]))
-    a, b, scores = asked[first][unreviewed], answered[first][unreviewed], scores[unreviewed]
+def _verify(clues: Rows, snapshot: Snapshot) -> Floats:
+    """Score some pairs, after training on the first looks that the verifier itself offered.
 
-    groups = np.asarray(exclusions.groups)
-    borders = _keys(groups[a], groups[b])
-    order = np.lexsort((-scores, borders))
-    ranks = np.arange(len(order)) - np.searchsorted(borders[order], borders[order])
-    best = order[ranks < _PAIRS_A_BORDER]
-    return a[best], b[best]
+    Any other pair was chosen for what was already known of it. A history of matches alone would teach that all match.
+    """
+    examples = [
+        (*pair.clues, verifier.OUTCOMES.index(pair.outcome))
+        for pair in snapshot.reviewed
+        if pair.outcome is not None and pair.first_look and not pair.photobomb and len(pair.clues) == len(PRESUMED)
+    ]
+    table = np.array(examples, dtype=np.int64).reshape(-1, len(PRESUMED) + 1)
+    return verifier.verify(clues / UNIT, table[:, :-1] / UNIT, table[:, -1])
 
 
-def _verify(features: verifier.Features, snapshot: Snapshot, reviewed: Rows, a: Rows, b: Rows) -> Floats:
-    """Score (a, b), after training on the reviewed pairs that were chosen as they were: the first looks."""
-    outcomes = np.array(
-        [
-            -1
-            if pair.outcome is None or not pair.first_look or pair.photobomb
-            else verifier.OUTCOMES.index(pair.outcome)
-            for pair in snapshot.reviewed
-        ],
-        dtype=np.int64,
-    )
-    usable = (outcomes >= 0) & (reviewed >= 0).all(axis=1)
-    return verifier.verify(features.of(a, b), features.of(reviewed[usable, 0], reviewed[usable, 1]), outcomes[usable])
+def _missed(census: Census, queries: Rows, groups: Rows, chances: Floats) -> float:
+    """Estimate how many merges the individuals that were searched for still lack.
+
+    An individual expects as many partners as the chances of its candidates add up to. Further down its list, the chance
+    is taken to fall as 1 / rank, from its last candidate on. One that has m partners accounts for m / (m + 1) merges.
+    """
+    borders = best_of_each(pair_keys(*groups), chances, 1)
+    owners, chances, count = groups[:, borders].ravel(), np.tile(chances[borders], 2), len(census.sizes)
+    last = np.zeros(count)
+    least = best_of_each(owners, -chances, 1)
+    last[owners[least]] = chances[least]
+    rank = (census.refusals + np.bincount(owners, minlength=count)).clip(1, count)
+    beyond = last * rank * np.log(count / rank) * np.isin(np.arange(count), census.groups[queries])
+    partners = np.bincount(owners, chances, minlength=count) + beyond
+    return round(float((partners / (1 + partners)).sum()), 1)
 
 
 def _checked(scores: ArrayLike, count: int) -> Floats:
@@ -117,13 +136,3 @@ def _checked(scores: ArrayLike, count: int) -> Floats:
     if not ((probabilities >= 0) & (probabilities <= 1)).all() or (probabilities[:, :3].sum(axis=1) > 1.01).any():
         raise ValueError("a scorer must return probabilities, of which the first three add up to no more than 1")
     return probabilities
-
-
-def _keys(a: Rows, b: Rows) -> Rows:
-    keys: Rows = np.minimum(a, b) << 32 | np.maximum(a, b)
-    return keys
-
-
-def _codes(values: Sequence[str | None]) -> list[int]:
-    codes: dict[str | None, int] = {None: -1}
-    return [codes.setdefault(value, len(codes)) for value in values]

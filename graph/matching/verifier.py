@@ -1,20 +1,16 @@
 """The one-vs-one verifier: P(match), P(no match) and P(incomparable) for a pair, learned from the reviews so far.
 
-It is a multinomial logistic regression on a few features that mean the same for any embedding model. It starts from
+It is a multinomial logistic regression on a few clues that mean the same for any embedding model. It starts from
 the belief that nearer pairs match more often, and is never sure of anything until reviews have made it so.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Rows = NDArray[np.int64]
-Vectors = NDArray[np.float32]
+from crowdtally.graph.matching.census import Floats
+from crowdtally.graph.matching.clues import PRESUMED
+from crowdtally.graph.matching.exclusions import Rows
 
 OUTCOMES = ("match", "no_match", "incomparable")
-_COHORT = 2048
-_NORMALISERS = 20
-_BLOCK = 4096
 _MOST_EXAMPLES = 50_000
 _PRIOR_STRENGTH = 0.5
 _NEWTON_STEPS = 30
@@ -22,65 +18,11 @@ _RECENCY = 2
 _CAUTION, _STAND_INS = 10, 1000
 
 
-class Features:
-    """Describes pairs of rows of unit vectors.
-
-    A raw similarity means little where an annotation resembles everything. As in LNBNN, each is measured against a
-    normaliser: the annotation's similarity to its nearest in a fixed cohort. Unlike the search's own normaliser, this
-    one does not move as individuals merge, so pairs that were reviewed long ago are still fair examples.
-    """
-
-    def __init__(self, vectors: Vectors, cohort: Rows, viewpoints: Rows) -> None:
-        self._vectors, self._viewpoints = vectors, viewpoints
-        self._cohort = np.random.default_rng(0).permutation(cohort)[:_COHORT]
-        self._cohort_vectors = vectors[self._cohort].T.copy()
-        self._nearest, self._normaliser = np.full(len(vectors), np.nan), np.full(len(vectors), np.nan)
-        self._measure(self._cohort)
-        self._centre = float(self._normaliser[self._cohort].mean())
-        self._scale = max(float(self._normaliser[self._cohort].std()), 0.3)
-
-    def of(self, a: Rows, b: Rows) -> Floats:
-        """Return (pairs, features)."""
-        self._measure(np.union1d(a, b))
-        closeness = np.empty(len(a))
-        for start in range(0, len(a), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            closeness[block] = _closeness(np.einsum("ij,ij->i", self._vectors[a[block]], self._vectors[b[block]]))
-        normalisers, nearest = self._normaliser[[a, b]], self._nearest[[a, b]]
-        known = (self._viewpoints[a] >= 0) & (self._viewpoints[b] >= 0)
-        distances = [
-            closeness - normalisers.mean(axis=0),
-            closeness - self._centre,
-            np.abs(normalisers[0] - normalisers[1]),
-            np.minimum(closeness - nearest.min(axis=0), 0),
-            np.minimum(closeness - nearest.max(axis=0), 0),
-        ]
-        other_viewpoint = known & (self._viewpoints[a] != self._viewpoints[b])
-        return np.column_stack([np.ones(len(a)), *(np.array(distances) / self._scale).clip(-8, 8), other_viewpoint])
-
-    def _measure(self, rows: Rows) -> None:
-        rows = rows[np.isnan(self._normaliser[rows])]
-        count = max(1, min(_NORMALISERS, len(self._cohort) // 2))
-        for start in range(0, len(rows), _BLOCK):
-            block = rows[start : start + _BLOCK]
-            similarities = self._vectors[block] @ self._cohort_vectors
-            similarities[block[:, None] == self._cohort] = -1
-            similarities.partition(-count, axis=1)
-            best = _closeness(similarities[:, -count:])
-            self._nearest[block], self._normaliser[block] = best.max(axis=1), best.mean(axis=1)
-
-
-def _closeness(cosines: Vectors) -> Floats:
-    """Minus the logarithm of the squared distance, so that differences are ratios of distances."""
-    closeness: Floats = -np.log(1.001 - np.minimum(cosines, 1).astype(np.float64))
-    return closeness
-
-
 def verify(candidates: Floats, examples: Floats, outcomes: Rows) -> Floats:
     """Return (candidates, outcomes) probabilities, after learning from examples that are in order of review."""
     examples, outcomes = examples[-_MOST_EXAMPLES:], outcomes[-_MOST_EXAMPLES:]
     prior = np.zeros((candidates.shape[1], len(OUTCOMES)))
-    prior[1, 0], prior[0, 2] = 0.5, -3.0
+    prior[:, 0], prior[0, 2] = list(PRESUMED.values()), -3.0
     # The easy matches go first, so a pair that is left is less likely one than an early pair that looked the same.
     recency = (np.arange(1, len(outcomes) + 1) / max(1, len(outcomes))) ** _RECENCY
     # For the same reason the first examples are all matches, and say nothing of where matches end. Until

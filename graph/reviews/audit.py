@@ -1,13 +1,18 @@
 """The audit that a matcher must pass before its word decides anything."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from math import sqrt
+
+from sortedcontainers import SortedList
 
 from crowdtally.graph.schema.events import Candidate
 from crowdtally.graph.schema.settings import Settings
 from crowdtally.graph.structure.facts import INCOMPARABLE, MATCH, NO_MATCH, OPEN, Pair
 
 _SPOT_CHECK_ONE_IN = 10
+_AUDITS_REMEMBERED = 4
+"""Only the latest checks count, this many times `audit` of them, so that a good past cannot hide a bad present."""
 
 
 def thresholds(settings: Settings) -> dict[int, float]:
@@ -42,32 +47,44 @@ def is_spot_check(pair: Pair) -> bool:
 
 
 class Audit:
-    """How often reviewers have borne out the predictions of each state. Each was made before its pair's review."""
+    """How often reviewers have borne out the latest predictions of each state. Each was made before its review."""
 
     def __init__(self, pairs: Iterable[Pair] = ()) -> None:
-        self._counts = Counter((pair.predicted, pair.audited) for pair in pairs if pair.audited)
-        self._verdict: tuple[Settings, tuple[int, ...]] | None = None
+        self._checked: defaultdict[int, SortedList] = defaultdict(SortedList)
+        self._wrong: defaultdict[int, SortedList] = defaultdict(SortedList)
+        for pair in pairs:
+            audited, pair.audited = pair.audited, 0
+            self.mark(pair, audited)
 
     def mark(self, pair: Pair, audited: int) -> None:
         if pair.audited:
-            self._counts[pair.predicted, pair.audited] -= 1
+            self._checked[pair.predicted].remove(pair.serial)
+            self._wrong[pair.predicted].discard(pair.serial)
         if audited:
-            self._counts[pair.predicted, audited] += 1
-        pair.audited, self._verdict = audited, None
+            self._checked[pair.predicted].add(pair.serial)
+        if audited < 0:
+            self._wrong[pair.predicted].add(pair.serial)
+        pair.audited = audited
 
-    def earned(self, settings: Settings) -> tuple[int, ...]:
-        """Return the states that may be decided automatically.
+    def earned(self, settings: Settings, held: Container[int]) -> list[int]:
+        """Return the states that may be decided automatically, given those that may be so far.
 
         Nearly every pair is a non-match, so a useless matcher can be right about those. It must first find matches.
         """
-        if self._verdict is not None and self._verdict[0] is settings:
-            return self._verdict[1]
         states = []
         for state, threshold in thresholds(settings).items() if settings.automatic else ():
-            right, wrong = self._counts[state, 1], self._counts[state, -1]
-            if not settings.audit or (right + wrong >= settings.audit and right >= threshold * (right + wrong)):
+            if not settings.audit or self._passes(state, threshold, settings.audit, state in held):
                 states.append(state)
             elif state == MATCH:
                 break
-        self._verdict = settings, tuple(states)
-        return self._verdict[1]
+        return states
+
+    def _passes(self, state: int, threshold: float, audit: int, held: bool) -> bool:
+        """Reviewers err too, so a right that is held is lost only beyond two standard deviations of the errors."""
+        checked, wrong = self._checked[state], self._wrong[state]
+        if len(checked) < audit:
+            return False
+        count = min(len(checked), _AUDITS_REMEMBERED * audit)
+        errors: int = len(wrong) - wrong.bisect_left(checked[-count])
+        allowed = (1 - threshold) * count
+        return errors <= allowed + 1e-9 + (2 * sqrt(allowed) if held else 0)

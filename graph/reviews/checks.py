@@ -1,13 +1,16 @@
 """Checks on input. Each raises a ValueError that names the cause."""
 
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta
+from math import isnan, nan
 from numbers import Integral
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 import msgspec
 
 from crowdtally.graph.schema.events import Candidate
 from crowdtally.graph.schema.views import Confidence, Decision
-from crowdtally.graph.structure.facts import Review, WaitingReview
+from crowdtally.graph.structure.facts import UNSIGHTED, Review, Sighting, WaitingReview
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,6 +20,7 @@ MOST_DIMENSIONS = 16_384
 _DECISIONS: tuple[Decision, ...] = get_args(Decision)
 _CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 _ROUNDING = 0.02
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
 def check_text(value: object, what: str) -> str:
@@ -65,10 +69,52 @@ def _check_flag(flag: object, what: str) -> bool:
     return bool(flag)
 
 
-def _check_time(time: object) -> int:
+def check_time(time: object) -> int:
     if not isinstance(time, int | Integral) or not -(2**63) <= int(time) < 2**63:
         raise ValueError(f"a time is a whole number of microseconds that fits in 64 bits, not {time!r}")
     return int(time)
+
+
+def check_seen_at(value: object) -> Sighting:
+    """Read a date or a time, as an object, as ISO 8601 text, or as microseconds since 1970."""
+    if value is None or value != value or (isinstance(value, str) and not value.strip()):
+        return UNSIGHTED
+    try:
+        if isinstance(value, Integral) and not isinstance(value, bool):
+            time = _EPOCH + int(value) * _MICROSECOND
+        elif isinstance(value, bool | float):
+            raise ValueError
+        else:
+            time = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else str(value).strip())
+        moment = (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // _MICROSECOND
+    except (ValueError, OverflowError):
+        raise ValueError(f"seen_at is a time such as 2026-05-01T12:00:00Z, not {value!r:.60}") from None
+    return Sighting(seen_at=time.isoformat().replace("+00:00", "Z"), moment=moment)
+
+
+def check_coordinates(value: object) -> Sighting:
+    """Read a latitude and a longitude, in degrees. Both may be missing, but not one alone."""
+    try:
+        ends = (None, None) if value is None or isinstance(value, str) else tuple(cast(Iterable[Any], value))
+        latitude, longitude = (nan if end is None or end == "" else float(end) for end in ends)
+        if isinstance(value, str) or any(isinstance(end, bool) for end in ends):
+            raise ValueError
+    except (TypeError, ValueError, OverflowError):
+        if isinstance(value, float) and isnan(value):
+            return UNSIGHTED
+    else:
+        if isnan(latitude) and isnan(longitude):
+            return UNSIGHTED
+        if abs(latitude) <= 90 and abs(longitude) <= 180:
+            return Sighting(latitude=latitude, longitude=longitude)
+    raise ValueError(f"a position is a latitude up to 90 and a longitude up to 180 degrees, not {value!r:.60}")
+
+
+def check_sighting(encounter: object, seen_at: object, place: object, coordinates: object) -> Sighting:
+    if encounter is None and seen_at is None and place is None and coordinates is None:
+        return UNSIGHTED
+    words = Sighting(check_optional_text(encounter, "an encounter"), place=check_optional_text(place, "a place"))
+    return words.updated(check_seen_at(seen_at)).updated(check_coordinates(coordinates))
 
 
 def check_review(
@@ -84,7 +130,7 @@ def check_review(
     review = Review(
         check_text(reviewer, "a reviewer"),
         _check_decision(decision),
-        time=None if time is None else _check_time(time),
+        time=None if time is None else check_time(time),
         confidence=None if confidence is None else _check_confidence(confidence),
         photobomb=photobomb is not False and _check_flag(photobomb, "photobomb"),
         authoritative=authoritative is not False and _check_flag(authoritative, "authoritative"),
@@ -97,7 +143,7 @@ def check_candidate_ids(candidate: object) -> Candidate:
     if not isinstance(candidate, Candidate):
         raise ValueError(f"a candidate must be a crowdtally.graph.Candidate, not {candidate!r}")
     a, b = check_pair(candidate.a, candidate.b)
-    return msgspec.structs.replace(candidate, a=a, b=b)
+    return msgspec.structs.replace(candidate, a=a, b=b, clues=())
 
 
 def check_candidate(candidate: Candidate) -> None:

@@ -8,7 +8,7 @@ from crowdtally.graph.reviews.audit import Audit
 from crowdtally.graph.reviews.base_rates import BaseRates, kind_of_pair
 from crowdtally.graph.reviews.reliability import Crowd
 from crowdtally.graph.structure.decision_graph import DecisionGraph
-from crowdtally.graph.structure.evidence import AUTHORITY, NAT, WHOLE, probability_of, weigh
+from crowdtally.graph.structure.evidence import AUTHORITY, NAT, STRONGEST_PRIOR, WHOLE, probability_of, standing_of
 from crowdtally.graph.structure.facts import (
     INCOMPARABLE,
     KEPT,
@@ -25,6 +25,8 @@ MOST_REPLACED = 20
 _STRONGEST_SURROUNDINGS = 5 * NAT
 _NOTABLE_CHANGE = NAT // 3
 _GOLDEN_STEP = 0x9E3779B9
+_LATEST = 32
+"""Only a pair's latest reviews are graded and weighed again. Earlier ones keep their weight, and still count."""
 
 
 class Ledger:
@@ -39,7 +41,10 @@ class Ledger:
         self._base_rates = BaseRates(self.edges.values())
         self.photobombs: Counter[int] = Counter()
         """How many current reviews flag each annotation."""
+        self._ruled: dict[int, set[Pair]] = {}
         for pair in self.edges.values():
+            for number, _ in pair.rulings:
+                self._ruled.setdefault(number, set()).add(pair)
             for review in pair.reviews:
                 review.reviewer = crowd.reviewers[review.reviewer].name  # One string for all, as before the load.
                 self._count_photobomb(pair, review, 1)
@@ -47,25 +52,22 @@ class Ledger:
     def record(self, a: int, b: int, review: Review) -> Pair | None:
         """Add a review, and return its pair, or None if it is a repeat. The caller settles the graph."""
         graph = self._graph
-        pair = graph.pairs_of[a].get(b)
-        if pair is None:
-            pair = Pair(a, b) if a < b else Pair(b, a)
-            graph.add_pair(pair)
-        elif (
-            pair.reviews
-            and review.time is not None
-            and _statement(review) in map(_statement, (*pair.reviews, *pair.replaced))
-        ):
+        pair = self._pair(a, b)
+        own = [earlier for earlier in pair.reviews if earlier.reviewer == review.reviewer]
+        if own and review.time is not None and _statement(review) in map(_statement, (*own, *pair.replaced)):
             return None
+        if review.authoritative:
+            self.counters.rulings += 1
+            review.ruling = self.counters.rulings
+        pair.automatic = False
         if pair.serial < 0:
             self.enrol(pair)
         self._crowd.admit(review)
         if review.photobomb:
             self._count_photobomb(pair, review, 1)
-        before, pair.reviews = pair.reviews, (*pair.reviews, review)
-        for earlier in before:
-            if earlier.reviewer != review.reviewer:
-                continue
+        pair.reviews += (review,)
+        for earlier in own:
+            earlier.was_inside = graph.labels[a] == graph.labels[b]
             late = review.time is not None and earlier.time is not None and review.time < earlier.time
             self._retire(pair, review if late else earlier)
             for forgotten in pair.replaced[:-MOST_REPLACED]:
@@ -73,6 +75,36 @@ class Ledger:
             pair.replaced = pair.replaced[-MOST_REPLACED:]
         self._reweigh(pair)
         return pair
+
+    def match_automatically(self, pair: Pair) -> None:
+        self.enrol(pair)
+        pair.automatic = True
+        self._reweigh(pair)
+
+    def bond(self, a: int, b: int, bonded: bool) -> None:
+        """Link two annotations of one catalogue name, or stop linking them."""
+        pair = self._imposed(a, b)
+        pair.bond = bonded
+        self._restate(pair)
+
+    def rule(self, a: int, b: int, number: int, state: int) -> None:
+        """Record what a curation rules on a pair."""
+        pair = self._imposed(a, b)
+        pair.rulings = tuple(sorted([*(ruling for ruling in pair.rulings if ruling[0] != number), (number, state)]))
+        self._ruled.setdefault(number, set()).add(pair)
+        self._restand(pair)
+
+    def ruled_by(self, number: int) -> list[tuple[Pair, int]]:
+        pairs = sorted(self._ruled.get(number, ()), key=lambda pair: pair.serial)
+        return [(pair, dict(pair.rulings)[number]) for pair in pairs]
+
+    def unrule(self, pair: Pair, number: int) -> None:
+        if pair in self._ruled.get(number, ()):
+            self._drop_ruling(pair, number)
+            if pair.reviews:  # They keep their weights, so that what stood before stands again.
+                self._restand(pair)
+            else:
+                self._restate(pair)
 
     def enrol(self, pair: Pair) -> None:
         """Make a candidate an edge."""
@@ -87,20 +119,35 @@ class Ledger:
 
     def withdraw(self, pair: Pair, reviewer: str) -> None:
         """Take back all that a reviewer has said of a pair."""
-        if not self._strike(pair, [review for review in pair.reviews if review.reviewer == reviewer]):
-            return
-        if pair.reviews:
-            self._reweigh(pair)
-        elif pair.probability is None or not self._graph.comparable(pair.a, pair.b):
-            self.forget(pair)
-        else:
-            self._unenrol(pair)
-            self._journal.pairs.add(pair)
+        if self._strike(pair, [review for review in pair.reviews if review.reviewer == reviewer]):
+            self._restate(pair)
+
+    def undo(self, pair: Pair, reviewer: str) -> bool:
+        """Take back a reviewer's current review of a pair, and bring back the one before. Say whether there was one."""
+        current = next((review for review in pair.reviews if review.reviewer == reviewer), None)
+        earlier = next((review for review in reversed(pair.replaced) if review.reviewer == reviewer), None)
+        if current is None or earlier is None:
+            self.withdraw(pair, reviewer)
+            return current is not None
+        self._crowd.admit(earlier)
+        self._count_photobomb(pair, earlier, 1)
+        self._retire(pair, current)
+        pair.reviews += (earlier,)
+        pair.replaced = tuple(review for review in pair.replaced if review is not earlier and review is not current)
+        self._crowd.forget(current)
+        self._crowd.forget(earlier)
+        self._reweigh(pair)
+        border = self._graph.border_of(pair.a, pair.b)
+        if earlier.was_inside and border and border.matches and border.evidence > 0 and not border.twins:
+            self._merging.merge(border)
+        return True
 
     def forget(self, pair: Pair) -> None:
         """Remove a pair, with all its reviews."""
         if pair.serial >= 0:
             self._strike(pair, pair.reviews)
+            for number, _ in pair.rulings:
+                self._drop_ruling(pair, number)
             self._unenrol(pair)
         self._graph.remove_pair(pair)
         self._merging.notice(pair)
@@ -108,23 +155,21 @@ class Ledger:
         self._journal.pairs.discard(pair)
         self._journal.deleted_candidates.add((pair.a, pair.b))
 
-    def reviewed_by(self, reviewer: str) -> list[Pair]:
-        pairs = [pair for pair in self.edges.values() for review in pair.reviews if review.reviewer == reviewer]
-        return sorted(pairs, key=lambda pair: pair.serial)
+    def between(self, serials: range) -> list[Pair]:
+        return [pair for serial in serials if (pair := self.edges.get(serial))]
 
-    def rename(self, reviewer: str, pseudonym: str) -> None:
-        for pair in self.reviewed_by(reviewer):
-            for review in (*pair.reviews, *pair.replaced):
+    def rename(self, pair: Pair, reviewer: str, pseudonym: str) -> None:
+        """Put what a reviewer has said of a pair under a pseudonym."""
+        for reviews, current in ((pair.reviews, True), (pair.replaced, False)):
+            for review in reviews:
                 if review.reviewer == reviewer:
-                    review.reviewer = pseudonym
-            self._journal.pairs.add(pair)
-        if reviewer in self._crowd.reviewers:
-            self._crowd.rename(reviewer, pseudonym)
+                    self._crowd.transfer(review, pseudonym, current=current)
+                    self._journal.pairs.add(pair)
 
     def grade(self, pair: Pair) -> int:
         """Grade a pair's reviews and its prediction by the present graph. Return the prior that it was given."""
         if not pair.reviews:
-            return 0
+            return self._base_rates.prior(pair, self._kind(pair)) if pair.automatic else pair.prior
         graph, standing = self._graph, pair.standing
         label, other_label = graph.labels[pair.a], graph.labels[pair.b]
         if pair.predicted:
@@ -140,7 +185,9 @@ class Ledger:
             evidence = evidence and max(-_STRONGEST_SURROUNDINGS, min(_STRONGEST_SURROUNDINGS, evidence))
         kind = self._kind(pair)
         prior = self._base_rates.prior(pair, kind)
-        outside = evidence if pair.probability is None else evidence + prior
+        # The prior speaks against a review only where it has been learned, and never against people who agree.
+        opposes = pair.probability is not None and abs(prior) > STRONGEST_PRIOR and abs(standing.support) < 2
+        outside = evidence + prior if opposes else evidence
         could_match, could_differ = outside >= 0, outside <= 0
         for review in pair.reviews:
             evidence += review.weight
@@ -154,7 +201,7 @@ class Ledger:
         # Answers that nothing opposes count as wholly right. Or a run of true matches would pile up fractions of
         # false alarms, with no rejections beside them, until a match counted for nothing.
         belief = WHOLE if could_match else 0 if could_differ else belief
-        for review in pair.reviews:
+        for review in pair.reviews[-_LATEST:]:
             if not review.authoritative:
                 changed |= self._crowd.grade(review, belief, not -NAT < evidence - review.weight < NAT)
         if changed:
@@ -169,33 +216,73 @@ class Ledger:
         if pair is None:
             return
         outdated = abs(self.grade(pair) - pair.prior) > NAT
-        for review in pair.reviews:
+        for review in pair.reviews[-_LATEST:]:
             crowd.keep_up(crowd.reviewers[review.reviewer])
             outdated |= abs(crowd.weight_of(review) - review.weight) > _NOTABLE_CHANGE + abs(review.weight) // 8
         if outdated:
             self._reweigh(pair)
 
-    def relearn(self) -> None:
-        """Make one full pass of expectation and maximisation, and regroup as it goes."""
-        pairs = [pair for _, pair in sorted(self.edges.items()) if pair.reviews]
-        for pair in pairs:
-            self.grade(pair)
+    def learn(self) -> None:
+        """Set every reviewer's weights from their record."""
         for reviewer in self._crowd.reviewers.values():
             self._crowd.learn(reviewer)
+
+    def reweigh_all(self, pairs: list[Pair]) -> None:
+        """Weigh some pairs by their reviewers' present weights, and regroup."""
         # A pair's prior depends on its neighbours' matches, so the doubtful ones give way first.
         for pair in sorted(pairs, key=lambda pair: (pair.standing.state != MATCH, self._doubt_order(pair))):
-            self._reweigh(pair)
+            self._reweigh(pair, latest=len(pair.reviews))
             self._merging.settle()
 
     def _doubt_order(self, pair: Pair) -> int:
         evidence = sum(map(self._crowd.weight_of, pair.reviews))
         return evidence if pair.standing.state == MATCH else -evidence
 
-    def _reweigh(self, pair: Pair) -> None:
-        for review in pair.reviews:
+    def _pair(self, a: int, b: int) -> Pair:
+        pair = self._graph.pairs_of[a].get(b)
+        if pair is None:
+            pair = Pair(a, b) if a < b else Pair(b, a)
+            self._graph.add_pair(pair)
+        return pair
+
+    def _imposed(self, a: int, b: int) -> Pair:
+        """Return an edge that is made without asking anyone, and so is no first look."""
+        pair = self._pair(a, b)
+        if pair.serial < 0:
+            self.enrol(pair)
+            pair.first_look = False
+        return pair
+
+    def _drop_ruling(self, pair: Pair, number: int) -> None:
+        pair.rulings = tuple(ruling for ruling in pair.rulings if ruling[0] != number)
+        self._ruled[number].remove(pair)
+        if not self._ruled[number]:
+            del self._ruled[number]
+
+    def _restate(self, pair: Pair) -> None:
+        """Follow the loss of something that was said of a pair. With the last, it is no longer an edge."""
+        if pair.reviews or pair.bond or pair.rulings or pair.automatic:
+            if not pair.reviews:
+                self._ungrade(pair)
+            self._reweigh(pair)
+        elif pair.probability is None or not self._graph.comparable(pair.a, pair.b):
+            self.forget(pair)
+        else:
+            self._unenrol(pair)
+            self._journal.pairs.add(pair)
+
+    def _ungrade(self, pair: Pair) -> None:
+        self.audit.mark(pair, 0)
+        self._base_rates.file(pair, UNGRADED, 0)
+
+    def _reweigh(self, pair: Pair, latest: int = _LATEST) -> None:
+        for review in pair.reviews[-latest:]:
             review.weight = self._crowd.weight_of(review)
-        pair.prior = self._base_rates.prior(pair, self._kind(pair))
-        self._merging.restand(pair, weigh(pair.reviews, pair.prior if pair.probability is None else 0))
+        pair.prior = self._base_rates.prior(pair, self._kind(pair)) if pair.reviews or pair.automatic else 0
+        self._restand(pair)
+
+    def _restand(self, pair: Pair) -> None:
+        self._merging.restand(pair, standing_of(pair))
         self._journal.pairs.add(pair)
 
     def _audit(self, pair: Pair, *, same: bool) -> None:
@@ -245,8 +332,7 @@ class Ledger:
 
     def _unenrol(self, pair: Pair) -> None:
         self._merging.restand(pair, UNREVIEWED)
-        self.audit.mark(pair, 0)
-        self._base_rates.file(pair, UNGRADED, 0)
+        self._ungrade(pair)
         del self.edges[pair.serial]
         pair.serial, pair.first_look, pair.prior = -1, False, 0
         annotations = self._graph.annotations

@@ -103,10 +103,20 @@ class Crowd:
             del self.reviewers[reviewer.name]
         self._journal.reviewers.add(reviewer.name)
 
-    def rename(self, name: str, pseudonym: str) -> None:
-        reviewer = self.reviewers[pseudonym] = self.reviewers.pop(name)
-        reviewer.name = pseudonym
-        self._journal.reviewers.update((name, pseudonym))
+    def transfer(self, review: Review, pseudonym: str, *, current: bool) -> None:
+        """Move a review, with its grade, to another name, which starts with the weights of the old one."""
+        old = self.reviewers[review.reviewer]
+        new = self.reviewers.get(pseudonym)
+        if new is None:
+            new = self.reviewers[pseudonym] = Reviewer(pseudonym, old.match_weight, old.no_match_weight)
+        for reviewer, sign in ((new, 1), (old, -1)):
+            reviewer.reviews += sign * current
+            reviewer.checked += sign * review.checked
+            reviewer.count(review.decision, sign * review.as_match, sign * review.as_no_match)
+        new.mentions += 1
+        self.forget(review)
+        review.reviewer = new.name
+        self._journal.reviewers.add(pseudonym)
 
     def weight_of(self, review: Review) -> int:
         """Return the evidence that a review adds by its reviewer's present reliability."""

@@ -8,11 +8,12 @@
 | `p:A:B`, `c:A:B` | `Pair` that is an edge, or only a candidate |
 | `r:NAME` | `Reviewer` |
 | `w:ANNOTATION` | the `WaitingReview`s for an annotation that has not come |
+| `u:NUMBER` | `Curation` |
 | `x:HASH` | a forgotten person's pseudonym, or nil |
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec.msgpack import Decoder
@@ -20,11 +21,21 @@ from msgspec.msgpack import Decoder
 from crowdtally.graph.rematch import Rounds
 from crowdtally.graph.reviews.intake import hash_name
 from crowdtally.graph.reviews.reliability import Reviewer
+from crowdtally.graph.schema.events import RematchReason
 from crowdtally.graph.schema.settings import Settings
-from crowdtally.graph.structure.facts import UNREVIEWED, Annotation, Counters, Former, Pair, WaitingReview
+from crowdtally.graph.structure.facts import (
+    UNREVIEWED,
+    UNSIGHTED,
+    Annotation,
+    Counters,
+    Curation,
+    Former,
+    Pair,
+    WaitingReview,
+)
 from crowdtally.graph.structure.pccs import Identity
 
-FORMAT = 1
+FORMAT = 2
 STATE = "state"
 
 
@@ -36,6 +47,18 @@ class _Keyed(msgspec.Struct):
     key: bytes = b""
 
 
+class Sweep(msgspec.Struct, omit_defaults=True):
+    """Work on all of the graph that is not finished."""
+
+    kind: Literal["refit", "erase", "anonymise", "settings", "search", "audit"]
+    person: str | None = None
+    pseudonym: str | None = None
+    reason: RematchReason | None = None
+    """Why it has every individual searched for again, if it does."""
+    passes: int = 0
+    cursor: int = 0
+
+
 class State(msgspec.Struct):
     format: int = FORMAT
     settings: Settings = Settings()
@@ -43,6 +66,9 @@ class State(msgspec.Struct):
     dimensions: int | None = None
     counters: Counters = msgspec.field(default_factory=Counters)
     rounds: Rounds = msgspec.field(default_factory=Rounds)
+    sweeps: list[Sweep] = []
+    earned: list[int] = []
+    """The states that the matcher may decide alone."""
 
 
 class Contents(msgspec.Struct):
@@ -56,6 +82,7 @@ class Contents(msgspec.Struct):
     reviewers: list[Reviewer] = []
     waiting: dict[str, list[WaitingReview]] = {}
     pseudonyms: dict[str, str | None] = {}
+    curations: list[Curation] = []
 
 
 encode = msgspec.msgpack.Encoder().encode
@@ -67,6 +94,7 @@ _DECODERS: dict[str, Decoder[Any]] = {
     "c": Decoder(Pair),
     "r": Decoder(Reviewer),
     "w": Decoder(list[WaitingReview]),
+    "u": Decoder(Curation),
     "x": Decoder(str | None),
 }
 
@@ -105,8 +133,14 @@ def _file(contents: Contents, kind: str, name: str, record: Any) -> None:
         case "c" | "p":
             if record.standing == UNREVIEWED:
                 record.standing = UNREVIEWED
+            if contents.state.format == 1:  # Its only edges without reviews were automatic matches.
+                record.automatic = record.serial >= 0 and not record.reviews
             contents.pairs.append(record)
+        case "u":
+            contents.curations.append(record)
         case "a":
+            if record.sighting == UNSIGHTED:
+                record.sighting = UNSIGHTED
             contents.annotations.append(record)
         case "i":
             contents.identities[record.id] = record

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 
 import msgspec
 
+from crowdtally.graph.rematch import sought_since
 from crowdtally.graph.saving.records import STATE, State, decode
 from crowdtally.graph.schema.events import RematchRequested
 from crowdtally.graph.schema.views import Decision
 from crowdtally.graph.structure.facts import INCOMPARABLE, Annotation, Pair, key_of
-from crowdtally.graph.structure.pccs import NEVER, Identity
+from crowdtally.graph.structure.pccs import Identity
 
 SNAPSHOT_PREFIXES = (STATE, "a:", "i:", "p:")
 """The keys of the records that a snapshot is read from start with one of these."""
@@ -27,13 +28,15 @@ class ReviewedPair(msgspec.Struct, frozen=True, gc=False):
     outcome: Decision | None
     first_look: bool
     photobomb: bool
+    clues: tuple[int, ...] = ()
 
 
 class Snapshot(msgspec.Struct, frozen=True):
-    """The first five lists have an entry for each annotation that has an embedding.
+    """Each list but `different` and `reviewed` has an entry for each annotation that has an embedding.
 
     A viewpoint or species is None where it is unknown, or its filter is off. `sought` says whether an annotation is
     to be searched for; any may be found. `different` has the pairs of individuals that reviews have told apart.
+    `held` marks the annotations of individuals whose names only a curator may join, and `moments` are microseconds.
     """
 
     annotations: list[str]
@@ -44,6 +47,12 @@ class Snapshot(msgspec.Struct, frozen=True):
     different: list[tuple[int, int]]
     reviewed: list[ReviewedPair]
     request: RematchRequested | None
+    held: list[bool] = []
+    encounters: list[str | None] = []
+    moments: list[int | None] = []
+    places: list[str | None] = []
+    within_places: bool = False
+    """Whether this search keeps to each annotation's own place."""
 
 
 def read_snapshot(records: Mapping[str, bytes]) -> Snapshot:
@@ -60,23 +69,27 @@ def take_snapshot(
     embedded = sorted((annotation for annotation in annotations if annotation.embedded), key=lambda one: one.number)
     positions = {annotation.number: position for position, annotation in enumerate(embedded)}
     individuals = {annotation.number: annotation.individual for annotation in annotations}
-    at_rest = {identity.id for identity in identities if not state.rounds.rested <= identity.since < NEVER}
+    since = sought_since(state.rounds)
+    at_rest = {identity.id for identity in identities if identity.since not in since}
+    held = {annotation.individual for annotation in annotations if annotation.pinned or annotation.catalogue_name}
     between: Counter[tuple[int, int]] = Counter()
     reviewed = []
     for pair in sorted(edges, key=lambda pair: pair.serial):
         first, second, standing = individuals.get(pair.a), individuals.get(pair.b), pair.standing
-        if first is None or second is None or not pair.reviews:
+        if first is None or second is None or not (pair.reviews or pair.rulings):
             continue
         if first != second:
             between[key_of(first, second)] += standing.evidence
-        if pair.a in positions and pair.b in positions:
+        if pair.reviews and pair.a in positions and pair.b in positions:
             outcome: Decision | None = None
             if standing.state == INCOMPARABLE:
                 outcome = "incomparable"
             elif first == second or standing.evidence < 0:
                 outcome = "match" if first == second else "no_match"
             photobomb = any(review.photobomb for review in pair.reviews)
-            reviewed.append(ReviewedPair(positions[pair.a], positions[pair.b], outcome, pair.first_look, photobomb))
+            reviewed.append(
+                ReviewedPair(positions[pair.a], positions[pair.b], outcome, pair.first_look, photobomb, pair.clues)
+            )
     settings = state.settings
     return Snapshot(
         [annotation.id for annotation in embedded],
@@ -87,4 +100,9 @@ def take_snapshot(
         sorted(key for key, evidence in between.items() if evidence < 0),
         reviewed,
         state.rounds.pending,
+        [annotation.individual in held for annotation in embedded],
+        [annotation.sighting.encounter for annotation in embedded],
+        [annotation.sighting.moment for annotation in embedded],
+        [annotation.sighting.place for annotation in embedded],
+        settings.filter_places or not state.rounds.roaming,
     )

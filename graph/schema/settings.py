@@ -23,10 +23,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     diameter: Annotated[int, Meta(ge=1, le=1000)] | None = None
     patience: Annotated[int, Meta(ge=1, le=50)] = 7
     exhaustive: bool = False
+    effort: Annotated[float, Meta(ge=0.1, le=1000)] = 4.0
+    hold_names: bool = False
 
     neighbours: Annotated[int, Meta(ge=1, le=50)] = 5
     filter_viewpoints: bool = True
     filter_species: bool = True
+    filter_places: bool = False
+    top_speed: Annotated[float, Meta(gt=0, le=10**6)] | None = 60.0
 
     automatic: bool = True
     match_threshold: _Threshold = 0.98

@@ -4,9 +4,10 @@ from typing import Literal
 
 import msgspec
 
-from crowdtally.graph.schema.events import InconsistencyKind, RematchRequested
+from crowdtally.graph.schema.events import CurationKind, InconsistencyKind, NameAlert, RematchRequested
 
 Decision = Literal["match", "no_match", "incomparable"]
+Basis = Literal["reviews", "matcher", "catalogue", "curator"]
 Confidence = Literal["guessing", "unsure", "sure", "certain"]
 Reason = Literal[
     "inconsistency", "doubt", "confirm_merge", "candidate", "confirm_match", "confirm_no_match", "completion"
@@ -14,7 +15,10 @@ Reason = Literal[
 
 
 class AnnotationView(msgspec.Struct, frozen=True, gc=False):
-    """`partners` are the annotations with which this one has a decided pair."""
+    """`partners` are the annotations with which this one has a decided pair.
+
+    `individual_name` is the name that it came with, unless a curator has since moved it away from that name.
+    """
 
     annotation: str
     individual: str
@@ -23,10 +27,20 @@ class AnnotationView(msgspec.Struct, frozen=True, gc=False):
     species: str | None
     has_embedding: bool
     partners: list[str]
+    individual_name: str | None = None
+    encounter: str | None = None
+    seen_at: str | None = None
+    place: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
 
 
 class IndividualView(msgspec.Struct, frozen=True, gc=False):
-    """`confirmed` means consistent, and as redundant as the settings ask. `suspects` are the likeliest mistakes."""
+    """`confirmed` means consistent, and as redundant as the settings ask. `suspects` are the likeliest mistakes.
+
+    `other_names` are those of the individuals that it has absorbed. A `held` name joins another only by a curator.
+    `compared` is false for a lone annotation about which nothing has been decided.
+    """
 
     individual: str
     name: str | None
@@ -35,6 +49,10 @@ class IndividualView(msgspec.Struct, frozen=True, gc=False):
     confirmed: bool
     inconsistent: bool
     suspects: list[tuple[str, str]]
+    other_names: list[str] = []
+    held: bool = False
+    duplicate_name: bool = False
+    compared: bool = True
 
 
 class ReviewView(msgspec.Struct, frozen=True, gc=False):
@@ -51,7 +69,10 @@ class ReviewView(msgspec.Struct, frozen=True, gc=False):
 
 
 class PairView(msgspec.Struct, frozen=True, gc=False):
-    """`evidence` is in log odds, `probability` is the matcher's, and an `abandoned` pair is no longer asked."""
+    """`evidence` is in log odds, `probability` is the matcher's, and an `abandoned` pair is no longer asked.
+
+    `basis` says what gave the pair its state.
+    """
 
     a: str
     b: str
@@ -62,6 +83,24 @@ class PairView(msgspec.Struct, frozen=True, gc=False):
     authoritative: bool
     abandoned: bool
     reviews: list[ReviewView]
+    basis: Basis = "reviews"
+
+
+class CurationView(msgspec.Struct, frozen=True):
+    """A curator's action that stands: `size` annotations, of which the first few are listed, left `sources` for `to`.
+
+    The ids and names are those of the time. `time` is in microseconds.
+    """
+
+    curation: str
+    kind: CurationKind
+    annotations: list[str]
+    size: int
+    sources: list[str]
+    source_names: list[str | None]
+    to: str
+    to_name: str | None
+    time: int | None
 
 
 class InconsistencyView(msgspec.Struct, frozen=True):
@@ -86,8 +125,19 @@ class ReviewerView(msgspec.Struct, frozen=True):
     confusion: dict[str, dict[str, float]]
 
 
+class Rival(msgspec.Struct, frozen=True, gc=False):
+    """Another individual that a question's subject may be, with its likeliest annotation."""
+
+    annotation: str
+    individual: str
+    probability: float
+
+
 class Question(msgspec.Struct, frozen=True, gc=False):
-    """A pair in the queue. An `optional` one is a second opinion that `done` does not wait for."""
+    """A pair in the queue. An `optional` one is a second opinion that `done` does not wait for.
+
+    The `subject` is whichever of a and b has the smaller individual, and `encounter` and `rivals` are its own.
+    """
 
     a: str
     b: str
@@ -97,10 +147,17 @@ class Question(msgspec.Struct, frozen=True, gc=False):
     individuals: tuple[str, str]
     answered_by: list[str]
     optional: bool
+    subject: str = ""
+    encounter: str | None = None
+    rivals: tuple[Rival, ...] = ()
 
 
 class Status(msgspec.Struct, frozen=True):
-    """Counts for a whole graph. `expected_matches` sums the probabilities of the candidates that are still open."""
+    """Counts for a whole graph. `expected_matches` sums the probabilities of the candidates that are still open.
+
+    `missed_matches` estimates the merges that are still lacking, those beyond the candidates included. It is None until
+    the built-in verifier has made an estimate. `sweep` names the work on all the graph that is under way.
+    """
 
     annotations: int
     individuals: int
@@ -117,6 +174,9 @@ class Status(msgspec.Struct, frozen=True):
     rematches: dict[str, int]
     progress: float
     done: bool
+    missed_matches: float | None = None
+    name_alerts: int = 0
+    sweep: str | None = None
 
 
 class Changes(msgspec.Struct, frozen=True):
@@ -132,3 +192,5 @@ class Changes(msgspec.Struct, frozen=True):
     reviewers: dict[str, ReviewerView | None]
     queue: list[Question]
     status: Status
+    name_alerts: dict[str, NameAlert | None] = {}
+    curations: dict[str, CurationView | None] = {}

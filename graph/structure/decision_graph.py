@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterable, Iterator
 
 from crowdtally.graph.algorithms.connectivity import Connectivity
 from crowdtally.graph.schema.settings import Settings
+from crowdtally.graph.schema.spellings import may_agree, viewpoints_overlap
 from crowdtally.graph.structure.evidence import Demands
 from crowdtally.graph.structure.facts import MATCH, OPEN, UNREVIEWED, Annotation, Journal, Pair, Standing
 from crowdtally.graph.structure.pccs import Border, Identity, Individual
-from crowdtally.graph.structure.separation import Separation, count_twins, pooled
+from crowdtally.graph.structure.separation import NAMED, Separation, count_twins, pooled, too_fast, track_of
 from crowdtally.graph.structure.spanning_tree import SpanningTree
 
 ONE_MATCH = 10**6
@@ -34,6 +35,8 @@ class DecisionGraph:
         self.individuals: dict[int, Individual] = {}
         self.expected_matches = 0
         self.separation = Separation()
+        self.trusted = False
+        """Whether the matcher has the right to match alone."""
         # The queue catches up with these when it is next read.
         self.stale_individuals: set[Individual] = set()
         self.stale_borders: set[Border] = set()
@@ -51,19 +54,31 @@ class DecisionGraph:
         self.labels = self.connectivity.labels
         self.individuals = {label: Individual(label, identities[label]) for label in self.connectivity.components()}
         self.stale_individuals = set(self.individuals.values())
+        names: set[str | None] = {None}
         for annotation in annotations:
             if annotation.image is not None:
                 self.separation.mark(annotation.number, annotation.image)
+            if annotation.pinned or annotation.catalogue_name not in names:
+                self.separation.mark(annotation.number, NAMED)
+                names.add(annotation.catalogue_name)
         for individual in self.individuals.values():
             self._survey(individual)
         for pair in pairs:
             self.add_pair(pair)
 
     def configure(self, settings: Settings) -> None:
-        self.settings, self.demands = settings, Demands(settings)
-        for individual in self.individuals.values():
-            self.reshape(individual)
-            self._review_borders(individual)
+        """Take new settings. The caller has each individual judged again, through `refresh`."""
+        before, self.settings, self.demands = self.demands, settings, Demands(settings)
+        if before.most_voices != self.demands.most_voices:
+            for individual in self.individuals.values():
+                for border in individual.borders.values():
+                    if border.voices and not border.decided:
+                        self._touch(border)
+
+    def refresh(self, individual: Individual) -> None:
+        """Have an individual and all its borders judged again."""
+        self.reshape(individual)
+        self.stale_borders.update(individual.borders.values())
 
     # Reading
 
@@ -92,9 +107,24 @@ class DecisionGraph:
         first, second = self.annotations[a], self.annotations[b]
         if first.image and first.image == second.image:
             return False
-        if first.viewpoint and second.viewpoint not in (None, first.viewpoint) and self.settings.filter_viewpoints:
+        settings = self.settings
+        if first.viewpoint and settings.filter_viewpoints and not viewpoints_overlap(first.viewpoint, second.viewpoint):
             return False
-        return not (first.species and second.species not in (None, first.species) and self.settings.filter_species)
+        if settings.filter_places and not may_agree(first.sighting.place, second.sighting.place):
+            return False
+        return not (first.species and settings.filter_species) or may_agree(first.species, second.species)
+
+    def impossible_journey(self, a: int, b: int) -> bool:
+        """Say whether two annotations' individuals were seen too far apart, too close in time, to be one animal."""
+        tracks = []
+        for individual in sorted((self.individual_of(a), self.individual_of(b)), key=self.size):
+            if individual.track is None:
+                individual.track = track_of(self.annotations[member] for member in self.members(individual))
+            if not individual.track:
+                return False
+            tracks.append(individual.track)
+        top_speed = self.settings.top_speed
+        return top_speed is not None and self.labels[a] != self.labels[b] and too_fast(tracks[0], tracks[1], top_speed)
 
     def tree(self, individual: Individual) -> SpanningTree:
         if individual.tree is not None:
@@ -141,6 +171,7 @@ class DecisionGraph:
             self._survey(individual)
         for individual in individuals:
             self._review_borders(individual)
+            self.stale_individuals.add(individual)
 
     # Pairs
 
@@ -238,7 +269,7 @@ class DecisionGraph:
 
     def reshape(self, individual: Individual) -> None:
         """Forget all that was worked out from an individual's members."""
-        individual.tree = individual.exemplars = None
+        individual.tree = individual.exemplars = individual.track = None
         individual.still_confirmed = False
         self.stale_individuals.add(individual)
 

@@ -4,7 +4,18 @@ from collections.abc import Sequence
 from math import exp, log
 
 from crowdtally.graph.schema.settings import Settings
-from crowdtally.graph.structure.facts import DOUBT, INCOMPARABLE, MATCH, NO_MATCH, UNREVIEWED, Pair, Review, Standing
+from crowdtally.graph.schema.views import Basis
+from crowdtally.graph.structure.facts import (
+    DOUBT,
+    INCOMPARABLE,
+    MATCH,
+    NO_MATCH,
+    UNREVIEWED,
+    WEAK_BRIDGE,
+    Pair,
+    Review,
+    Standing,
+)
 
 NAT = 100
 """The fixed-point value of log odds of 1."""
@@ -15,11 +26,18 @@ LEAST = NAT // 2
 TWINS = 10**6 * NAT
 """The evidence against two annotations that cannot be the same: more than any reviews, and less than authority."""
 AUTHORITY = 10**12 * NAT
+BOND = 10**15 * NAT
+"""The evidence for two annotations of one catalogue name. Only moving one of them, or renaming it, parts them."""
+IMPOSSIBLE_JOURNEY = 5 * NAT
+"""The evidence against a match that needs an animal to travel too fast. Clocks can be wrong, so two reviews beat it."""
 
 AUTOMATIC_MATCH = Standing(MATCH, 3 * NAT, 1)
+_BRIDGED = Standing(MATCH, NAT)
 
 # A matcher's errors on one individual are not independent, so its word is bounded, and is never summed over pairs.
 STRONGEST_PRIOR = 2 * NAT
+SECOND_VOICE = NAT
+"""Where the matcher stands in for a second reviewer, this much more evidence is demanded."""
 _AUTHORITATIVE_SUPPORT = 10**6
 _MOST_TO_MERGE = 4 * NAT
 """A reviewer who has proved reliable can merge any two individuals, even where nobody can be asked to confirm."""
@@ -53,6 +71,34 @@ def best_probability(pairs: Sequence[Pair]) -> float | None:
     return best
 
 
+def basis_of(pair: Pair) -> Basis:
+    """Say what decides a pair: the catalogue, else a curator's last word, else the reviews, else the matcher."""
+    if pair.bond:
+        return "catalogue"
+    if pair.rulings:
+        number, ruled = pair.rulings[-1]
+        if not pair.reviews or (ruled != WEAK_BRIDGE and all(review.ruling < number for review in pair.reviews)):
+            return "curator"
+    return "reviews" if pair.reviews else "matcher"
+
+
+def standing_of(pair: Pair) -> Standing:
+    match basis_of(pair):
+        case "reviews":
+            return weigh(pair.reviews, pair.prior if pair.probability is None else 0)
+        case "matcher":
+            return AUTOMATIC_MATCH
+        case "catalogue":
+            return Standing(MATCH, BOND, _AUTHORITATIVE_SUPPORT, len(pair.reviews), True)
+    ruled = pair.rulings[-1][1]
+    return _BRIDGED if ruled == WEAK_BRIDGE else _by_authority(-1 if ruled == NO_MATCH else 1, len(pair.reviews))
+
+
+def _by_authority(sign: int, voices: int) -> Standing:
+    state = {1: MATCH, -1: NO_MATCH, 0: INCOMPARABLE}[sign]
+    return Standing(state, sign * AUTHORITY, sign * _AUTHORITATIVE_SUPPORT, voices, True)
+
+
 def weigh(reviews: Sequence[Review], prior: int) -> Standing:
     """Sum a pair's current reviews. The prior counts only where they disagree.
 
@@ -62,11 +108,10 @@ def weigh(reviews: Sequence[Review], prior: int) -> Standing:
     if not reviews:
         return UNREVIEWED
     evidence = support = matches = refusals = 0
-    for review in reversed(reviews):
-        if review.authoritative:
-            sign = {"match": 1, "no_match": -1, "incomparable": 0}[review.decision]
-            state = {1: MATCH, -1: NO_MATCH, 0: INCOMPARABLE}[sign]
-            return Standing(state, sign * AUTHORITY, sign * _AUTHORITATIVE_SUPPORT, len(reviews), True)
+    last_word = None
+    for review in reviews:
+        if review.authoritative and (last_word is None or review.ruling >= last_word.ruling):
+            last_word = review
         evidence += review.weight
         if review.decision == "match":
             matches += 1
@@ -74,6 +119,8 @@ def weigh(reviews: Sequence[Review], prior: int) -> Standing:
         elif review.decision == "no_match":
             refusals += 1
             support -= review.weight <= -LEAST
+    if last_word is not None:
+        return _by_authority({"match": 1, "no_match": -1, "incomparable": 0}[last_word.decision], len(reviews))
     if 2 * (matches + refusals) < len(reviews):
         return Standing(INCOMPARABLE, 0, 0, len(reviews))
     if matches and refusals:
@@ -101,5 +148,6 @@ class Demands:
         self.to_merge = least if self.trusting else [max(LEAST, min(extra, _MOST_TO_MERGE)) for extra in by_size]
         self.to_confirm = least if self.trusting else with_margin
         self.to_separate = [-TWINS] * len(by_size) if settings.negative_redundancy == 1 else with_margin
+        self.matcher_has_a_voice = settings.automatic and not settings.exhaustive
         self.most_voices = max(settings.positive_redundancy, settings.negative_redundancy) + 2 * settings.patience
         """A cut or a border that this many reviews have not settled is left as it is."""

@@ -8,7 +8,7 @@ from typing import Final, TypeVar
 
 import msgspec
 
-from crowdtally.graph.schema.views import Confidence, Decision
+from crowdtally.graph.schema.views import Confidence, CurationView, Decision
 
 Key = tuple[int, int]
 """A pair of annotations by number, the lower first."""
@@ -19,6 +19,10 @@ NO_MATCH: Final = 2
 INCOMPARABLE: Final = 3
 DOUBT: Final = 4
 DECISIONS: dict[int, Decision] = {MATCH: "match", NO_MATCH: "no_match", INCOMPARABLE: "incomparable"}
+
+# A curator's ruling on a pair is MATCH or NO_MATCH, or one of these, which hold together what a move leaves behind.
+WEAK_BRIDGE: Final = 5
+FIRM_BRIDGE: Final = 6
 
 # A candidate's `generation`, where it is not that of a rematch.
 UNSOLICITED: Final = 0
@@ -34,6 +38,26 @@ def key_of(a: _End, b: _End) -> tuple[_End, _End]:
     return (a, b) if a < b else (b, a)
 
 
+class Sighting(msgspec.Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
+    """When and where an annotation was seen."""
+
+    encounter: str | None = None
+    seen_at: str | None = None
+    """In ISO 8601, with its zone if it came with one."""
+    moment: int | None = None
+    """`seen_at` in microseconds since 1970. A time without a zone is taken for UTC."""
+    place: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+
+    def updated(self, later: "Sighting") -> "Sighting":
+        fields = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(later), strict=True)
+        return Sighting(*(old if new is None else new for old, new in fields))
+
+
+UNSIGHTED = Sighting()
+
+
 class Annotation(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=False):
     id: str
     number: int
@@ -47,6 +71,17 @@ class Annotation(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, 
     species: str | None = None
     named_in: int = 0
     """The individual that it belonged to when that one was named."""
+    sighting: Sighting = UNSIGHTED
+    name: str | None = None
+    """The name that a catalogue gave it."""
+    moved_by: int = 0
+    """The curation that moved it away from that name, or 0."""
+    pinned: bool = False
+    """Whether it holds the name that its individual was given, as the setting `hold_names` asks."""
+
+    @property
+    def catalogue_name(self) -> str | None:
+        return None if self.moved_by else self.name
 
 
 class Review(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=False):
@@ -63,6 +98,10 @@ class Review(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=F
     confidence: Confidence | None = None
     photobomb: bool = False
     authoritative: bool = False
+    ruling: int = 0
+    """For an authoritative review, its place among all that curators have said."""
+    was_inside: bool = False
+    """Whether its pair lay inside one individual when it was replaced."""
 
 
 class Standing(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -104,6 +143,13 @@ class Pair(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc=Fal
     audited: int = 0
     """1 if reviewers bore the prediction out, -1 if they did not."""
     replaced: tuple[Review, ...] = ()
+    automatic: bool = False
+    """Whether the matcher matched it, and nobody has reviewed it since."""
+    bond: bool = False
+    """Whether it links two annotations of one name in the catalogue."""
+    rulings: tuple[tuple[int, int], ...] = ()
+    """The number of each curation that has ruled on it, with what it ruled, in order."""
+    clues: tuple[int, ...] = ()
 
 
 class Former(msgspec.Struct, array_like=True, eq=False, gc=False):
@@ -116,6 +162,23 @@ class Former(msgspec.Struct, array_like=True, eq=False, gc=False):
     at_rest: bool
     round: int
     """The round of the search in which it was absorbed."""
+    alert: bool = False
+    """Whether reviews merged its name into another, and no curator has looked at that yet."""
+
+
+class Curation(msgspec.Struct, array_like=True, eq=False, gc=False):
+    """A curator's merge or move, with what it takes to undo it. Its rulings are on the pairs."""
+
+    number: int
+    parts: list[list[int]]
+    """The annotations that it moved, by the individual that they came from."""
+    ids: list[int]
+    """The id that each part had just before it joined the target."""
+    target: int | None
+    """An annotation of the individual that they joined, or None where they became a new one."""
+    lent_name: str | None
+    """The name that an unnamed target took from the individual that was merged into it."""
+    view: CurationView
 
 
 class WaitingReview(msgspec.Struct, array_like=True, eq=False, gc=False):
@@ -134,6 +197,8 @@ class Counters(msgspec.Struct):
     edges: int = 0
     revisits: int = 0
     automatic_decisions: int = 0
+    rulings: int = 0
+    """Numbers curations and authoritative reviews alike, so that the later of two stands."""
 
 
 class Journal:
@@ -150,6 +215,8 @@ class Journal:
         """Ids, live or former, whose record has changed."""
         self.individual_views: set[int] = set()
         self.inconsistencies: set[str] = set()
+        self.name_alerts: set[str] = set()
+        self.curations: set[int] = set()
         self.reviewers: set[str] = set()
         self.waiting: set[str] = set()
         self.forgotten: set[str] = set()

@@ -12,6 +12,14 @@ NEVER = 2**62
 """The `since` of an individual that has no embedding to search with."""
 
 
+class Stop(NamedTuple):
+    """An annotation's time in microseconds, and its position in degrees."""
+
+    moment: int
+    latitude: float
+    longitude: float
+
+
 class Entry(NamedTuple):
     """A question as the queue keeps it. Entries sort best first."""
 
@@ -83,6 +91,8 @@ class Individual(msgspec.Struct, eq=False, gc=False):
     """Its members that cannot be the same animal as some other annotation, by the mark that says so."""
     tree: SpanningTree | None = None
     exemplars: list[str] | None = None
+    track: list[Stop] | None = None
+    """Its members' times and positions in order, once they have been asked for."""
 
     # The queue's notes, which hold until the individual is next stale.
     entries: tuple[Entry, ...] = ()

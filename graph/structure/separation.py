@@ -1,19 +1,28 @@
 """What says that two annotations cannot be the same animal, whatever reviewers think.
 
-An annotation may carry marks, such as its image. Two annotations with the same mark are twins: different animals, which
-only a curator can join. The rest of the graph asks this module about twins, and never looks at the marks.
+An annotation may carry marks. Two with the same mark are twins: different animals, which only a curator can join. One
+mark is the annotation's image. The other is NAMED, which one annotation of each held name carries. An impossible
+journey is weaker: it is evidence, and reviewers can outweigh it.
 """
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import pairwise
+from math import asin, cos, radians, sin, sqrt
 
-from crowdtally.graph.structure.facts import Key
-from crowdtally.graph.structure.pccs import Individual
+from crowdtally.graph.structure.facts import Annotation, Key
+from crowdtally.graph.structure.pccs import Individual, Stop
+
+NAMED = ""
+"""No image has this mark, since an image is never blank."""
+_EARTH_KM = 6371.0
+_POSITION_ERROR_KM = 2.0
+_HOUR = 3_600_000_000
 
 
 class Separation:
-    """Keeps each individual's `marks`. A mark that only one annotation has parts nothing, and is left out of them."""
+    """Keeps each individual's `marks`. An image of only one annotation parts nothing, and is left out of them."""
 
     def __init__(self) -> None:
         self._bearers: dict[str, set[int]] = {}
@@ -43,7 +52,7 @@ class Separation:
         marks: dict[str, list[int]] = {}
         for member in members if self._marks else ():
             for mark in self._marks.get(member, ()):
-                if len(self._bearers[mark]) > 1:
+                if len(self._bearers[mark]) > 1 or mark == NAMED:
                     marks.setdefault(mark, []).append(member)
         individual.marks = marks or None
 
@@ -74,3 +83,39 @@ def count_twins(first: Individual, second: Individual) -> int:
     if not ours or not theirs:
         return 0
     return sum(len(ours[mark]) * len(theirs[mark]) for mark in ours.keys() & theirs.keys())
+
+
+def name_bearers(individual: Individual) -> list[int]:
+    """Return the annotations that hold an individual's names, the earliest first."""
+    return sorted(individual.marks.get(NAMED, ())) if individual.marks else []
+
+
+def track_of(annotations: Iterable[Annotation]) -> list[Stop]:
+    sightings = (annotation.sighting for annotation in annotations)
+    return sorted(
+        Stop(seen.moment, seen.latitude, seen.longitude)
+        for seen in sightings
+        if seen.moment is not None and seen.latitude is not None and seen.longitude is not None
+    )
+
+
+def too_fast(first: list[Stop], second: list[Stop], top_speed: float) -> bool:
+    """Say whether one animal on both tracks would pass a speed in km/h. Only neighbours in time need comparing.
+
+    >>> nairobi, mombasa = Stop(0, -1.3, 36.8), Stop(2 * _HOUR, -4.0, 39.7)
+    >>> too_fast([nairobi], [mombasa], 60), too_fast([nairobi], [mombasa], 300)
+    (True, False)
+    """
+    shorter, longer = sorted((first, second), key=lambda track: (len(track), track))
+    for stop in shorter:
+        place = bisect(longer, stop)
+        for other in longer[max(0, place - 1) : place + 1]:
+            if _kilometres(stop, other) > _POSITION_ERROR_KM + top_speed * abs(stop.moment - other.moment) / _HOUR:
+                return True
+    return False
+
+
+def _kilometres(first: Stop, second: Stop) -> float:
+    north, east = radians(second.latitude - first.latitude), radians(second.longitude - first.longitude)
+    haversine = sin(north / 2) ** 2 + cos(radians(first.latitude)) * cos(radians(second.latitude)) * sin(east / 2) ** 2
+    return 2 * _EARTH_KM * asin(sqrt(min(1.0, haversine)))

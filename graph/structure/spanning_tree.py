@@ -45,6 +45,9 @@ class SpanningTree:
             for pair in spare:
                 self._add_along(pair, pair.standing.evidence, pair.standing.support, pair.standing.voices)
 
+    def link(self, place: int) -> Pair:
+        return self._links[place - 1]
+
     def side(self, place: int) -> list[int]:
         return self.nodes[place : place + self.sizes[place]]
 

@@ -1,6 +1,5 @@
 """The routes that read the identification: individuals, annotations, pairs, reviewers and inconsistencies."""
 
-from operator import attrgetter
 from typing import Annotated, Literal
 
 import msgspec
@@ -8,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from crowdtally.graph.schema.views import AnnotationView, IndividualView, PairView, ReviewerView
+from crowdtally.graph.schema.views import AnnotationView, CurationView, IndividualView, PairView, ReviewerView
 from crowdtally.service import limits
 from crowdtally.service.api.access import Access, Administering, Reading
 from crowdtally.service.api.consensus import CSV, Raw
@@ -25,11 +24,11 @@ from crowdtally.service.api.paging import (
     page,
     page_type,
     require_project,
-    walk,
 )
 from crowdtally.service.api.status import AsOf, as_of
-from crowdtally.service.files.writing import INDIVIDUAL_COLUMNS, csv_chunks
+from crowdtally.service.files.writing import csv_chunks
 from crowdtally.service.reviews import half
+from crowdtally.service.reviews.tables import individuals_table
 from crowdtally.service.reviews.views import StandingInconsistency
 
 router = APIRouter(tags=["identification"])
@@ -38,6 +37,7 @@ NameSearch = Annotated[
     str | None, Query(max_length=limits.ID_LENGTH, description="Only names that begin with this, in any case.")
 ]
 STANDING_INCONSISTENCIES = Listing(half.INCONSISTENCIES, half.INCONSISTENCIES_BY_ID)
+STANDING_NAME_ALERTS = Listing(half.NAME_ALERTS, half.NAME_ALERTS_BY_ID)
 _ANNOTATIONS = Listing(half.ANNOTATIONS, half.ANNOTATIONS_BY_ID)
 _RESOLVING_ATTEMPTS = 4
 _read_annotation = msgspec.json.Decoder(AnnotationView).decode
@@ -98,14 +98,19 @@ def list_individuals(
     after: After = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Json:
-    """List individuals, the largest first. `order=name` and `search` list only those that have a name."""
+    """List individuals, the largest first. `order=name` and `search` list only those that have a name.
+
+    A search also finds an individual by the names of those that it has absorbed.
+    """
     if order == "size" and search:
         raise HTTPException(400, "`search` does not combine with `order=size`")
     listing = Listing(half.INDIVIDUALS, half.INDIVIDUALS_BY_SIZE)
     if order == "name" or search:
-        listing = Listing(half.NAMED, half.NAMED_BY_NAME).searched(search and search.casefold())
+        index = half.NAMED_BY_ANY_NAME if search else half.NAMED_BY_NAME
+        listing = Listing(half.NAMED, index).searched(search and search.casefold())
     found = page(access, "individuals", after, limit, listing)
-    listed = [msgspec.json.decode(row, type=ListedIndividual) for row in found["individuals"]]
+    rows = dict.fromkeys(map(bytes, found["individuals"]))  # A search can find one individual by two of its names.
+    listed = [msgspec.json.decode(row, type=ListedIndividual) for row in rows]
     covers = [(each.exemplars or each.members)[0] for each in listed]
     images = {view.annotation: view.image for view in read_annotations(access, covers)}
     listed = [
@@ -116,10 +121,10 @@ def list_individuals(
 
 @router.get("/individuals.csv", response_class=StreamingResponse, responses=CSV)
 def export_individuals(access: Reading, raw: Raw = False) -> StreamingResponse:
-    """Every annotation, by id, in the columns of `crowdtally identify`."""
+    """Every annotation, by id, in the columns of `crowdtally identify`: with a name, where any individual has one."""
     require_project(access)
-    rows = map(attrgetter(*INDIVIDUAL_COLUMNS), map(_read_annotation, walk(access, _ANNOTATIONS)))
-    return StreamingResponse(csv_chunks(INDIVIDUAL_COLUMNS, rows, raw=raw), media_type="text/csv")
+    columns, rows = individuals_table(access.store, access.project)
+    return StreamingResponse(csv_chunks(list(columns), rows, raw=raw), media_type="text/csv")
 
 
 @router.get("/individuals/{individual:id}/graph", responses=answers(IndividualGraph))
@@ -200,3 +205,9 @@ def get_reviewer(access: Reading, reviewer: str) -> Json:
 def list_inconsistencies(access: Reading, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
     """List the contradictions that stand now."""
     return Json(page(access, "inconsistencies", after, limit, STANDING_INCONSISTENCIES))
+
+
+@router.get("/curations", responses=answers(page_type("curations", CurationView)))
+def list_curations(access: Reading, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
+    """List the curators' merges and moves that stand, the latest first. An `undo_curation` event undoes one."""
+    return Json(page(access, "curations", after, limit, Listing(half.CURATIONS, half.CURATIONS_IN_ORDER)))

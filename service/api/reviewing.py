@@ -21,18 +21,28 @@ from crowdtally.service.events.fields import text
 from crowdtally.service.log.interface import Partition
 from crowdtally.service.reviews import half
 from crowdtally.service.reviews.leases import Desk, reviewing_name
+from crowdtally.service.reviews.tables import read_names
 
 router = APIRouter(tags=["identification"])
 
 Reviewer = Annotated[str, Query(min_length=1, max_length=limits.ID_LENGTH)]
+Encounter = Annotated[
+    str | None,
+    Query(max_length=limits.ID_LENGTH, description="That of the last pair, whose other candidates then come first."),
+]
 _CATCH_UP_SECONDS = 2
 
 
 class LeasedPair(Question, frozen=True, kw_only=True):
-    """A pair that nobody else gets for `seconds`, with why it is asked, and `annotations` for a and b."""
+    """A pair that nobody else gets for `seconds`, with why it is asked, and `annotations` for a and b.
+
+    `rival_annotations` are those of its `rivals`, and `names` has the names of all their individuals, by id.
+    """
 
     seconds: float
     annotations: list[AnnotationView]
+    rival_annotations: list[AnnotationView]
+    names: dict[str, str]
 
 
 class Queue(msgspec.Struct):
@@ -41,24 +51,28 @@ class Queue(msgspec.Struct):
     queue: list[Question]
 
 
-def _desk(access: Access, reviewer: str) -> Desk | None:
+def _desk(access: Access, reviewer: str, encounter: str | None = None) -> Desk | None:
     """Return None for someone who was erased, as their answers would be dropped."""
     try:
         person = text(reviewer, "reviewer")
     except ValueError as error:
         raise HTTPException(400, str(error)) from None
     name = reviewing_name(access.store, access.project, person)
-    return None if name is None else Desk(access.store, access.project, name, access.backends.config.lease_seconds)
+    return (
+        None
+        if name is None
+        else Desk(access.store, access.project, name, access.backends.config.lease_seconds, encounter)
+    )
 
 
 @router.post("/reviews/next", responses=answers(LeasedPair) | {204: {"description": "There is none now."}})
-async def lease_pair(access: Contributing, reviewer: Reviewer) -> Response:
+async def lease_pair(access: Contributing, reviewer: Reviewer, encounter: Encounter = None) -> Response:
     """Lease the best pair for a reviewer. Answer it with a `review` event.
 
     Each call gives another pair, so the next can be loaded ahead. A reviewer who holds eight unanswered pairs, or for
     whom nothing else is free, gets one of their own again. After a 204, ask again until /status says `done`.
     """
-    desk, answer = await run_in_threadpool(_first_offer, access, reviewer)
+    desk, answer = await run_in_threadpool(_first_offer, access, reviewer, encounter)
     if desk is None:
         return Response(status_code=204)
     # Their answers may be on the way. Once the log has been applied, a lease that is left is really unanswered.
@@ -67,8 +81,8 @@ async def lease_pair(access: Contributing, reviewer: Reviewer) -> Response:
     return answer or Response(status_code=204, headers={"Retry-After": "1"})
 
 
-def _first_offer(access: Access, reviewer: str) -> tuple[Desk | None, Json | None]:
-    desk = _desk(access, reviewer)
+def _first_offer(access: Access, reviewer: str, encounter: str | None) -> tuple[Desk | None, Json | None]:
+    desk = _desk(access, reviewer, encounter)
     return desk, None if desk is None else _offer(access, desk.take())
 
 
@@ -77,9 +91,17 @@ def _offer(access: Access, question: Question | None) -> Json | None:
         require_project(access)
         return None
     metrics.LEASES.labels("pair").inc()
-    annotations = read_annotations(access, [question.a, question.b])
-    seconds = access.backends.config.lease_seconds
-    return Json(LeasedPair(**msgspec.structs.asdict(question), seconds=seconds, annotations=annotations))
+    found = read_annotations(access, [question.a, question.b, *(rival.annotation for rival in question.rivals)])
+    own = [each for each in found if each.annotation in (question.a, question.b)]
+    return Json(
+        LeasedPair(
+            **msgspec.structs.asdict(question),
+            seconds=access.backends.config.lease_seconds,
+            annotations=own,
+            rival_annotations=found[len(own) :],
+            names=read_names(access.store, access.project, {each.individual for each in found}),
+        )
+    )
 
 
 async def _caught_up(access: Access) -> bool:

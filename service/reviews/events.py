@@ -1,10 +1,12 @@
 """The events of the `reviews` topic."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
+from crowdtally.graph.reviews.checks import check_coordinates, check_seen_at
 from crowdtally.service import limits
 from crowdtally.service.events.base import Event
 from crowdtally.service.events.fields import Address, Id, check_metadata, optional_text, text
@@ -24,6 +26,34 @@ def _unless_blank(value: object, field: str) -> str | None:
     return None if isinstance(value, str) and not value.strip() else optional_text(value, field)
 
 
+def _word(value: object) -> list[Any]:
+    if isinstance(value, str) and len(value) > limits.ID_LENGTH:
+        raise ValueError(f"it is longer than {limits.ID_LENGTH} characters")
+    if isinstance(value, bool | list | dict):
+        raise ValueError("it must be text or a whole number")
+    return [_unless_blank(value, "it")]
+
+
+def _time(value: object) -> list[Any]:
+    if not isinstance(value, str):
+        raise ValueError("it must be a time such as 2026-05-01T12:00:00Z")
+    return [check_seen_at(value).seen_at]
+
+
+def _position(latitude: object, longitude: object) -> list[Any]:
+    position = check_coordinates((latitude, longitude))
+    return [position.latitude, position.longitude]
+
+
+_CHECKS: tuple[tuple[tuple[str, ...], Callable[..., list[Any]]], ...] = (
+    (("individual_name",), _word),
+    (("encounter",), _word),
+    (("place",), _word),
+    (("seen_at",), _time),
+    (("latitude", "longitude"), _position),
+)
+
+
 class _AboutAnnotation(Event, kw_only=True):
     annotation: Id
 
@@ -32,12 +62,22 @@ class _AboutAnnotation(Event, kw_only=True):
 
 
 class Annotation(_AboutAnnotation, tag="annotation", kw_only=True):
-    """One animal in one image. Sent again, it changes the fields that are given and keeps the others."""
+    """One animal in one image. Sent again, it changes the fields that are given and keeps the others.
+
+    A name, encounter, time, place or position that cannot be used is reported, and the rest of the event counts.
+    """
 
     embedding: Embedding | None = None
     image: Address | int | None = None
     viewpoint: Id | None = None
     species: Id | None = None
+    individual_name: Any = None
+    encounter: Any = None
+    seen_at: Any = None
+    place: Any = None
+    location: Any = None
+    latitude: Any = None
+    longitude: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -46,13 +86,31 @@ class Annotation(_AboutAnnotation, tag="annotation", kw_only=True):
         if self.embedding is not None and not any(self.embedding):
             raise ValueError("`embedding` is all zeros, so it is like nothing")
 
+    def drop_unusable(self, *, admin: bool) -> list[str]:
+        reasons = []
+        if self.location is not None:
+            self.place, self.location = self.location if self.place is None else self.place, None
+        if self.individual_name is not None and not admin:
+            self.individual_name = None
+            reasons.append("`individual_name` was ignored, because it needs an admin's token")
+        for fields, check in _CHECKS:
+            if any(getattr(self, field) is not None for field in fields):
+                try:
+                    values = check(*(getattr(self, field) for field in fields))
+                except ValueError as error:
+                    values = [None] * len(fields)
+                    reasons.append(f"`{'` and `'.join(fields)}` {'were' if fields[1:] else 'was'} ignored: {error}")
+                for field, value in zip(fields, values, strict=True):
+                    setattr(self, field, value)
+        return reasons
+
     @property
     def image_text(self) -> str | None:
         return _unless_blank(self.image, "image")
 
     @property
     def needs_admin(self) -> bool:
-        return False
+        return self.individual_name is not None
 
 
 class RemoveAnnotation(_AboutAnnotation, tag="remove_annotation"):
@@ -98,6 +156,10 @@ class WithdrawReview(_AboutReview, tag="withdraw_review"):
     """Take back a reviewer's judgement of a pair. An earlier one does not return."""
 
 
+class UndoReview(_AboutReview, tag="undo_review"):
+    """Take back a reviewer's latest judgement of a pair, and bring back the one that it replaced."""
+
+
 class ScoredPair(msgspec.Struct, omit_defaults=True, gc=False):
     """A matcher's probabilities for a pair. `no_match` defaults to what the other two states leave."""
 
@@ -107,6 +169,7 @@ class ScoredPair(msgspec.Struct, omit_defaults=True, gc=False):
     no_match: Probability | None = None
     incomparable: Probability = 0.0
     photobomb: Probability = 0.0
+    clues: Annotated[tuple[Annotated[int, Meta(ge=-(2**15), lt=2**15)], ...], Meta(max_length=32)] = ()
 
     def __post_init__(self) -> None:
         self.a, self.b = _two_annotations(self.a, self.b)
@@ -118,6 +181,11 @@ class Candidates(Event, tag="candidates", kw_only=True):
     candidates: list[ScoredPair]
     generation: Annotated[int, Meta(ge=0)] | None = None
     last: bool = False
+    missed: Annotated[float, Meta(ge=0, le=10**12)] | None = None
+
+    @property
+    def needs_project(self) -> bool:
+        return self.generation is not None
 
 
 class NameIndividual(Event, tag="name_individual", kw_only=True):
@@ -129,6 +197,36 @@ class NameIndividual(Event, tag="name_individual", kw_only=True):
     def __post_init__(self) -> None:
         self.individual = text(self.individual, "individual")
         self.name = optional_text(self.name, "name")
+
+
+class MergeIndividuals(Event, tag="merge_individuals", kw_only=True):
+    """A curator's word that two individuals are one. It keeps the id and the name of `into`."""
+
+    individual: Id
+    into: Id
+
+    def __post_init__(self) -> None:
+        self.individual, self.into = text(self.individual, "individual"), text(self.into, "into")
+
+
+class MoveAnnotations(Event, tag="move_annotations", kw_only=True):
+    """A curator's word that some annotations belong `to` another individual, or with null to a new one."""
+
+    annotations: list[Id]
+    to: Id | None = None
+
+    def __post_init__(self) -> None:
+        self.annotations = [text(annotation, "annotations") for annotation in self.annotations]
+        self.to = optional_text(self.to, "to")
+
+
+class UndoCuration(Event, tag="undo_curation", kw_only=True):
+    """Undo a curator's merge or move, or without a `curation` the latest that stands."""
+
+    curation: Id | None = None
+
+    def __post_init__(self) -> None:
+        self.curation = optional_text(self.curation, "curation")
 
 
 class ConfigureIdentification(Event, tag="configure_identification", kw_only=True):
@@ -155,6 +253,10 @@ REVIEW_EVENTS: tuple[type[Event], ...] = (
     Candidates,
     ConfigureIdentification,
     NameIndividual,
+    MergeIndividuals,
+    MoveAnnotations,
+    UndoCuration,
+    UndoReview,
     RemoveAnnotation,
     Rematch,
     RefitIdentification,

@@ -11,6 +11,9 @@ ANNOTATIONS, ANNOTATIONS_BY_ID = "annotations", "annotations.by_id"
 EMBEDDINGS, EMBEDDING_DIGESTS = "embeddings", "embeddings.digests"
 INDIVIDUALS, INDIVIDUALS_BY_SIZE, FORMER_IDS = "individuals", "individuals.by_size", "individuals.former"
 NAMED, NAMED_BY_NAME = "named", "named.by_name"
+NAMED_BY_ANY_NAME = "named.by_any_name"
+NAME_ALERTS, NAME_ALERTS_BY_ID = "name_alerts", "name_alerts.by_id"
+CURATIONS, CURATIONS_IN_ORDER = "curations", "curations.in_order"
 PAIRS = "pairs"
 INCONSISTENCIES, INCONSISTENCIES_BY_ID = "inconsistencies", "inconsistencies.by_id"
 REVIEWERS, REVIEWERS_BY_ID, REVIEWERS_BY_RELIABILITY = "reviewers", "reviewers.by_id", "reviewers.by_reliability"
@@ -18,6 +21,8 @@ QUEUE, QUEUE_HEAD = "queue", "head"
 
 GRAPH_PREFIX = "graph:"
 """Marks the graph's own records in the state table."""
+SPECIES_PREFIX = "species:"
+"""Marks, there, an annotation's declared species and the one that the votes have settled."""
 EMBEDDING_TYPE = "<f4"
 
 
@@ -48,6 +53,8 @@ REVIEWS = Half(
         INDIVIDUALS,
         FORMER_IDS,
         NAMED,
+        NAME_ALERTS,
+        CURATIONS,
         PAIRS,
         INCONSISTENCIES,
         REVIEWERS,
@@ -57,6 +64,9 @@ REVIEWS = Half(
         ANNOTATIONS_BY_ID,
         INDIVIDUALS_BY_SIZE,
         NAMED_BY_NAME,
+        NAMED_BY_ANY_NAME,
+        NAME_ALERTS_BY_ID,
+        CURATIONS_IN_ORDER,
         INCONSISTENCIES_BY_ID,
         REVIEWERS_BY_ID,
         REVIEWERS_BY_RELIABILITY,

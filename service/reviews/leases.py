@@ -3,15 +3,17 @@
 A lease holds a pair and its two individuals, as keys that expire in the store. Nobody has to end it: it is spent
 once the pair's reviews differ from those that it was given with, and the next caller to see that frees its keys.
 So a review counts however it arrived, and a pair stays held until the queue has taken in its answer.
+A lease or a seat holds only a keyed hash of its reviewer's name, so an erasure has nothing to find in them.
 """
 
 from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 from operator import attrgetter
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from crowdtally.graph.asking.leasing import choose
+from crowdtally.graph.asking.leasing import FRONT, choose
 from crowdtally.graph.saving.records import read_name
 from crowdtally.graph.schema.views import PairView, Question
 from crowdtally.service.reviews import half
@@ -24,7 +26,6 @@ PRESENCE_SECONDS = 30
 
 # The store cannot list leases, so whoever is present holds one of a fixed row of seats.
 _SEATS = [f"seat:{number}" for number in range(32)]
-_FRONT = 48
 _ATTEMPTS = 32
 _subject = attrgetter("a", "b", "individuals", "answered_by")
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -66,14 +67,16 @@ def reviewing_name(store: Store, project: str, person: str) -> str | None:
 class Desk:
     """One reviewer's dealings with one project's queue."""
 
-    def __init__(self, store: Store, project: str, reviewer: str, seconds: float) -> None:
-        self._store, self._project, self._reviewer, self._seconds = store, project, reviewer, seconds
+    def __init__(self, store: Store, project: str, reviewer: str, seconds: float, encounter: str | None = None) -> None:
+        self._store, self._project, self._name, self._seconds = store, project, reviewer, seconds
+        self._encounter, self._key = encounter, store.layout.project_key(project)
+        self._reviewer = self._hashed(reviewer)
         self.unanswered: list[Lease] = []
         """The reviewer's own leases, as of the last `take`, whose reviews have not been applied."""
 
     def take(self) -> Question | None:
         """Lease the best pair that is free. It is nearly always at the front, which is much cheaper to survey."""
-        return self._take(_FRONT) or self._take(None)
+        return self._take(FRONT) or self._take(None)
 
     def _take(self, depth: int | None) -> Question | None:
         head = self._head()
@@ -85,9 +88,11 @@ class Desk:
             return None
         held = {individual for lease in leases for individual in lease.individuals}
         present = {*filter(None, seated), *(lease.reviewer for lease in leases)}
+        names = {self._hashed(name): name for name in {name for question in queue for name in question.answered_by}}
+        present = {names.get(hashed, hashed) for hashed in present}
         for _ in range(_ATTEMPTS):
-            question = choose(queue, self._reviewer, held=held, present=present)
-            if question is None or (depth and self._reviewer in question.answered_by):
+            question = choose(queue, self._name, held=held, present=present, encounter=self._encounter)
+            if question is None or (depth and self._name in question.answered_by):
                 break
             (reviews,) = self._review_digests([question])
             lease = Lease(self._reviewer, question.a, question.b, question.individuals, reviews)
@@ -117,6 +122,9 @@ class Desk:
             if lease.reviewer == self._reviewer:
                 self._release(lease)
         self._store.release(self._project, _SEATS, self._reviewer)
+
+    def _hashed(self, name: str) -> str:
+        return blake2b(name.encode(), key=self._key, person=b"lease", digest_size=12).hexdigest()
 
     def _head(self) -> bytes:
         return self._store.get(self._project, half.QUEUE, [half.QUEUE_HEAD])[0] or b"[]"

@@ -1,13 +1,15 @@
 """One project's decision graph, driven by events."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, takewhile
+from typing import cast
 
 import msgspec
 from xxhash import xxh3_64_digest
 
 from crowdtally.graph.core import Graph
-from crowdtally.graph.reviews.checks import check_embeddings
-from crowdtally.graph.schema.events import Candidate, Inconsistency, RematchRequested
+from crowdtally.graph.reviews.checks import check_embeddings, check_sighting
+from crowdtally.graph.schema.events import Candidate, Inconsistency, IndividualSplit, NameAlert, RematchRequested
 from crowdtally.graph.schema.events import Event as GraphEvent
 from crowdtally.graph.structure.facts import Review, WaitingReview
 from crowdtally.service.events.base import Anonymise, Continue, Erase, Event
@@ -20,8 +22,17 @@ from crowdtally.service.reviews import half, views
 from crowdtally.service.store.interface import Writes
 from crowdtally.service.votes.events import WatchItem
 
-_SPECIES_PREFIX = "species:"
-_TOPICS: dict[type[GraphEvent], Topic] = {Inconsistency: "alerts", RematchRequested: "rematch"}
+_CONTINUING = "continuing"
+_LISTED_BYTES = 64 * 1024
+"""The most that the ids in one output event may take."""
+_TOPICS: dict[type[GraphEvent], Topic] = {Inconsistency: "alerts", NameAlert: "alerts", RematchRequested: "rematch"}
+
+
+class FieldIgnored(msgspec.Struct, tag_field="type", tag="field_ignored"):
+    """A field of an annotation that was written straight to the log could not be used."""
+
+    annotation: str
+    reason: str
 
 
 class _Species(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -43,18 +54,24 @@ class ReviewMachine:
 
     def __init__(self, rows: Iterable[tuple[str, bytes]], key: bytes) -> None:
         records: dict[str, bytes] = {}
-        self._name_keys: dict[str, str] = {}
+        self._name_keys: dict[str, list[str]] = {}
+        self._collected = Writes()
+        self._continuing = False
+        """Whether a `continue` event is on its way."""
         self._species: dict[str, _Species] = {}
         for name, row in rows:
             if name.startswith(half.GRAPH_PREFIX):
                 records[name.removeprefix(half.GRAPH_PREFIX)] = row
-            elif name.startswith(views.NAME_PREFIX):
-                self._name_keys[name.removeprefix(views.NAME_PREFIX)] = row.decode()
-            elif name.startswith(_SPECIES_PREFIX):
-                self._species[name.removeprefix(_SPECIES_PREFIX)] = msgspec.json.decode(row, type=_Species)
+            elif name.startswith(views.NAMES_PREFIX):
+                self._name_keys[name.removeprefix(views.NAMES_PREFIX)] = msgspec.json.decode(row, type=list[str])
+            elif name.startswith(views.FORMAT_1_NAME_PREFIX):  # The graph then reports every individual as changed.
+                self._collected.tables[half.REVIEWS.state][name] = None
+            elif name == _CONTINUING:
+                self._continuing = True
+            elif name.startswith(half.SPECIES_PREFIX):
+                self._species[name.removeprefix(half.SPECIES_PREFIX)] = msgspec.json.decode(row, type=_Species)
         self._key = key
         self._graph = Graph.restore(records, key=key)
-        self._collected = Writes()
 
     @property
     def behind(self) -> bool:
@@ -66,6 +83,7 @@ class ReviewMachine:
             newcomer = (
                 event.annotation if type(event) is kinds.Annotation and event.annotation not in self._graph else None
             )
+            ignored = event.drop_unusable(admin=True) if type(event) is kinds.Annotation else []
             try:
                 caused = self._apply(event)
             except ValueError as error:
@@ -73,8 +91,15 @@ class ReviewMachine:
                 continue
             if newcomer is not None:
                 outcomes.append((index, Output("votes", WatchItem(item=newcomer))))
+            for reason in ignored:
+                outcomes.append(
+                    (index, Output("alerts", FieldIgnored(cast(kinds.Annotation, event).annotation, reason)))
+                )
             for output in caused:
-                outcomes.append((index, Output(_TOPICS.get(type(output), "results"), output)))
+                outcomes.append((index, Output(_TOPICS.get(type(output), "results"), _bounded(output))))
+            if self._graph.sweeping and not self._continuing:
+                self._continuing = True
+                outcomes.append((index, Output("reviews", Continue())))
         return outcomes
 
     def _apply(self, event: Event) -> Sequence[GraphEvent]:
@@ -94,9 +119,19 @@ class ReviewMachine:
                 return self._add_annotation(event)
             case kinds.WithdrawReview():
                 return graph.withdraw_review(event.a, event.b, reviewer=event.reviewer)
+            case kinds.UndoReview():
+                return graph.undo_review(event.a, event.b, reviewer=event.reviewer)
+            case kinds.MergeIndividuals():
+                return graph.merge_individuals(event.individual, event.into, time=microseconds(event.time))
+            case kinds.MoveAnnotations():
+                return graph.move_annotations(event.annotations, event.to, time=microseconds(event.time))
+            case kinds.UndoCuration():
+                return graph.undo_curation(event.curation)
             case kinds.Candidates():
                 candidates = [Candidate(*msgspec.structs.astuple(pair)) for pair in event.candidates]
-                return graph.add_candidates(candidates, generation=event.generation, last=event.last)
+                return graph.add_candidates(
+                    candidates, generation=event.generation, last=event.last, missed=event.missed
+                )
             case kinds.SetSpecies():
                 return self._follow_votes(event.annotation, event.species)
             case kinds.RemoveAnnotation():
@@ -115,20 +150,26 @@ class ReviewMachine:
                 return graph.erase_reviewer(event.person)
             case Anonymise():
                 return graph.anonymise_reviewer(event.person, pseudonym(self._key, event.person))
-            case Continue():  # a restore ends with one, and no worker has heard of the backup's request
-                return [graph.pending] if graph.pending else []
+            case Continue():
+                # A restore ends with one too, and no worker has heard of the backup's request.
+                unheard = [graph.pending] if graph.pending and not self._continuing else []
+                self._continuing = False
+                return [*unheard, *graph.continue_sweep()] if graph.sweeping else unheard
         raise TypeError(f"the reviews half has no use for {event.type}")
 
     def _add_annotation(self, event: kinds.Annotation) -> Sequence[GraphEvent]:
         vector = None if event.embedding is None else check_embeddings([event.embedding])[0]
         known = self._species.get(event.annotation, _UNKNOWN)
         species = _Species(event.species or known.declared, known.voted)
+        position = None if event.latitude is None else (event.latitude, event.longitude)
         caused = self._graph.add_annotation(
             event.annotation,
             image=event.image_text,
             viewpoint=event.viewpoint,
             species=species.in_force,
             dimensions=None if vector is None else len(vector),
+            name=event.individual_name,
+            sighting=check_sighting(event.encounter, event.seen_at, event.place, position),
         )
         self._collected.indexes[half.ANNOTATIONS_BY_ID][event.annotation] = 0
         if vector is not None:
@@ -151,7 +192,7 @@ class ReviewMachine:
     def _note_species(self, annotation: str, species: _Species) -> None:
         if species != self._species.pop(annotation, _UNKNOWN):
             record = None if species == _UNKNOWN else msgspec.json.encode(species)
-            self._collected.tables[half.REVIEWS.state][_SPECIES_PREFIX + annotation] = record
+            self._collected.tables[half.REVIEWS.state][half.SPECIES_PREFIX + annotation] = record
         if species != _UNKNOWN:
             self._species[annotation] = species
 
@@ -159,6 +200,18 @@ class ReviewMachine:
         writes.add(self._collected)
         self._collected = Writes()
         changes = self._graph.changes()
+        writes.tables[half.REVIEWS.state][_CONTINUING] = b"1" if self._continuing else None
         views.write_changes(changes, writes, self._name_keys)
         more = {"dimensions": self._graph.dimensions, "settings": self._graph.settings}
         writes.tables[STATUS][half.REVIEWS.section] = msgspec.json.encode(msgspec.structs.asdict(changes.status) | more)
+
+
+def _bounded(event: GraphEvent) -> GraphEvent:
+    """Shorten the list of a split, which is the only part of any output event that can be long."""
+    if not isinstance(event, IndividualSplit):
+        return event
+    sizes = accumulate(len(msgspec.json.encode(annotation)) + 1 for annotation in event.annotations)
+    listed = sum(1 for _ in takewhile(_LISTED_BYTES.__ge__, sizes))
+    return msgspec.structs.replace(
+        event, annotations=event.annotations[:listed], omitted=len(event.annotations) - listed
+    )

@@ -18,6 +18,7 @@ from crowdtally.service import metrics
 from crowdtally.service.backends import Backends
 from crowdtally.service.log.interface import Message, Partition
 from crowdtally.service.processing.machine import STATUS
+from crowdtally.service.processing.progress import read_progress
 from crowdtally.service.retrying import patiently, patiently_in_thread
 from crowdtally.service.reviews.half import REVIEWS
 from crowdtally.service.reviews.search import ProjectSearch, load_scorer_factory
@@ -132,8 +133,8 @@ class Rematcher:
         await self._applied(project, offset)
 
     async def _applied(self, project: str, offset: int) -> None:
-        position = partial(self._store.positions, [Partition(REVIEWS.topic, self._store.layout.home(project))])
+        progress = partial(read_progress, self._store, project, REVIEWS)
         pause = 0.01
-        while (await patiently_in_thread(position))[0] <= offset:
+        while (await patiently_in_thread(progress)).applied <= offset:
             await asyncio.sleep(pause)
             pause = min(1.5 * pause, 0.5)

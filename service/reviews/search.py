@@ -55,7 +55,7 @@ class ProjectSearch:
         if snapshot.request is not None:
             self._read_embeddings()  # after the snapshot, so that none of its annotations is missed
             for chunk in self._matcher.rematch(snapshot, snapshot.request):
-                yield from _events(chunk.generation, chunk.candidates, last=chunk.last)
+                yield from _events(chunk.generation, chunk.candidates, last=chunk.last, missed=chunk.missed)
 
     def _read_embeddings(self) -> None:
         stored = dict(self._store.scan(self._project, half.EMBEDDING_DIGESTS))
@@ -73,14 +73,14 @@ class ProjectSearch:
                 self._digests.update((annotation, stored[annotation]) for annotation in found)
 
 
-def _events(generation: int, candidates: list[Candidate], *, last: bool) -> Iterator[bytes]:
+def _events(generation: int, candidates: list[Candidate], *, last: bool, missed: float | None) -> Iterator[bytes]:
     """Encode a chunk, in halves for as long as it is larger than an event may be."""
     event = msgspec.json.encode(
-        {"type": "candidates", "generation": generation, "last": last, "candidates": candidates}
+        {"type": "candidates", "generation": generation, "last": last, "missed": missed, "candidates": candidates}
     )
     if len(event) <= limits.EVENT_BYTES:
         yield event
     else:
         middle = len(candidates) // 2
-        yield from _events(generation, candidates[:middle], last=False)
-        yield from _events(generation, candidates[middle:], last=last)
+        yield from _events(generation, candidates[:middle], last=False, missed=None)
+        yield from _events(generation, candidates[middle:], last=last, missed=missed)

@@ -9,8 +9,10 @@ from crowdtally.graph.schema.views import Changes, IndividualView
 from crowdtally.service.reviews import half
 from crowdtally.service.store.interface import Writes
 
-NAME_PREFIX = "named:"
-"""Marks, in the state table, the key under which a named individual is listed."""
+NAMES_PREFIX = "names:"
+"""Marks, in the state table, the keys under which a named individual is listed."""
+FORMAT_1_NAME_PREFIX = "named:"
+_MOST_NAMES_LISTED = 20
 
 _encode = msgspec.json.Encoder().encode
 
@@ -25,7 +27,7 @@ class StandingInconsistency(msgspec.Struct, tag_field="type", tag="inconsistency
     status: str = "open"
 
 
-def write_changes(changes: Changes, writes: Writes, name_keys: dict[str, str]) -> None:
+def write_changes(changes: Changes, writes: Writes, name_keys: dict[str, list[str]]) -> None:
     """Add the changes to `writes`, and keep `name_keys` current."""
     tables, indexes = writes.tables, writes.indexes
     tables[half.REVIEWS.state].update((half.GRAPH_PREFIX + key, record) for key, record in changes.records.items())
@@ -40,8 +42,15 @@ def write_changes(changes: Changes, writes: Writes, name_keys: dict[str, str]) -
     by_size = indexes[half.INDIVIDUALS_BY_SIZE]
     for key, individual in changes.individuals.items():
         by_size[key] = None if individual is None else -len(individual.members)
-        if key in name_keys or (individual is not None and individual.name):
+        if key in name_keys or (individual is not None and (individual.name or individual.other_names)):
             _list_by_name(key, individual, writes, name_keys)
+
+    for key, alert in changes.name_alerts.items():
+        tables[half.NAME_ALERTS][key] = _row(alert and msgspec.to_builtins(alert) | {"id": key, "status": "open"})
+        indexes[half.NAME_ALERTS_BY_ID][key] = None if alert is None else 0
+    tables[half.CURATIONS].update(_rows(changes.curations))
+    for key, curation in changes.curations.items():
+        indexes[half.CURATIONS_IN_ORDER][key] = None if curation is None else -int(key[1:])
 
     tables[half.REVIEWERS].update(_rows(changes.reviewers))
     for key, reviewer in changes.reviewers.items():
@@ -62,14 +71,19 @@ def _rows(views: Mapping[str, object]) -> dict[str, bytes | None]:
     return {key: _row(view) for key, view in views.items()}
 
 
-def _list_by_name(individual: str, view: IndividualView | None, writes: Writes, name_keys: dict[str, str]) -> None:
-    state, named, by_name = (
-        writes.tables[half.REVIEWS.state],
-        writes.tables[half.NAMED],
-        writes.indexes[half.NAMED_BY_NAME],
-    )
-    if (before := name_keys.pop(individual, None)) is not None:
-        state[NAME_PREFIX + individual] = named[before] = by_name[before] = None
-    if view is not None and view.name:
-        key = name_keys[individual] = f"{view.name.casefold()} {individual}"
-        state[NAME_PREFIX + individual], named[key], by_name[key] = key.encode(), _encode(view), 0
+def _list_by_name(
+    individual: str, view: IndividualView | None, writes: Writes, name_keys: dict[str, list[str]]
+) -> None:
+    """List an individual in order of its name, and for searching under its other names too."""
+    state, named = writes.tables[half.REVIEWS.state], writes.tables[half.NAMED]
+    by_name, by_any_name = writes.indexes[half.NAMED_BY_NAME], writes.indexes[half.NAMED_BY_ANY_NAME]
+    for key in name_keys.pop(individual, ()):
+        state[NAMES_PREFIX + individual] = named[key] = by_name[key] = by_any_name[key] = None
+    if view is None or not (names := list(filter(None, [view.name, *view.other_names]))):
+        return
+    keys = name_keys[individual] = [f"{name.casefold()} {individual}" for name in names[:_MOST_NAMES_LISTED]]
+    state[NAMES_PREFIX + individual] = _encode(keys)
+    named.update(dict.fromkeys(keys, _encode(view)))
+    by_any_name.update(dict.fromkeys(keys, 0))
+    if view.name:
+        by_name[keys[0]] = 0

@@ -7,8 +7,19 @@ import msgspec
 
 from crowdtally.graph import Candidate
 from crowdtally.graph.core import Graph
+from crowdtally.graph.reviews.checks import check_sighting
 
-_TABLES = ("records", "annotations", "individuals", "former_ids", "pairs", "inconsistencies", "reviewers")
+_TABLES = (
+    "records",
+    "annotations",
+    "individuals",
+    "former_ids",
+    "pairs",
+    "inconsistencies",
+    "reviewers",
+    "name_alerts",
+    "curations",
+)
 _SETTINGS = {
     "positive_redundancy": [1, 2, 3],
     "negative_redundancy": [1, 2, 3],
@@ -20,6 +31,9 @@ _SETTINGS = {
     "automatic": [False, True],
     "rematch_negatives": [3, None],
     "exemplars": [1, 5],
+    "hold_names": [False, True],
+    "filter_places": [False, True],
+    "top_speed": [None, 60],
 }
 
 
@@ -75,6 +89,10 @@ def history(seed, length, *, annotations=14, individuals=3, error=0.2):
             image=sometimes(0.2, ["x.jpg", "y.jpg"]),
             viewpoint=sometimes(0.15, ["left", "right"]),
             dimensions=sometimes(0.7, [4]),
+            name=sometimes(0.25, ["Z1", "Z3", "Z4"]),
+            sighting=check_sighting(
+                None, sometimes(0.3, [0, 10**12]), sometimes(0.1, "NS"), sometimes(0.3, [(0, 0), (5, 5)])
+            ),
         )
 
     def review():
@@ -93,9 +111,12 @@ def history(seed, length, *, annotations=14, individuals=3, error=0.2):
             time=sometimes(0.3, range(20)),
         )
 
+    def someone():
+        return f"annotation:{rng.choice(names)}"
+
     def withdrawal():
         a, b, reviewer = rng.choice(made or [("n0", "n1", "ann")])
-        return call("withdraw_review", b, a, reviewer=reviewer)
+        return call(rng.choice(["withdraw_review", "undo_review"]), b, a, reviewer=reviewer)
 
     def candidates():
         pairs = [rng.sample(names, 2) for _ in range(rng.randint(0, 6))]
@@ -123,6 +144,10 @@ def history(seed, length, *, annotations=14, individuals=3, error=0.2):
         lambda: call("anonymise_reviewer", (name := rng.choice(reviewers)), name.upper()): 0.5,
         lambda: call("request_rematch"): 0.5,
         lambda: call("refit"): 0.5,
+        lambda: call("continue_sweep"): 5,
+        lambda: call("merge_individuals", someone(), someone()): 2,
+        lambda: call("move_annotations", rng.sample(names, rng.randint(1, 3)), sometimes(0.5, [someone()])): 3,
+        lambda: call("undo_curation", sometimes(0.5, [f"c{number}" for number in range(1, 9)])): 5,
     }
     inputs = [annotation(name) for name in names[: annotations * 3 // 4]]
     inputs += [make() for make in rng.choices(list(kinds), list(kinds.values()), k=length)]
@@ -134,7 +159,7 @@ def _refusing(step):
         try:
             return step(graph)
         except ValueError as refusal:
-            assert str(refusal).startswith("there is no "), refusal
+            assert str(refusal).startswith(("there is no ", "they are already ")), refusal
             return str(refusal)
 
     return apply

@@ -7,6 +7,7 @@ from itertools import combinations
 import networkx as nx
 import pytest
 
+from crowdtally.graph import sweeps
 from crowdtally.graph.core import Graph
 from crowdtally.graph.saving.records import STATE, State, encode
 from crowdtally.graph.structure.facts import MATCH
@@ -37,6 +38,12 @@ def check_against_networkx(graph):
         images = Counter(structure.annotations[member].image for member in members)
         if any(image and count > 1 for image, count in images.items()):
             assert any(pair.standing.authoritative for pair in own)
+        names = {structure.annotations[member].catalogue_name for member in members} - {None}
+        assert not names or individual.identity.name
+        if len(names) > 1:
+            assert any(pair.standing.authoritative and not pair.bond for pair in own)
+    named = {(each.catalogue_name, each.individual) for each in structure.annotations.values() if each.catalogue_name}
+    assert len(named) == len(dict(named))
 
     for (ours, first), (theirs, second) in combinations(individuals.items(), 2):
         across = {pair for pair in pairs if {pair.a, pair.b} & ours and {pair.a, pair.b} & theirs}
@@ -62,7 +69,8 @@ def test_after_any_input_a_full_recompute_changes_nothing(seed, shape):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_saving_and_loading_at_any_input_equals_never_stopping(seed, shape):
+def test_saving_and_loading_at_any_input_equals_never_stopping(seed, shape, monkeypatch):
+    monkeypatch.setattr(sweeps, "STEP", [7, 2000][seed % 2])
     steps, rng = history(100 + seed, 300, **shape), random.Random(seed)
     unbroken = Graph()
     outputs = [step(unbroken) for step in steps]
@@ -73,7 +81,37 @@ def test_saving_and_loading_at_any_input_equals_never_stopping(seed, shape):
         if rng.random() < often:
             store.take(graph)
             graph = store.restored() if rng.random() < 0.5 else graph
+    while graph.sweeping:
+        assert graph.continue_sweep() == unbroken.continue_sweep()
     assert not store.take(graph).differences(Store().take(unbroken))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_curator_gets_what_they_asked_for_and_an_undo_brings_back_what_stood(seed, shape):
+    def standing():
+        found = graph.read.individuals()
+        return {annotation: (each, graph.read.individual(each).name) for annotation, each in found.items()}
+
+    graph, rng = Graph(), random.Random(seed)
+    for position, step in enumerate(history(300 + seed, 150, **shape)):
+        step(graph)
+        if position % 10 != 9 or graph.read.inconsistencies():
+            continue
+        before = standing()
+        moved = rng.sample(sorted(before), rng.randint(1, 3))
+        to = rng.choice([None, *(each for annotation, (each, _) in before.items() if annotation not in moved)])
+        try:
+            graph.move_annotations(moved, to)
+        except ValueError:
+            continue
+        after = graph.read.individuals()
+        assert len({after[annotation] for annotation in moved}) == 1
+        graph.undo_curation()
+        # A move can free a match with a third individual that was held back. That merge is the reviewers', and stays.
+        if all(after[annotation] == each for annotation, (each, _) in before.items() if annotation not in moved):
+            assert to in (None, after[moved[0]])
+            assert standing() == before
 
 
 @pytest.mark.parametrize("seed", SEEDS)

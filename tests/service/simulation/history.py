@@ -55,6 +55,13 @@ class History:
             "embedding": some(None, None, [1, 0], [1e-30, 1e-30], [1e300, 1], [0.5, -0.5], [1, 2, 3]),
             "decision": some("match", "match", "no_match", "no_match", "incomparable"),
             "individual": individual,
+            "individual_name": some("Z1", "Z2", "oak", "____", [], *[None] * 10),
+            "encounter": some("E1", 2, *[None] * 4),
+            "place": some("north", "South", *[None] * 4),
+            "seen_at": some("2026-05-01", "2026-05-01T00:10:00Z", "0001-01-01T00:00:00+09:00", "May", None, None),
+            **dict.fromkeys(("latitude", "longitude"), some(0, 0, 45.5, "1", 999, None)),
+            "annotations": lambda: rng.sample(self._things, rng.randint(0, 2)),
+            "curation": some(None, None, "c1", "c2"),
             "candidates": lambda: [self._candidate(probability) for _ in range(rng.randrange(4))],
         }
 
@@ -73,6 +80,8 @@ class History:
     def _field(self, half, field):
         if field.name == "settings":
             return self._value(_type_of(_SETTINGS[half.topic]))
+        if half.topic == "reviews" and field.name in ("to", "into"):
+            return self._rng.choice([self._by_name["individual"]()] * 3 + [None])
         if field.name in self._by_name:
             return self._by_name[field.name]()
         optional = not field.required and field.default is None

@@ -36,7 +36,7 @@ from tests.service.simulation.history import PEOPLE, History
 from tests.service.simulation.memory import MemoryLog, MemoryStore
 from tests.service.simulation.workers import STEPS, Worker
 
-SWEEP_STEPS = {"crowdtally.model.running.sweeps.STEP": (12, 60, 10**5)}
+SWEEP_STEPS = {"crowdtally.model.running.sweeps.STEP": (12, 60, 10**5), "crowdtally.graph.sweeps.STEP": (8, 30, 10**5)}
 """The sizes of a sweep's step, made small so that a few events take several."""
 _PATIENCE_SECONDS = 300
 

@@ -1,0 +1,158 @@
+"""The names that annotations come with, and the names that are held apart.
+
+The annotations of one catalogue name are chained together, in order of arrival, by bonds that no review can break. The
+first of each chain is marked NAMED, which makes it a twin of every other name's first. Under `hold_names`, an
+individual that was given its name has one member pinned with the same mark.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from crowdtally.graph.individuals.merging import Merging
+from crowdtally.graph.individuals.name_alerts import NameAlerts
+from crowdtally.graph.individuals.naming import Naming
+from crowdtally.graph.reviews.ledger import Ledger
+from crowdtally.graph.structure.decision_graph import DecisionGraph
+from crowdtally.graph.structure.facts import FIRM_BRIDGE, MATCH, Annotation
+from crowdtally.graph.structure.pccs import Individual
+from crowdtally.graph.structure.separation import NAMED, name_bearers
+
+
+class Catalogue:
+    def __init__(
+        self, graph: DecisionGraph, naming: Naming, merging: Merging, ledger: Ledger, alerts: NameAlerts
+    ) -> None:
+        self._graph, self._naming, self._merging, self._ledger, self._alerts = graph, naming, merging, ledger, alerts
+        self.chains: dict[str, list[int]] = {}
+        for annotation in graph.annotations.values():
+            if (name := annotation.catalogue_name) is not None:
+                self.chains.setdefault(name, []).append(annotation.number)
+
+    def assign(self, annotation: Annotation, name: str) -> None:
+        """Give an annotation a catalogue name, which takes it out of any individual that holds another.
+
+        The name that it already has does not undo a curator's move.
+        """
+        if name == annotation.name:
+            return
+        self._naming.leaving = {annotation.number}
+        if (old := annotation.catalogue_name) is not None:
+            self.leave(annotation)
+            if old not in self.chains:
+                for individual in self._alerts.called(old):
+                    self._naming.call(individual, None)
+        self._naming.leaving = ()
+        annotation.name, annotation.moved_by = name, 0
+        own, chain = self._graph.individual_of(annotation.number), self.chains.get(name)
+        namesake = self._graph.individual_of(chain[0]) if chain else self._namesake(name, own)
+        if own is not namesake and name_bearers(own) not in ([], [annotation.number]):
+            self._naming.leaving = {annotation.number}
+            self._merging.part(own, {annotation.number})
+            self._naming.leaving = ()
+        if not chain and namesake is not None and namesake is not own:
+            # Someone gave that name to an individual before the catalogue came, so it starts the chain.
+            first = min(self._unnamed_members(namesake), key=lambda member: member.number)
+            first.name = name
+            self.link(first)
+        self.link(annotation)
+
+    def link(self, annotation: Annotation) -> None:
+        """Join an annotation to the others of its name."""
+        graph, number, name = self._graph, annotation.number, annotation.name
+        assert name is not None
+        graph.journal.annotations.add(number)
+        for bearer in name_bearers(graph.individual_of(number)):
+            self._pin(graph.annotations[bearer], False)
+        chain = self.chains.setdefault(name, [])
+        place = bisect_left(chain, number)
+        neighbours = chain[max(0, place - 1) : place + 1]
+        chain.insert(place, number)
+        for neighbour in neighbours:
+            self._ledger.bond(number, neighbour, True)
+            if border := graph.border_of(number, neighbour):
+                self._merging.merge(border)
+        if len(neighbours) == 2:
+            self._ledger.bond(neighbours[0], neighbours[1], False)
+        if place == 0:
+            self._pass_mark(neighbours[0] if neighbours else None, number)
+        self._naming.touched.add(annotation.individual)
+
+    def leave(self, annotation: Annotation) -> None:
+        """Take an annotation out of its name's chain. The caller then changes its name, moves it or removes it."""
+        self._pin(annotation, False)
+        if (name := annotation.catalogue_name) is None:
+            return
+        number, chain = annotation.number, self.chains[name]
+        place = bisect_left(chain, number)
+        del chain[place]
+        neighbours = chain[max(0, place - 1) : place + 1]
+        if not chain:
+            del self.chains[name]
+        if len(neighbours) == 2:
+            self._ledger.bond(neighbours[0], neighbours[1], True)
+        if place == 0:
+            self._pass_mark(number, neighbours[0] if neighbours else None)
+        typed, annotation.name = annotation.name, None  # A split must not give it the name to take along.
+        for neighbour in neighbours:
+            self._ledger.bond(number, neighbour, False)
+        annotation.name = typed
+        self._graph.journal.annotations.add(number)
+        self._naming.touched.add(annotation.individual)
+
+    def names_of(self, individual: Individual) -> list[str]:
+        bearers = (self._graph.annotations[number] for number in name_bearers(individual))
+        return [name for bearer in bearers if (name := bearer.catalogue_name) is not None]
+
+    def follow(self, identifiers: Iterable[int]) -> None:
+        """Give some individuals their catalogue's name if they have none, and pin or unpin a name that was given."""
+        graph = self._graph
+        for identifier in sorted(identifiers):
+            individual = self._naming.live.get(identifier)
+            if individual is None or not (individual.marks or individual.identity.name):
+                continue
+            names = self.names_of(individual)
+            if names and individual.identity.name is None:
+                self._naming.call(individual, names[0])
+            wanted = graph.settings.hold_names and individual.identity.name is not None and not names
+            pins = [
+                graph.annotations[number] for number in name_bearers(individual) if graph.annotations[number].pinned
+            ]
+            for pin in pins[wanted:]:
+                self._pin(pin, False)
+            if wanted and not pins:
+                members = (graph.annotations[member] for member in graph.members(individual))
+                self._pin(min(members, key=lambda member: (member.named_in != identifier, member.number)), True)
+
+    def _namesake(self, name: str, own: Individual) -> Individual | None:
+        """Return the individual that was given a name which the catalogue now uses for the first time."""
+        if own.identity.name == name:
+            return own
+        called = self._alerts.called(name)
+        return called[0] if len(called) == 1 and self._unnamed_members(called[0]) else None
+
+    def _unnamed_members(self, individual: Individual) -> list[Annotation]:
+        members = (self._graph.annotations[member] for member in self._graph.members(individual))
+        return [member for member in members if member.name is None]
+
+    def _pin(self, annotation: Annotation, pinned: bool) -> None:
+        if pinned != annotation.pinned:
+            annotation.pinned = pinned
+            self._graph.change_mark(annotation.number, *((None, NAMED) if pinned else (NAMED, None)))
+            self._graph.journal.annotations.add(annotation.number)
+            self._merging.reconsider(self._graph.individual_of(annotation.number))
+
+    def _pass_mark(self, old: int | None, new: int | None) -> None:
+        """Make another annotation the first of a chain. A curator's merge of its name with others passes to it."""
+        graph = self._graph
+        if old is not None and new is not None:
+            for other in name_bearers(graph.individual_of(old)):
+                pair = graph.pairs_of[old].get(other)
+                if pair is not None and pair.rulings and pair.rulings[-1][1] in (MATCH, FIRM_BRIDGE):
+                    self._ledger.rule(new, other, *pair.rulings[-1])
+        if old is not None:
+            graph.change_mark(old, NAMED, None)
+        if new is not None:
+            graph.change_mark(new, None, NAMED)
+        for number in (old, new):
+            if number is not None:
+                self._merging.reconsider(graph.individual_of(number))
