@@ -82,7 +82,7 @@ class Queue:
                 continue
             seen.add((a, b))
             first, second, pair = annotations[a], annotations[b], pairs_of[a].get(b)
-            subject = first if sizes(labels[a]) < sizes(labels[b]) else second
+            subject = first if sizes(labels[a]) <= sizes(labels[b]) else second
             yield Question(
                 first.id,
                 second.id,

@@ -82,7 +82,7 @@ def check_seen_at(value: object) -> Sighting:
     try:
         if isinstance(value, Integral) and not isinstance(value, bool):
             time = _EPOCH + int(value) * _MICROSECOND
-        elif isinstance(value, bool | float):
+        elif str(value).strip()[4:5] != "-":  # Some counts of seconds would pass for ISO 8601 without its hyphens.
             raise ValueError
         else:
             time = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else str(value).strip())

@@ -71,7 +71,10 @@ REVIEW_OPTIONS = (
     _column("reviewer", "The reviewers' column, or `none` if one person made all the reviews."),
     _column("decision", "The decisions' column."),
 )
-ANNOTATION_OPTIONS = (_column("annotation", "The annotations' column."),)
+ANNOTATION_OPTIONS = (
+    _column("annotation", "The annotations' column."),
+    _column("name", "The column of the animals' names, in a catalogue of annotations."),
+)
 _GENERAL_OPTIONS = (
     _column("time", "The times' column, or `none` to go by the order of the rows."),
     _column("id", "The column of event ids. A row whose id came before is skipped."),

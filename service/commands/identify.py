@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from crowdtally.service.commands.file_options import (
+    ANNOTATION_OPTIONS,
     REVIEW_OPTIONS,
     FormatOption,
     OutputOption,
@@ -27,12 +28,12 @@ if TYPE_CHECKING:
 _REVIEWS_IN_A_STEP = 5_000
 
 
-@takes_layout(*REVIEW_OPTIONS)
+@takes_layout(*REVIEW_OPTIONS, *ANNOTATION_OPTIONS)
 def identify(
     file: Annotated[Path, typer.Argument(metavar="REVIEWS", help="A table of a,b,reviewer,decision, or - for stdin.")],
     annotations: Annotated[
         Path | None,
-        option("--annotations", "All the annotations, reviewed or not, and their images.", metavar="FILE"),
+        option("--annotations", "All the annotations, reviewed or not, with their images and names.", metavar="FILE"),
     ] = None,
     output: OutputOption = None,
     form: FormatOption = None,
@@ -43,6 +44,7 @@ def identify(
     layout: Layout,
 ) -> None:
     """Group annotations into individuals from reviews of pairs, as CSV on stdout."""
+    from crowdtally.service.files.catalogue import settle_annotations
     from crowdtally.service.files.notes import counted, listed
     from crowdtally.service.files.output import Output
     from crowdtally.service.files.reading import read_records
@@ -50,8 +52,13 @@ def identify(
     from crowdtally.service.files.writing import INDIVIDUAL_COLUMNS
 
     destination = Output(output, form, raw=raw, inputs=(file, annotations))
-    contents = read_records(file, replace(layout, project=project), Kind.REVIEWS, Kind.ANNOTATIONS)
-    files = [read_records(annotations, Layout(project=project), Kind.ANNOTATIONS)] if annotations else []
+    own = {role: column for role, column in layout.columns.items() if role in ("annotation", "name")}
+    others = {role: column for role, column in layout.columns.items() if role not in own}
+    if own and not annotations:
+        raise InputError(f"--{next(iter(own))}-column is for the file given to --annotations")
+    contents = read_records(file, replace(layout, project=project, columns=others), Kind.REVIEWS, Kind.ANNOTATIONS)
+    described = Layout(project=project, columns=own, date_order=layout.date_order)
+    files = [read_records(annotations, described, Kind.ANNOTATIONS)] if annotations else []
     files.append(contents)
     reviews, notes = contents.records[Kind.REVIEWS], contents.notes
     pairs = zip(reviews["a"], reviews["b"], reviews["reviewer"], strict=True)
@@ -66,7 +73,7 @@ def identify(
     try:
         for each in files:
             if known := each.records.get(Kind.ANNOTATIONS):
-                _add_annotations(run, known)
+                _add_annotations(run, settle_annotations(known, described, each.notes))
         _add_reviews(run, reviews, times, progress)
     except ValueError as error:
         raise InputError(f"{notes.file}: {error}") from None
@@ -74,7 +81,12 @@ def identify(
         doubted = sorted({individual for conflict in conflicts for individual in conflict.individuals})
         notes.warn(f"reviews still disagree about {counted(len(doubted), 'individual')}: {listed(doubted, 5)}")
     tell(message for each in files for message in each.notes.messages())
-    destination.write(INDIVIDUAL_COLUMNS, sorted(run.individuals().items()))
+    found = sorted(run.individuals().items())
+    named = {individual for annotation, individual in found if run.annotation(annotation).individual_name}
+    if names := {individual: run.individual(individual).name for individual in named}:
+        destination.write((*INDIVIDUAL_COLUMNS, "individual_name"), [(*row, names.get(row[1])) for row in found])
+    else:
+        destination.write(INDIVIDUAL_COLUMNS, found)
 
 
 def _add_annotations(run: "Identification", annotations: "Records") -> None:
@@ -83,6 +95,9 @@ def _add_annotations(run: "Identification", annotations: "Records") -> None:
         images=annotations.optional("image"),
         viewpoints=annotations.optional("viewpoint"),
         species=annotations.optional("species"),
+        names=annotations.optional("individual_name"),
+        seen_at=annotations.optional("seen_at"),
+        coordinates=cast(Any, zip(annotations.optional("latitude"), annotations.optional("longitude"), strict=True)),
     )
 
 

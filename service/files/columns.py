@@ -47,6 +47,7 @@ USUAL_NAMES = {
         "viewpoint": ("viewpoint", "view side"),
         "species": ("species",),
         "embedding": ("embedding",),
+        "individual_name": ("individualname", "markedindividualindividualid encounterindividualid"),
     }.items()
 }
 # These are ordinary words, so they don't show that a row is a header.
@@ -55,6 +56,11 @@ _FURTHER_NAMES = {
     for role, groups in {
         "question": (),
         "about": ("about",),
+        "encounter": ("encounter", "encounterid"),
+        "seen_at": ("seenat", "datetime timestamp", "date"),
+        "place": ("place", "location locationid"),
+        "latitude": ("latitude", "decimallatitude lat"),
+        "longitude": ("longitude", "decimallongitude lon lng long"),
         "answer": ("classificationid",),
         "name": ("username userlogin annotatorname workername reviewername", "login user"),
         "model": ("model", "modelversion modelname classifier version"),
@@ -64,7 +70,7 @@ _FURTHER_NAMES = {
 GOLD_NAMES = frozenset(_GOLD.split())
 _EXPORT_NAMES = {
     *("classificationid", "annotations", "hitid", "assignmentid"),
-    *("annot1rowid", "annot2rowid", "reviewevidencedecision"),
+    *("annot1rowid", "annot2rowid", "reviewevidencedecision", "encountermediaasset0"),
 }
 _TAXONOMY_NAMES = {
     *("parent", "rank", "name", "parentid", "taxonid", "scientificname", "taxonrank", "parentnameusageid"),

@@ -28,7 +28,7 @@ _OPTIONAL_FIELDS = {
     Kind.ITEMS: ("image", "metadata", "embedding"),
     Kind.PREDICTIONS: ("probabilities",),
     Kind.REVIEWS: ("time", "confidence", "photobomb", "authoritative"),
-    Kind.ANNOTATIONS: ("image", "viewpoint", "species"),
+    Kind.ANNOTATIONS: ("image", "viewpoint", "species", "individual_name", "seen_at", "latitude", "longitude"),
 }
 
 

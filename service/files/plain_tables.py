@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import compress
 
 from crowdtally.service.errors import InputError
+from crowdtally.service.files.catalogue import read_annotations
 from crowdtally.service.files.columns import GOLD_NAMES, USUAL_NAMES, Roles, plain
 from crowdtally.service.files.decisions import settle_reviews
 from crowdtally.service.files.item_tables import read_items, read_predictions
@@ -35,7 +36,7 @@ def read_table(table: Table, layout: Layout, notes: Notes) -> Contents:
     if kind is Kind.REVIEWS:
         return settle_reviews(contents.add(_reviews(table, roles, notes)))
     if kind is Kind.ANNOTATIONS:
-        return contents.add(_annotations(table, roles, notes))
+        return contents.add(read_annotations(table, roles, layout, notes))
     if kind in (Kind.ITEMS, Kind.PREDICTIONS):
         return contents.add((read_items if kind is Kind.ITEMS else read_predictions)(table, roles, layout, notes))
     records, label = (_long_votes if kind is Kind.VOTES else _gold)(table, roles, layout, notes)
@@ -172,14 +173,6 @@ def _reviews(table: Table, roles: Roles, notes: Notes) -> Records:
         position = roles.require("reviewer", ", or give it `none` if one person made them all")
         fields["reviewer"] = _people(table, roles, position, notes)
     return Records(Kind.REVIEWS, fields, table.places)
-
-
-def _annotations(table: Table, roles: Roles, notes: Notes) -> Records:
-    fields = {"annotation": table.columns[roles.require("annotation")]}
-    fields |= _optional(table, roles, "image", "viewpoint", "species", "embedding")
-    if unread := [table.names[at] for at in roles.free()]:
-        notes.warn(f"read it as annotations, without {listed(unread)}")
-    return Records(Kind.ANNOTATIONS, fields, table.places)
 
 
 def _looks_wide(table: Table, layout: Layout, notes: Notes) -> bool:

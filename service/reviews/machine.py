@@ -1,8 +1,8 @@
 """One project's decision graph, driven by events."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from itertools import accumulate, takewhile
-from typing import cast
 
 import msgspec
 from xxhash import xxh3_64_digest
@@ -65,6 +65,7 @@ class ReviewMachine:
             elif name.startswith(views.NAMES_PREFIX):
                 self._name_keys[name.removeprefix(views.NAMES_PREFIX)] = msgspec.json.decode(row, type=list[str])
             elif name.startswith(views.FORMAT_1_NAME_PREFIX):  # The graph then reports every individual as changed.
+                self._name_keys[name.removeprefix(views.FORMAT_1_NAME_PREFIX)] = [row.decode()]
                 self._collected.tables[half.REVIEWS.state][name] = None
             elif name == _CONTINUING:
                 self._continuing = True
@@ -83,7 +84,10 @@ class ReviewMachine:
             newcomer = (
                 event.annotation if type(event) is kinds.Annotation and event.annotation not in self._graph else None
             )
-            ignored = event.drop_unusable(admin=True) if type(event) is kinds.Annotation else []
+            ignored: list[FieldIgnored] = []
+            if type(event) is kinds.Annotation:
+                event = copy(event)  # The same event may be applied again, after a crash.
+                ignored = [FieldIgnored(event.annotation, reason) for reason in event.drop_unusable(admin=True)]
             try:
                 caused = self._apply(event)
             except ValueError as error:
@@ -91,10 +95,7 @@ class ReviewMachine:
                 continue
             if newcomer is not None:
                 outcomes.append((index, Output("votes", WatchItem(item=newcomer))))
-            for reason in ignored:
-                outcomes.append(
-                    (index, Output("alerts", FieldIgnored(cast(kinds.Annotation, event).annotation, reason)))
-                )
+            outcomes += [(index, Output("alerts", each)) for each in ignored]
             for output in caused:
                 outcomes.append((index, Output(_TOPICS.get(type(output), "results"), _bounded(output))))
             if self._graph.sweeping and not self._continuing:

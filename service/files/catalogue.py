@@ -1,0 +1,105 @@
+"""Tables of annotations, with a catalogue's names, and when and where each was seen."""
+
+from datetime import timedelta
+
+from crowdtally.graph.reviews.checks import check_coordinates, check_seen_at
+from crowdtally.graph.schema.spellings import catalogue_name
+from crowdtally.service.errors import InputError
+from crowdtally.service.files.columns import Roles, plain
+from crowdtally.service.files.layout import Kind, Layout
+from crowdtally.service.files.notes import Notes, counted, listed, shown
+from crowdtally.service.files.records import MISSING, Records, whole_number
+from crowdtally.service.files.table import Table
+from crowdtally.service.files.times import EPOCH, read_times
+
+_SEEN = ("encounter", "seen_at", "place", "latitude", "longitude")
+_OWN_EXPORT = ("individual", "othernames")
+_LIKE_A_NAME = ("individual", "individualid", "name", "identity", "animal", "animalid")
+
+
+def read_annotations(table: Table, roles: Roles, layout: Layout, notes: Notes) -> Records:
+    fields = {"annotation": table.columns[roles.require("annotation")]}
+    for role in ("image", "viewpoint", "species", "embedding"):
+        if (at := roles.take(role)) is not None:
+            fields[role] = table.columns[at]
+    given = {"individual_name": "name", "seen_at": "time"}
+    for field in ("individual_name", *_SEEN):
+        try:
+            at = roles.take(given[field] if given.get(field) in layout.columns else field)
+        except InputError:
+            notes.warn(f"several columns could be the {field}, so none was read; call the right one {field}")
+        else:
+            fields |= {} if at is None else {field: table.columns[at]}
+    named = "individual_name" in fields
+    if unread := [table.names[at] for at in roles.free() if not (named and plain(table.names[at]) in _OWN_EXPORT)]:
+        hint = next((name for name in unread if plain(name) in _LIKE_A_NAME and not named), None)
+        advice = f"; if {shown(hint)} holds the animals' names, give it to --name-column" if hint else ""
+        notes.warn(f"read it as annotations, without {listed(unread)}{advice}")
+    if named and (ids := table.find("individual")) and table.has("other_names"):
+        _warn_of_shared_names(fields["individual_name"], ids, notes)
+    return settle_annotations(Records(Kind.ANNOTATIONS, fields, table.places), layout, notes)
+
+
+def settle_annotations(annotations: Records, layout: Layout, notes: Notes) -> Records:
+    """Put names, times and positions into the events' spelling. One that cannot be read is reported and left out."""
+    fields = annotations.fields
+    if "individual_name" in fields:
+        names = [catalogue_name(None if cell.strip() in MISSING else cell) for cell in fields["individual_name"]]
+        fields["individual_name"] = [whole_number(name or "") for name in names]
+    if "seen_at" in fields:
+        fields["seen_at"] = _times(annotations, layout, notes)
+    if "latitude" in fields or "longitude" in fields:
+        fields["latitude"], fields["longitude"] = _positions(annotations, notes)
+    return annotations
+
+
+def _warn_of_shared_names(names: list[str], individuals: list[str], notes: Notes) -> None:
+    first: dict[str, str] = {}
+    for name, individual in zip(names, individuals, strict=True):
+        if name and first.setdefault(name, individual) != individual:
+            return notes.warn(f"{first[name]} and {individual} are both called {shown(name)}, so they become one")
+    return None
+
+
+def _times(annotations: Records, layout: Layout, notes: Notes) -> list[str]:
+    """A time in ISO 8601 keeps its zone, so that its date stays the local one."""
+    cells = annotations.optional("seen_at")
+    spelled: dict[str | None, str] = {None: ""}
+    others: dict[str, int] = {}
+    for cell, place in zip(cells, annotations.places, strict=True):
+        if cell is not None and cell not in spelled:
+            try:
+                spelled[cell] = check_seen_at(cell).seen_at or ""
+            except ValueError:
+                others.setdefault(cell, place)
+    try:
+        times = read_times(
+            Records(Kind.ANNOTATIONS, {"time": list(others)}, list(others.values())), layout.date_order, notes
+        )
+    except InputError as error:
+        problem = str(error).removeprefix(f"{notes.file}: ").partition(", or go by")[0]
+        notes.warn(f"{problem}; {counted(sum(cell in others for cell in cells), 'annotation')} got no time")
+        times = None
+    for cell, time in zip(others, times or (), strict=False):
+        if time is not None:
+            spelled[cell] = (EPOCH + timedelta(microseconds=time)).replace(tzinfo=None).isoformat()
+    return [spelled.get(cell, "") for cell in cells]
+
+
+def _positions(annotations: Records, notes: Notes) -> tuple[list[str], list[str]]:
+    latitudes, longitudes, faults = [], [], []
+    for place, *ends in zip(annotations.places, *map(annotations.optional, ("latitude", "longitude")), strict=True):
+        try:
+            seen = check_coordinates([None if end in (None, "NA") else str(end).replace(",", ".") for end in ends])
+            position = ("", "") if seen.latitude is None else (str(seen.latitude), str(seen.longitude))
+        except ValueError:
+            position = "", ""
+            faults.append(place)
+        latitudes.append(position[0])
+        longitudes.append(position[1])
+    if faults:
+        notes.warn(
+            f"left out {counted(len(faults), 'position')} (the first at {notes.at(faults[0])}),"
+            " since a position is a latitude and a longitude in decimal degrees"
+        )
+    return latitudes, longitudes
