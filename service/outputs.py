@@ -11,7 +11,7 @@ TOLD_TOPICS: tuple[Topic, ...] = ("results", "alerts")
 """What other systems are told."""
 TOLD_TYPES = (
     *("label_changed", "item_retired", "item_reopened", "item_escalated", "novel_class"),
-    *("individuals_merged", "individual_split", "inconsistency", "project_stopped"),
+    *("individuals_merged", "individual_split", "inconsistency", "name_alert", "curated", "project_stopped"),
 )
 
 _Word = Annotated[str, msgspec.Meta(pattern=r"^[!-~]+\Z")]
