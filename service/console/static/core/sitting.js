@@ -3,12 +3,16 @@
 // The screen moves on at once. Requests follow one at a time, so an undo never overtakes its review, and an answer
 // that fails to arrive brings its pair back.
 
-import { pairKey } from "../parts/identification.js";
+import { pairKey, readPair } from "../parts/identification.js";
 import { preload } from "../parts/pictures.js";
 import { tell } from "./notices.js";
 
 const HELD = 2;
 const keyOf = ({ a, b }) => pairKey(a, b);
+
+// A sitting's requests go on after its page is left, so the warning counts those of all sittings.
+let unsavedAnywhere = 0;
+addEventListener("beforeunload", (event) => unsavedAnywhere > 0 && event.preventDefault());
 
 export class Sitting {
   pairs = [];
@@ -16,34 +20,70 @@ export class Sitting {
   #unsent = new Set();
   #requests = Promise.resolve();
   #left = false;
+  #encounter = null;
 
-  constructor(api, reviewer, changed) {
-    Object.assign(this, { api, reviewer, changed });
+  /** A sitting with a `chosen` pair shows that one only. */
+  constructor(api, reviewer, changed, chosen = null) {
+    Object.assign(this, { api, reviewer, changed, chosen });
+    if (chosen) this.pairs.push(chosen);
   }
 
   get busy() {
     return this.#unsent.size > 0;
   }
 
+  get unsaved() {
+    return this.#unsent.size;
+  }
+
+  get saved() {
+    return this.answers.filter((answer) => answer.saved).length;
+  }
+
   /** Lease pairs until there is one to show and one behind it, or the queue has no more. */
   fill() {
     return this.#inTurn(async () => {
-      while (this.pairs.length < HELD && !this.#left) {
-        const pair = await this.api.request("POST", "/reviews/next", { query: { reviewer: this.reviewer } });
+      while (this.pairs.length < HELD && !this.#left && !this.chosen) {
+        const query = { reviewer: this.reviewer, encounter: this.#encounter };
+        const pair = await this.api.request("POST", "/reviews/next", { query });
         if (!pair || [...this.pairs, ...this.#unsent].some((each) => keyOf(each) === keyOf(pair))) return;
-        this.pairs.push({ ...pair, loaded: pair.annotations.map((each) => preload(each.image)) });
+        this.#encounter = pair.encounter;
+        const decided = pair.answered_by.length > 0 ? await readPair(this.api, pair) : null;
+        this.pairs.push({ ...pair, decided, loaded: pair.annotations.map((each) => preload(each.image)) });
       }
     });
+  }
+
+  /** Show the subject of the leased pair beside one of its rivals, or with null beside its own partner again. */
+  compareWith(rival) {
+    const leased = this.pairs[0].leased ?? this.pairs[0];
+    this.pairs = this.pairs.filter((each) => !each.leased);
+    if (rival) {
+      const { subject, names } = leased;
+      const ends = [subject, rival.annotation];
+      const known = [...leased.annotations, ...leased.rival_annotations];
+      const annotations = ends.map((id) => known.find((each) => each.annotation === id));
+      const { probability } = rival;
+      this.#show({ a: subject, b: rival.annotation, reason: "candidate", probability, annotations, names, leased });
+    }
+    this.changed();
   }
 
   answer(decision, details) {
     const pair = this.pairs.shift();
     if (!pair) return;
-    const answer = { pair, decision };
+    const answer = { pair, decision, saved: false };
     this.answers.push(answer);
-    this.#send(pair, { type: "review", decision, ...details }, "Your answer was not saved", () => {
-      this.answers = this.answers.filter((each) => each !== answer);
-      this.#show(pair);
+    if (pair.leased) {
+      pair.leased.answered = [...(pair.leased.answered ?? []), pair.b];
+      if (decision === "match") this.pairs = this.pairs.filter((each) => each !== pair.leased);
+    }
+    this.#send(pair, { type: "review", decision, ...details }, "Your answer was not saved", {
+      done: () => (answer.saved = true),
+      revert: () => {
+        this.answers = this.answers.filter((each) => each !== answer);
+        this.#show(pair);
+      },
     });
   }
 
@@ -51,9 +91,9 @@ export class Sitting {
     const answer = this.answers.pop();
     if (!answer) return;
     this.#show(answer.pair);
-    this.#send(answer.pair, { type: "withdraw_review" }, "Your answer was not taken back", () =>
-      this.answers.push(answer),
-    );
+    this.#send(answer.pair, { type: "undo_review" }, "Your answer was not taken back", {
+      revert: () => this.answers.push(answer),
+    });
   }
 
   /** Give the unanswered pairs back, so that nobody waits for their leases to run out. */
@@ -64,19 +104,26 @@ export class Sitting {
   }
 
   #show(pair) {
-    this.pairs = [pair, ...this.pairs.filter((each) => keyOf(each) !== keyOf(pair))];
+    const { leased } = pair;
+    if (leased) leased.answered = leased.answered?.filter((each) => each !== pair.b);
+    const front = leased ? [pair, leased] : [pair];
+    this.pairs = [...front, ...this.pairs.filter((each) => !front.some((shown) => keyOf(each) === keyOf(shown)))];
   }
 
-  async #send({ a, b }, fields, failure, revert) {
+  async #send({ a, b }, fields, failure, { done, revert }) {
     const event = { a, b, reviewer: this.reviewer, ...fields };
     this.#unsent.add(event);
+    unsavedAnywhere++;
     this.changed();
-    await this.#inTurn(() => this.api.send(event)).catch((error) => {
+    await this.#inTurn(() => this.api.send(event)).then(done, (error) => {
       const logged = error.status === 202;
-      if (!logged) revert();
+      if (logged) done?.();
+      else revert();
       tell(`${logged ? "Your answer is waiting" : failure}: ${error.message}`, { tone: "bad" });
     });
+    unsavedAnywhere--;
     await this.#inTurn(() => this.#unsent.delete(event));
+    this.changed();
     await this.fill().catch(() => {}); // the page's next reading says what is wrong
     this.changed();
   }

@@ -2,50 +2,117 @@
 
 import { ifAny } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { alertBadge, alertSummary, alertTitle } from "../parts/alert-texts.js";
-import { empty, heading } from "../parts/blocks.js";
+import { alertBadge, alertList, alertSummary, alertTitle } from "../parts/alert-texts.js";
+import { card, empty, heading } from "../parts/blocks.js";
+import { button } from "../parts/forms.js";
+import { individualGallery, readGraph } from "../parts/identification.js";
 import { individualGraph } from "../parts/individual-graph.js";
 import { novelClass, readNovelClass } from "./novel-class.js";
 
+const TRACED = 30;
+/** The alerts of identification that were seen, with the annotations at fault. They are listed only while they stand. */
+const seen = new Map();
+
+/** What an id alone says of an alert that is gone. */
+function guess(id) {
+  if (/^i\d+(-i\d+)?$/.test(id)) return { type: "inconsistency", individuals: id.split("-") };
+  const [, kind, individual] = /^(duplicate|merged)-(?:(i\d+)|\w+)$/.exec(id) ?? [];
+  return kind && { type: "name_alert", kind, individuals: individual ? [individual] : [] };
+}
+
 export function alertPage(visit) {
   const { api } = visit;
+  const key = visit.to("alerts", visit.id);
+  const readGraphs = async (ids) => (await Promise.all(ids.map((id) => ifAny(readGraph(api, id))))).filter(Boolean);
 
-  async function readInconsistency(alert) {
-    const graphs = alert.individuals.map((id) => ifAny(api.get(`/individuals/${encodeURIComponent(id)}/graph`)));
-    return { alert, graphs: (await Promise.all(graphs)).filter(Boolean) };
+  async function readStanding(alert) {
+    const graphs = await readGraphs(alert.individuals);
+    const against = graphs.flatMap(({ individual, pairs }) =>
+      pairs
+        .filter(({ a, b, state }) => state === "no_match" && [a, b].every((end) => individual.members.includes(end)))
+        .map(({ a, b }) => [a, b]),
+    );
+    seen.set(key, { alert, ends: [...new Set([...against, ...(alert.suspects ?? [])].flat())].slice(0, TRACED) });
+    return { alert, graphs };
+  }
+
+  /** A merge or a split gives a contradiction another id, so it is traced by its individuals and annotations. */
+  async function readGone({ alert, ends = [] }) {
+    const [individuals, annotations, { inconsistencies }] = await Promise.all([
+      api.members("individuals", alert.individuals),
+      api.members("annotations", ends),
+      api.get("/inconsistencies", { limit: 1000 }),
+    ]);
+    const now = new Set([...individuals, ...annotations].map((each) => each.individual));
+    const heirs = inconsistencies.filter((each) => each.individuals.some((id) => now.has(id)));
+    const status = heirs.length ? "changed" : "resolved";
+    return { alert: { ...alert, status }, graphs: await readGraphs([...now]), heirs };
   }
 
   return {
     async load() {
-      // An inconsistency is listed only while it stands.
+      const before = seen.get(key) ?? { alert: guess(visit.id) };
       const reading = api.member("alerts", visit.id);
-      const alert = await (visit.data?.graphs ? ifAny(reading) : reading);
-      if (alert === null) return { alert: { ...visit.data.alert, status: "resolved" }, graphs: [] };
-      return alert.type === "inconsistency" ? readInconsistency(alert) : readNovelClass(api, alert);
+      const alert = await (before.alert ? ifAny(reading) : reading);
+      if (alert === null) return readGone(before);
+      return guess(visit.id) ? readStanding(alert) : readNovelClass(api, alert);
     },
     view(data) {
       const signature = data.current?.signature.length ? data.current.signature : data.alert.signature;
       const alert = { ...data.alert, signature };
+      const body = data.heirs ? gone : { inconsistency, name_alert: nameAlert }[alert.type];
       return [
         heading(alertTitle(alert), {
           back: [visit.to("alerts"), "Alerts"],
           badges: alertBadge(alert),
           about: alertSummary(alert),
         }),
-        data.graphs ? inconsistency(visit, data) : novelClass(visit, { ...data, alert }),
+        (body ?? novelClass)(visit, { ...data, alert }),
       ];
     },
   };
 }
 
-function inconsistency(visit, { alert, graphs }) {
-  if (alert.status === "resolved")
-    return h(".card", empty("check", "The reviews agree again", "Nothing more needs doing."));
+function pictured(visit, graphs) {
+  const cover = ({ individual, annotations }) => ({ ...individual, image: annotations[0]?.image });
+  return individualGallery(visit, graphs.map(cover));
+}
+
+function compareLink(visit, [first, second]) {
+  const href = second && visit.to("individuals", first.individual.individual, { with: second.individual.individual });
+  return href && h("a.button", { href }, "Compare them");
+}
+
+function gone(visit, { alert, graphs, heirs }) {
+  const settled = alert.type === "inconsistency" ? "The reviews agree again" : "This is settled";
   return [
-    h(
-      "p.banner.info",
-      "The suspect pairs are at the head of the review queue. An admin’s authoritative review settles one at once.",
-    ),
-    graphs.map((graph) => individualGraph(visit, graph, { suspects: alert.suspects, linked: true })),
+    heirs.length
+      ? card("A contradiction remains", { about: "The individuals have changed, so it has a new alert." }, alertList(visit, heirs))
+      : h(".card", empty("check", settled, "Nothing more needs doing.")),
+    graphs.length > 0 && card("The individuals now", {}, pictured(visit, graphs)),
+  ];
+}
+
+function nameAlert(visit, { alert, graphs }) {
+  const { individual, name } = graphs[0]?.individual ?? {};
+  const keep = () => visit.send({ type: "name_individual", individual, name }, "The merge is accepted.");
+  const about =
+    alert.kind === "merged" && "If the merge is wrong, open the individual and take the other animal’s photographs out.";
+  return card(
+    alert.kind === "merged" ? "The merged individual" : "The individuals",
+    { about },
+    pictured(visit, graphs),
+    h(".row", compareLink(visit, graphs), about && visit.may("admin") && button("Accept the merge", keep)),
+  );
+}
+
+function inconsistency(visit, { alert, graphs }) {
+  const advice =
+    alert.kind === "two_names"
+      ? "Compare the two. An admin can merge them, or move the photograph that is in the wrong one."
+      : "The suspect pairs are at the head of the review queue. An admin’s authoritative review settles one at once.";
+  return [
+    h("p.banner.info", h("span", advice), compareLink(visit, graphs)),
+    graphs.map((graph) => individualGraph(visit, graph, { suspects: alert.suspects, alert: visit.id })),
   ];
 }

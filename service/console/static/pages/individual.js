@@ -1,43 +1,92 @@
+// One individual: its photographs, its reviews, and what a curator can do with it.
+//
+// The query chooses the view. `with` compares it with another. `choose` looks for that other, and with `move`, for the
+// individual that a photograph should go to.
+
 import { h } from "../core/dom.js";
 import { counted, individualName } from "../core/format.js";
 import { card, given, heading } from "../parts/blocks.js";
-import { field, form, inline } from "../parts/forms.js";
-import { individualBadge } from "../parts/identification.js";
+import { curate, curationTable } from "../parts/curations.js";
+import { button, field, form, inline } from "../parts/forms.js";
+import { individualBadge, readGraph } from "../parts/identification.js";
 import { individualGraph } from "../parts/individual-graph.js";
-import { gallery } from "../parts/pictures.js";
+import { findIndividuals } from "../parts/individual-search.js";
+import { Photographs } from "../parts/photographs.js";
+import { Chooser, Comparison } from "./individual-comparison.js";
+
+const CHANGES_SEARCHED = 200;
 
 export function individualPage(visit) {
+  const { api } = visit;
+  const photographs = new Photographs(visit.app.draw);
+  const [comparison, chooser] = [new Comparison(visit), new Chooser(visit)];
   return {
-    load: () => visit.api.get(`/individuals/${encodeURIComponent(visit.id)}/graph`),
-    view(graph) {
+    async load() {
+      const { query } = visit;
+      const [graph, other, found, { curations }] = await Promise.all([
+        readGraph(api, visit.id),
+        query.with && readGraph(api, query.with),
+        query.choose && findIndividuals(api, query),
+        api.get("/curations", { limit: CHANGES_SEARCHED }),
+      ]);
+      return { graph, other, found, curations };
+    },
+    view({ graph, other, found, curations }) {
       const view = graph.individual;
-      const exemplars = graph.annotations.filter(({ annotation }) => view.exemplars.includes(annotation));
-      const entry = ({ annotation, image, species, viewpoint }) => ({
-        id: annotation,
-        image,
-        note: [species, viewpoint].filter(Boolean).join(", "),
-      });
-      const absorbed = view.individual !== visit.id && [" Individual ", given(visit.id), " was merged into it."];
+      if (found) return chooser.view(view, found);
+      if (other && other.individual.individual !== view.individual) return comparison.view(graph, other);
+      const actions = (annotation) => visit.may("admin") && photographActions(visit, view, annotation);
+      const own = curations.filter(({ to, sources }) => [to, ...sources].includes(view.individual));
       return [
         heading(given(individualName(view)), {
-          back: [visit.to("individuals"), "Individuals"],
+          back: [visit.backTo("individuals"), "Individuals"],
           badges: individualBadge(view),
-          about: [`${counted(view.members.length, "annotation")}.`, absorbed],
-          actions: visit.may("admin") && naming(visit, view),
+          about: summary(visit, view),
+          actions: [
+            visit.may("admin") && naming(visit, view),
+            h("a.button.beside-field", { href: visit.with({ choose: 1 }) }, "Compare or merge…"),
+          ],
         }),
-        card(
-          "Exemplars",
-          { about: "The annotations that stand for it when new ones are matched." },
-          gallery(exemplars.map(entry), "landscape"),
-        ),
+        view.duplicate_name && sharedName(visit, view),
+        card("Photographs", {}, photographs.gallery(graph, { below: (each) => h(".row", actions(each)) })),
+        photographs.enlarged(graph, actions),
+        own.length > 0 && card("Changes by curators", {}, curationTable(visit, own)),
         individualGraph(visit, graph),
       ];
     },
   };
 }
 
-function naming(visit, { individual, name }) {
-  const submit = ({ called }) =>
-    visit.send({ type: "name_individual", individual, name: called.trim() || null }, "The name is saved.");
+function summary(visit, { individual, members, other_names: others }) {
+  return [
+    `${counted(members.length, "annotation")}.`,
+    others.length > 0 && [" Also known as ", given(others.join(", ")), "."],
+    individual !== visit.id && [" Individual ", given(visit.id), " was merged into it."],
+  ];
+}
+
+function sharedName(visit, { name }) {
+  return h(
+    "p.banner.warning",
+    h("span", "Another individual is also called ", given(name), "."),
+    h("a", { href: visit.with({ choose: 1, search: name }) }, "Compare them"),
+  );
+}
+
+function photographActions(visit, { members }, { annotation }) {
+  const event = { type: "move_annotations", annotations: [annotation], to: null };
+  const takeOut = () => curate(visit, event, "The photograph is now an individual of its own.");
+  return [
+    members.length > 1 && button("Take out", takeOut, "link"),
+    h("a", { href: visit.with({ choose: 1, move: annotation }) }, "Move…"),
+  ];
+}
+
+function naming(visit, { individual, name, held }) {
+  const submit = ({ called }, object) => {
+    if (held && !called.trim() && !visit.status.identification.settings.hold_names)
+      return object("called", "It has a name in the catalogue, so it can be renamed, but not left without one.");
+    return visit.send({ type: "name_individual", individual, name: called.trim() || null }, "The name is saved.");
+  };
   return form(submit, inline(field("Name", "called", { value: name }), h("button", "Save")));
 }

@@ -1,14 +1,14 @@
 // Judging pairs, with one key for each decision.
 
 import { h } from "../core/dom.js";
-import { count, counted, percent, words } from "../core/format.js";
+import { count, counted, individualName, percent, words } from "../core/format.js";
 import { recall, remember } from "../core/preferences.js";
 import { Sitting } from "../core/sitting.js";
 import { badge, card, empty, given, heading, needsRole } from "../parts/blocks.js";
 import { track } from "../parts/charts.js";
 import { button, checkField, choiceField, field, form, inline } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
-import { DECISIONS, pairKey } from "../parts/identification.js";
+import { DECISIONS, describe, individualBadge, pairKey, readPair } from "../parts/identification.js";
 import { picture } from "../parts/pictures.js";
 
 const REASONS = {
@@ -21,6 +21,7 @@ const REASONS = {
   completion: "Nothing yet tells these two individuals apart.",
   chosen: "You chose this pair.",
 };
+const DOUBLE_CLICK_MS = 300;
 const CONFIDENCES = [
   ["", "Not stated"],
   ...["guessing", "unsure", "sure", "certain"].map((each) => [each, words(each)]),
@@ -30,6 +31,7 @@ export function reviewPage(visit) {
   const { api, app } = visit;
   let sitting = null;
   let chosen;
+  let clicked = -Infinity;
 
   function decide(decision) {
     const options = document.querySelector(".review-options");
@@ -42,6 +44,13 @@ export function reviewPage(visit) {
     };
     options.reset();
     sitting.answer(decision, details);
+  }
+
+  /** The second click of a double one would answer the next pair unseen. */
+  function click(decision, { detail, timeStamp }) {
+    if (detail > 1 || (detail === 1 && timeStamp - clicked < DOUBLE_CLICK_MS)) return;
+    clicked = timeStamp;
+    decide(decision);
   }
 
   function changeReviewer(name) {
@@ -59,24 +68,37 @@ export function reviewPage(visit) {
       reason: "chosen",
       probability: null,
       annotations: await Promise.all([a, b].map((id) => api.member("annotations", id))),
+      decided: await readPair(api, { a, b }),
     };
   }
 
+  /** Where the chosen pair's two annotations are now. */
+  async function readOutcome() {
+    const now = await api.members("annotations", [chosen.a, chosen.b]);
+    return api.members("individuals", [...new Set(now.map((each) => each.individual))]);
+  }
+
+  const keys = {
+    ...Object.fromEntries(Object.entries(DECISIONS).map(([decision, { key }]) => [key, () => decide(decision)])),
+    u: () => sitting?.undo(),
+  };
+  const { alert, individual } = visit.query;
+  const back =
+    (alert && [visit.to("alerts", alert), "Back to the alert"]) ||
+    (individual && [visit.to("individuals", individual), "Back to the individual"]);
+
   return {
-    keys: {
-      ...Object.fromEntries(Object.entries(DECISIONS).map(([decision, { key }]) => [key, () => decide(decision)])),
-      u: () => sitting?.undo(),
-    },
+    keys,
     leave: () => sitting?.leave(),
     async load() {
       chosen ??= await readChosenPair(visit.query);
       if (!sitting && recall("reviewer") && visit.may("contribute")) {
-        sitting = new Sitting(api, recall("reviewer"), app.draw);
-        if (chosen) sitting.pairs.push(chosen);
+        sitting = new Sitting(api, recall("reviewer"), app.draw, chosen);
       }
       await sitting?.fill();
+      return chosen && sitting?.saved && !sitting.busy ? readOutcome() : null;
     },
-    view() {
+    view(outcome) {
       if (!visit.may("contribute")) {
         return [
           heading("Review"),
@@ -87,12 +109,16 @@ export function reviewPage(visit) {
       if (!sitting) return [heading("Review"), askName(changeReviewer)];
       const [pair] = sitting.pairs;
       const about = ["As ", given(sitting.reviewer), " ", button("Change", () => changeReviewer(null), "link")];
-      return [
-        heading("Is this the same individual?", { about, actions: progress(visit.status.identification, sitting) }),
-        pair ? [why(pair), pictures(visit, pair)] : h(".card", nothingNow(visit, sitting)),
-        controls(sitting, decide),
-        pair && options(visit),
-      ];
+      const actions = progress(visit.status.identification, sitting);
+      return h(
+        ".reviewing",
+        heading("Is this the same individual?", { back, about, actions }),
+        pair && [why(pair), earlier(pair, sitting.reviewer), pictures(visit, pair)],
+        !pair && h(".card", chosen ? whatChanged(visit, chosen, outcome, back) : nothingNow(visit, sitting)),
+        controls(sitting, click),
+        pair && rivals(pair, sitting),
+        pair && options(visit, keys),
+      );
     },
   };
 }
@@ -111,7 +137,7 @@ function askName(begin) {
   );
 }
 
-function progress(status, { answers }) {
+function progress(status, { saved }) {
   if (!status) return null;
   const state = status.done ? "Done" : `${percent(status.progress)} done`;
   return h(
@@ -119,7 +145,7 @@ function progress(status, { answers }) {
     h(
       "p",
       h("strong", state),
-      h("span.muted", `${count(status.queue_depth)} waiting · ${count(answers.length)} by you`),
+      h("span.muted", `${count(status.queue_depth)} waiting · ${count(saved)} by you`),
     ),
     track(status.progress),
   );
@@ -134,20 +160,77 @@ function why({ reason, probability, optional }) {
   );
 }
 
-function pictures(visit, { a, b, annotations }) {
-  const side = ({ annotation, image, individual, species, viewpoint }) =>
+/** What a new answer would replace, or could not overrule. */
+function earlier({ decided }, reviewer) {
+  const own = decided?.reviews.find((review) => review.reviewer === reviewer && !review.replaced);
+  if (own) {
+    const said = `${DECISIONS[own.decision].title.toLowerCase()}${own.authoritative ? ", with authority" : ""}`;
+    return h("p.banner.warning", h("span", given(reviewer), ` has already answered: ${said}. A new answer replaces that.`));
+  }
+  if (decided?.basis === "catalogue")
+    return h("p.banner.info", "The catalogue gives these two one name. To part them, take one out of its individual.");
+  return decided?.authoritative && h("p.banner.info", "A curator has settled this pair. Only another can change that.");
+}
+
+function pictures(visit, { a, b, annotations, subject, names = {} }) {
+  const side = (view) =>
     h(
       "figure",
       { onpointermove: aim, onclick: (event) => event.currentTarget.classList.toggle("zoomed") },
-      picture(image, `Annotation ${annotation}`, "large"),
+      picture(view.image, `Annotation ${view.annotation}`, "large"),
       h(
         "figcaption",
-        h("strong", given(annotation)),
-        h("span.muted", given([species, viewpoint].filter(Boolean).join(", "))),
-        h("a", { href: visit.to("individuals", individual) }, "Its individual"),
+        h("strong", given(view.annotation)),
+        h("span.muted", given(describe(view))),
+        h("a", { href: visit.to("individuals", view.individual) }, given(names[view.individual] ?? "Its individual")),
       ),
     );
-  return h(".pair", { key: pairKey(a, b) }, annotations.map(side));
+  const inOrder = subject === b ? annotations.toReversed() : annotations;
+  return h(".pair", { key: pairKey(a, b) }, inOrder.map(side));
+}
+
+/** The few individuals that the subject is likeliest to be. Choosing one puts it beside the subject. */
+function rivals(shown, sitting) {
+  const leased = shown.leased ?? shown;
+  const open = leased.rivals?.filter((rival) => !leased.answered?.includes(rival.annotation));
+  if (!open?.length) return null;
+  const partner = leased.annotations.find((each) => each.annotation !== leased.subject);
+  const choice = (view, probability, rival) =>
+    view &&
+    h(
+      "button",
+      {
+        key: view.annotation,
+        "aria-pressed": [shown.a, shown.b].includes(view.annotation),
+        onclick: () => sitting.compareWith(rival),
+      },
+      picture(view.image, "", "small"),
+      h("strong", given(individualName({ name: leased.names[view.individual], individual: view.individual }))),
+      h("span.muted", percent(probability)),
+    );
+  const viewOf = (rival) => leased.rival_annotations.find((each) => each.annotation === rival.annotation);
+  return h(
+    ".rivals",
+    { role: "group", "aria-label": "The likeliest individuals" },
+    h("p.muted", given(leased.subject), " may be"),
+    choice(partner, leased.probability, null),
+    open.map((rival) => choice(viewOf(rival), rival.probability, rival)),
+  );
+}
+
+function whatChanged(visit, { annotations }, individuals, back) {
+  if (!individuals) return empty("review", "Saving your answer…");
+  const [together, wasTogether] = [individuals.length === 1, annotations[0].individual === annotations[1].individual];
+  const title = `They are ${together === wasTogether ? "still" : "now"} ${together ? "one individual" : "two individuals"}`;
+  const entry = (view) => [
+    h("a", { href: visit.to("individuals", view.individual) }, given(individualName(view))),
+    ` has ${counted(view.members.length, "annotation")} `,
+    individualBadge(view),
+    " ",
+  ];
+  const onward = h("a.button", { href: visit.to("review") }, "Review other pairs");
+  const ways = h(".row", back && h("a.button.primary", { href: back[0] }, back[1]), onward);
+  return empty("check", title, individuals.map(entry), ways);
 }
 
 /** A zoomed image follows the pointer. */
@@ -156,7 +239,7 @@ function aim({ currentTarget, clientX, clientY }) {
   currentTarget.style.setProperty("--aim", `${clientX - left}px ${clientY - top}px`);
 }
 
-function controls(sitting, decide) {
+function controls(sitting, click) {
   const last = sitting.answers.at(-1);
   const control = (title, key, iconName, attributes) =>
     h(
@@ -170,7 +253,7 @@ function controls(sitting, decide) {
     control(title, key, iconName, {
       class: `decision ${tone}`,
       "aria-disabled": !sitting.pairs.length,
-      onclick: () => decide(name),
+      onclick: (event) => click(name, event),
     });
   return h(
     ".decisions",
@@ -181,17 +264,26 @@ function controls(sitting, decide) {
       h(
         "span.muted",
         { role: "status" },
-        last &&
-          `${counted(sitting.answers.length, "answer")}. The last: ${DECISIONS[last.decision].title.toLowerCase()}.`,
+        sitting.unsaved > 0 && h("strong.unsaved", `${counted(sitting.unsaved, "answer")} not saved yet. `),
+        last && `The last answer: ${DECISIONS[last.decision].title.toLowerCase()}.`,
       ),
     ),
   );
 }
 
-function options(visit) {
+function options(visit, keys) {
+  // Elsewhere a list keeps the keys to itself, but here the next thing to do is to decide.
+  const onkeydown = (event) => {
+    const plain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat);
+    const action = plain && event.target.matches("select") && keys[event.key.toLowerCase()];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  };
   return h(
     "form.review-options",
     {
+      onkeydown,
       onsubmit: (event) => event.preventDefault(),
       onchange: ({ target }) => target.matches("select:hover") && target.blur(),
     },
@@ -212,7 +304,8 @@ function nothingNow(visit, sitting) {
     );
   if (status.done) {
     const result = `${counted(status.annotations, "annotation")} show ${counted(status.individuals, "individual")}.`;
-    return empty("check", "All done", result, h("a.button", { href: visit.to("individuals") }, "See the individuals"));
+    const missed = status.missed_matches >= 1 && ` About ${counted(status.missed_matches, "match", "matches")} may have been missed.`;
+    return empty("check", "All done", [result, missed], h("a.button", { href: visit.to("individuals") }, "See the individuals"));
   }
   const cause = status.rematch ? "The matcher is searching for more." : "The other pairs are with other reviewers.";
   return empty("review", "No pair for you right now", `${cause} The next one appears here by itself.`);

@@ -15,6 +15,12 @@ const NUMBERS = [
     { min: 1, max: 5, hint: "Reviews that keep two individuals apart." },
   ],
   ["neighbours", "Neighbours", { min: 1, max: 50, hint: "Candidates sought for each annotation." }],
+  ["effort", "Effort", { min: 0.1, max: 1000, step: "any", hint: "Refusals for each new annotation, at most." }],
+  [
+    "top_speed",
+    "Top speed, km/h",
+    { min: 0.001, step: "any", required: false, hint: "A faster journey counts against a match." },
+  ],
   ["exemplars", "Exemplars", { min: 1, max: 50, hint: "Kept for each individual." }],
   ["match_threshold", "Automatic match at", { ...PROBABILITY, hint: "The matcher’s probability." }],
   ["no_match_threshold", "Automatic no match at", { ...PROBABILITY, hint: "The matcher’s probability." }],
@@ -23,6 +29,8 @@ const SWITCHES = [
   ["automatic", "Let the matcher decide the pairs that it is sure of"],
   ["filter_viewpoints", "Skip pairs whose viewpoints cannot be compared"],
   ["filter_species", "Skip pairs of different species"],
+  ["filter_places", "Skip pairs from different places"],
+  ["hold_names", "Let only a curator merge two individuals that were named here"],
   ["exhaustive", "Compare every individual with every other before finishing"],
 ];
 
@@ -43,7 +51,7 @@ export function identificationSettings(visit, settings) {
         h("button.primary", "Save"),
         button("Search for candidates now", () => visit.send({ type: "rematch" }, "The search has begun.")),
         button("Refit reliabilities", () =>
-          visit.send({ type: "refit_identification" }, "The reliabilities are learned afresh."),
+          visit.send({ type: "refit_identification" }, "The reliabilities are being learned afresh."),
         ),
       ),
     ),

@@ -8,6 +8,7 @@ import { checkField, field, form } from "../parts/forms.js";
 let refusal = null;
 
 export function signIn(app) {
+  remember("reviewer", null); // whoever signs in next may be someone else
   if (recall("token") !== null) {
     remember("token", null);
     refusal = "Your token is no longer accepted.";

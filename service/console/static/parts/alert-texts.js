@@ -9,15 +9,23 @@ const INCONSISTENCIES = {
   negative_inside: "Two annotations of one individual were judged not to match.",
   match_across: "A match joins two individuals that other reviews keep apart.",
   same_image: "A match would make one individual of two animals in the same image.",
+  two_names: "A match would join two named individuals, which only a curator may do.",
+};
+const NAME_ALERTS = {
+  duplicate: ["Several individuals are called ", "Merge them if they are one animal, or else rename all but one."],
+  merged: ["Reviews merged away the name ", "A match joined two named individuals. Check that they are one animal."],
 };
 
 export function alertTitle(alert) {
+  if (alert.type === "name_alert") return alert.name ? [NAME_ALERTS[alert.kind][0], given(alert.name)] : "An alert about a name";
+  if (alert.kind === "two_names") return "Two named individuals were matched";
   if (alert.type === "inconsistency") return "Reviews contradict each other";
   const name = alert.name ?? alert.label;
   return name === null ? "New class without a name" : ["New class: ", given(name)];
 }
 
 export function alertSummary(alert) {
+  if (alert.type === "name_alert") return NAME_ALERTS[alert.kind][1];
   if (alert.type === "inconsistency") return INCONSISTENCIES[alert.kind];
   const votes = alert.signature
     .slice(0, 3)
@@ -33,7 +41,7 @@ export function alertList(visit, alerts) {
     h(
       "li",
       { key: alert.id, class: alert.status },
-      h("span.emblem", icon(alert.type === "inconsistency" ? "individuals" : "classes")),
+      h("span.emblem", icon(["inconsistency", "name_alert"].includes(alert.type) ? "individuals" : "classes")),
       h(
         "div",
         h("a.row-link", { href: visit.to("alerts", alert.id) }, h("span", alertTitle(alert))),

@@ -1,5 +1,6 @@
 // The words and marks of identification.
 
+import { ifAny } from "../core/api.js";
 import { counted, individualName } from "../core/format.js";
 import { badge } from "./blocks.js";
 import { gallery } from "./pictures.js";
@@ -16,16 +17,27 @@ export const stateTitle = (state) => DECISIONS[state]?.title ?? "In doubt";
 
 export const stateBadge = (state) => badge(stateTitle(state), DECISIONS[state]?.tone ?? "info");
 
-export function individualBadge({ inconsistent, confirmed }) {
+export const readPair = (api, { a, b }) => ifAny(api.get(`/pairs/${encodeURIComponent(a)}/${encodeURIComponent(b)}`));
+
+export const readGraph = (api, individual) => api.get(`/individuals/${encodeURIComponent(individual)}/graph`);
+
+/** What is known of an annotation, in one line. */
+export const describe = ({ species, viewpoint, seen_at: seen, place }) =>
+  [species, viewpoint, seen?.slice(0, 16).replace("T00:00", "").replace("T", " "), place].filter(Boolean).join(", ");
+
+export function individualBadge({ inconsistent, confirmed, compared, duplicate_name: duplicate, held, members }) {
   if (inconsistent) return badge("Inconsistent", "warning");
+  if (duplicate) return badge("Duplicate name", "warning");
+  if (!compared) return badge(held ? "In the catalogue" : "Not compared");
+  if (members.length === 1) return badge("No match found");
   return confirmed ? badge("Confirmed", "good") : badge("Provisional");
 }
 
-export function individualGallery(visit, individuals) {
+export function individualGallery(visit, individuals, linkTo = (view) => visit.to("individuals", view.individual)) {
   const entry = (view) => ({
     id: view.individual,
     image: view.image,
-    href: visit.to("individuals", view.individual),
+    href: linkTo(view),
     title: individualName(view),
     note: [counted(view.members.length, "annotation"), individualBadge(view)],
   });

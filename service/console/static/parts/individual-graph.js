@@ -11,11 +11,14 @@ import { imageAddress } from "./pictures.js";
 const DRAWN_MEMBERS = 24;
 const DRAWN_OUTSIDERS = 12;
 const LISTED_PAIRS = 60;
+const BASES = { matcher: "Decided automatically", catalogue: "From the catalogue", curator: "Set by a curator" };
 const [INNER, OUTER] = [140, 222];
 
-/** `graph` is the API's. With `linked`, the card is named for the individual and leads to it. */
-export function individualGraph(visit, graph, { suspects = [], linked = false } = {}) {
+/** `graph` is the API's. On the page of an `alert`, the card is named for the individual and leads to it. */
+export function individualGraph(visit, graph, { suspects = [], alert = null } = {}) {
   const { individual } = graph;
+  const linked = alert !== null;
+  const from = linked ? { alert } : { individual: individual.individual };
   const members = new Set(individual.members);
   const suspected = new Set([...suspects, ...individual.suspects].map((pair) => pairKey(...pair)));
   const pairs = graph.pairs
@@ -39,7 +42,7 @@ export function individualGraph(visit, graph, { suspects = [], linked = false } 
       drawing(visit, graph, pairs, members),
       legend(),
     ),
-    card("Pairs", { about: listed }, pairTable(visit, pairs.slice(0, LISTED_PAIRS))),
+    card("Pairs", { about: listed }, pairTable(visit, pairs.slice(0, LISTED_PAIRS), from)),
   );
 }
 
@@ -139,19 +142,19 @@ function legend() {
   );
 }
 
-function pairTable(visit, pairs) {
+function pairTable(visit, pairs, from) {
   const largest = Math.max(1, ...pairs.map((pair) => Math.abs(pair.evidence)));
-  const who = ({ reviews, automatic }) => {
+  const who = ({ reviews, basis }) => {
     const standing = reviews.filter((review) => !review.replaced);
     const answers = standing.map((review, index) => [
       index > 0 && ", ",
       given(review.reviewer),
       `: ${stateTitle(review.decision).toLowerCase()}`,
     ]);
-    return h("p.muted", automatic && !standing.length ? "Decided automatically" : answers);
+    return h("p.muted", BASES[basis], BASES[basis] && answers.length > 0 && "; ", answers);
   };
   const names = ({ a, b }) =>
-    h("a.row-link", { href: visit.to("review", null, { a, b }) }, h("span", h("div", given(a)), h("div", given(b))));
+    h("a.row-link", { href: visit.to("review", null, { a, b, ...from }) }, h("span", h("div", given(a)), h("div", given(b))));
   return table(pairs, ({ a, b }) => pairKey(a, b), [
     { title: "Pair", kind: "names", cell: (pair) => [names(pair), who(pair)] },
     {
@@ -161,7 +164,7 @@ function pairTable(visit, pairs) {
           ".row",
           stateBadge(pair.state),
           pair.suspect && badge("Suspect", "warning"),
-          pair.authoritative && badge("Authoritative", "gold"),
+          pair.authoritative && pair.basis === "reviews" && badge("Authoritative", "gold"),
         ),
     },
     { title: "Evidence", kind: "wide", cell: (pair) => !pair.authoritative && balance(pair.evidence, largest) },
