@@ -127,6 +127,8 @@ function consensusHalf(visit, status, { classes, history, items }) {
 
 function identificationHalf(visit, status, { individuals }) {
   const confirmed = status.individuals ? status.confirmed / status.individuals : 0;
+  const missed = `About ${counted(status.missed_matches, "match", "matches")} may have been missed`;
+  const finished = status.missed_matches >= 1 ? missed : "Nothing is outstanding";
   const outstanding = status.rematch ? "Searching for more pairs…" : `${counted(status.queue_depth, "pair")} waiting`;
   return [
     h(
@@ -137,7 +139,7 @@ function identificationHalf(visit, status, { individuals }) {
       tile(
         "Progress",
         status.done ? "Done" : percent(status.progress),
-        status.done ? "Nothing is outstanding" : outstanding,
+        status.done ? finished : outstanding,
         track(status.progress),
       ),
     ),
