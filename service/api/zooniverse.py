@@ -63,7 +63,9 @@ async def post_zooniverse(
     receipt = msgspec.json.decode(answer.body, type=Receipt)
     refusals = [*delivery.refusals, *((delivery.events[each.index][0], each.reason) for each in receipt.rejected)]
     rejected = [Rejection(*refusal) for refusal in sorted(refusals)]
-    return Json(StreamReceipt(receipt.accepted, rejected, receipt.applied, delivery.warnings), answer.status_code)
+    ignored = [Rejection(delivery.events[each.index][0], each.reason) for each in receipt.ignored]
+    whole = StreamReceipt(receipt.accepted, rejected, receipt.applied, ignored=ignored, warnings=delivery.warnings)
+    return Json(whole, answer.status_code)
 
 
 def _read(body: bytes, access: Access, texts: Answers, workflow: str | None, version: str | None) -> Delivery:

@@ -50,11 +50,12 @@ def import_file(
         contents = read_together(files, replace(layout, kind=kind or (Kind.ANNOTATIONS if embeddings else None)))
         shipment = Shipment(contents, replace(layout, project=project, kind=kind), embeddings)
         shipment.prepare(client)
-        tell(message for each in contents for message in each.notes.messages())
+        tell(told := [message for each in contents for message in each.notes.messages()])
         try:
             with progress_bar("Sending", shipment.size, progress, long=20_000) as advance:
                 shipment.send(client, advance, wait=wait)
         finally:
+            tell(message for each in contents for message in each.notes.messages() if message not in told)
             tell(shipment.rejections())
     summary = f"{'imported' if wait else 'sent'} {shipment.summary()} into {project}"
     if shipment.rejected:

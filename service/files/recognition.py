@@ -15,7 +15,16 @@ from crowdtally.service.files.layout import NO_COLUMN, Layout
 from crowdtally.service.files.limits import check_shape
 from crowdtally.service.files.notes import Notes, shown
 from crowdtally.service.files.plain_tables import read_table
-from crowdtally.service.files.platforms import inaturalist, label_studio, mturk, peerannot, prodigy, toloka, wildbook
+from crowdtally.service.files.platforms import (
+    inaturalist,
+    label_studio,
+    mturk,
+    peerannot,
+    prodigy,
+    toloka,
+    wildbook,
+    wildbook_import,
+)
 from crowdtally.service.files.platforms.answers import members
 from crowdtally.service.files.records import Contents, Events
 from crowdtally.service.files.table import Table, cell_text, from_records, from_rows
@@ -26,6 +35,7 @@ _PLATFORMS: list[tuple[Any, str, *tuple[str, ...]]] = [
     (mturk, "an MTurk batch", "--item-column", "--label-column"),
     (toloka, "a Toloka export", "--item-column", "--label-column"),
     (wildbook, "Wildbook's reviews"),
+    (wildbook_import, "a sheet for Wildbook's bulk import", "--name-column"),
     (prodigy, "a Prodigy export", "--item-column", "--question", "--annotator"),
     (inaturalist, "iNaturalist's identifications", "--label-column"),
 ]
