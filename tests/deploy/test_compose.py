@@ -96,6 +96,15 @@ def test_the_metrics_token_is_kept_until_the_store_no_longer_knows_it(tmp_path):
     assert ensure_metrics_token(file, {"data": tmp_path / "emptied"}) != first
 
 
+def test_no_second_metrics_token_is_made_while_the_store_is_away(tmp_path):
+    """The stand-in fails to list the tokens, and would then succeed in creating one."""
+    (stand_in := tmp_path / "crowdtally").write_text('#!/bin/sh\n[ "$2" = create ] && echo second\n')
+    stand_in.chmod(0o755)
+    (file := tmp_path / "token").write_text("first")
+    done = subprocess.run(["sh", DEPLOY / "metrics-token.sh", file], env={"PATH": f"{tmp_path}:/usr/bin:/bin"})
+    assert (done.returncode, file.read_text()) == (1, "first")
+
+
 def test_the_roles_start_as_in_compose_and_promtool_passes_the_metrics_of_each(cluster, tmp_path):
     described = read_yaml("compose.yaml")["services"]
     reader = ensure_metrics_token(tmp_path / "token", cluster)

@@ -1,9 +1,13 @@
+import asyncio
 import gzip
+import io
 import json
 import subprocess
 
 import pytest
+from aiokafka import AIOKafkaProducer
 
+from crowdtally.service.backup import write_backup
 from crowdtally.service.log.interface import Message
 from deploy.service import COMMAND, Service
 from tests.service.backends import topic_records, with_backends
@@ -87,3 +91,19 @@ def test_the_erased_and_the_anonymised_stay_so_in_another_deployment(tmp_path):
         moved.send(*backfill)
         voters = [[each["annotator"] for each in end.get("/items/i1")["contributions"]] for end in (stayed, moved)]
         assert (voters[1], len(voters[1])) == (voters[0], 2)
+
+
+def test_a_backup_waits_for_another_producers_open_transaction(cluster, tmp_path):
+    async def back_up(backends):
+        topic, key = f"{cluster['prefix']}.votes", b"other"
+        async with AIOKafkaProducer(bootstrap_servers=cluster["kafka"], transactional_id=cluster["prefix"]) as producer:
+            async with producer.transaction():
+                await producer.send_and_wait(topic, b"{}", key, partition=backends.log.layout.home("plants"))
+                await backends.log.append([Message("votes", "plants", json.dumps(vote("held", "a", "oak")).encode())])
+                writing = asyncio.create_task(write_backup(backends, "plants", file))
+                assert (await asyncio.wait([writing], timeout=1.5))[0] == set()
+            await writing
+
+    file = io.BytesIO()
+    with_backends(cluster, back_up)
+    assert b'"held"' in gzip.decompress(file.getvalue())

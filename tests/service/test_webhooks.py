@@ -1,12 +1,15 @@
 import base64
 import json
+import ssl
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import trustme
 from standardwebhooks import Webhook
 
+from deploy.servers import free_port
 from deploy.service import Service
 from tests.service.projects import Project, eventually, metric, vote
 
@@ -69,3 +72,30 @@ def test_a_webhook_added_later_starts_from_then(tmp_path, receiver):
         service.start()
         retire(Project(service.http, "plants.eu"), ["new"])
         assert eventually(lambda: receiver.taken)[0]["item"] == "new"
+
+
+def test_a_receiver_behind_a_private_authority_and_one_behind_a_proxy(tmp_path, receiver):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as private:
+        private.socket = context.wrap_socket(private.socket, server_side=True)
+        private.status, private.taken = 204, []
+        threading.Thread(target=private.serve_forever, daemon=True).start()
+        hooks = [
+            {
+                "name": "private",
+                "url": f"https://127.0.0.1:{private.server_port}/",
+                "ca_file": str(tmp_path / "authority.pem"),
+            },
+            # Nothing listens at its address, so only the proxy, which is a receiver itself, can take the event.
+            {
+                "name": "far",
+                "url": f"http://127.0.0.1:{free_port()}/",
+                "proxy": f"http://127.0.0.1:{receiver.server_port}",
+            },
+        ]
+        with Service(data=tmp_path, webhooks=json.dumps([hook | {"secret": SECRET} for hook in hooks])) as service:
+            Project(service.http).send(vote("i1", "ann", "oak"))
+            assert [eventually(lambda: each.taken)[0]["item"] for each in (private, receiver)] == ["i1", "i1"]  # noqa: B023
+        private.shutdown()

@@ -51,7 +51,8 @@ def test_other_partitioners_transactions_and_added_partitions_all_end_at_home(cl
         load.check(service, cluster)
 
 
-def test_bad_records_go_to_rejected_and_stop_nothing(cluster):
+def test_bad_records_go_to_rejected_and_stop_nothing(cluster, monkeypatch):
+    monkeypatch.setenv("BROKER_URL", "amqp://127.0.0.1:1")  # Celery's, which Faust would take for its own
     good = [json.dumps(vote("i1", name, "oak")).encode() for name in ("ann", "bob", "cy")]
     values = [good[0], None, b"\xff\xfe", b"[" * 200_000, b"[%b, {]" % good[1], b'{"type": "vote"}', good[2]]
 

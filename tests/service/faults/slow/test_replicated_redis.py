@@ -48,7 +48,7 @@ def test_in_a_cluster_where_the_keys_keep_their_names(kafka, load, tmp_path):
         load.check(service, cluster)
         assert [client_of(each).info("replication")["role"] for each in holders()] == ["master"]
         assert service.http.get("/readyz").is_success
-        assert Project(service.http).request("POST", "/assignments", json={"annotator": "new"}).is_success
+        assert Project(service.http).request("POST", "/items/next?annotator=new").is_success
         flags = [f"--{name}={cluster[name]}" for name in ("kafka", "redis", "prefix")]
         for command in (["backup", tmp_path / "backup", "--project", "plants"], ["checkpoint"]):
             subprocess.run([*COMMAND, *command, *flags], check=True)
