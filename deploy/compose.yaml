@@ -4,6 +4,7 @@ name: crowdtally
 x-settings: &settings
   CROWDTALLY_KAFKA: kafka:9092
   CROWDTALLY_REDIS: redis://redis:6379
+  CROWDTALLY_REPLICAS: 1 # there is one broker
 
 x-crowdtally: &crowdtally
   build:
