@@ -10,6 +10,7 @@ from crowdtally.service.events.decoding import Refusal
 from crowdtally.service.log.interface import Batch, Partition
 from crowdtally.service.log.notes import Note, Skip, latest_checkpoint
 from crowdtally.service.processing.backlog import Memo
+from crowdtally.service.processing.crashes import CrashWatch
 from crowdtally.service.processing.intake import Intake, by_project
 from crowdtally.service.processing.machine import Half, Outcomes
 from crowdtally.service.processing.outbox import Outbox
@@ -43,8 +44,9 @@ class PartitionProcessor:
         checkpoint = latest_checkpoint(notes, partition)
         skips = [note for note in notes if isinstance(note, Skip) and note.topic == half.topic]
         uncertain_until = checkpoint.uncertain_until if checkpoint else 0
+        self.watch = CrashWatch(store, partition, claim)
         self._setting = Setting(
-            partition, half, store, published, Fence(partition, self.token, 0), uncertain_until, skips
+            partition, half, store, published, Fence(partition, self.token, 0), self.watch, uncertain_until, skips
         )
         self._names = set(store.projects(partition))
         # A project of format 1 is converted by being loaded and written.
@@ -63,10 +65,6 @@ class PartitionProcessor:
     def finished_until(self) -> int:
         """The position before which every project's events are applied."""
         return min([self.position, *self._waiting.values()])
-
-    @property
-    def at_work(self) -> str:
-        return self._setting.at_work
 
     @property
     def loaded(self) -> int:
@@ -148,13 +146,15 @@ class PartitionProcessor:
         names = list(dict.fromkeys([*intakes, *sorted(self._behind & self._loaded.keys()), *to_load]))
         turns, room = {}, limits.COMMIT_OUTPUT_BYTES
         try:
-            for name in sorted(names, key=lambda name: -self._waiting.get(name, position)):
-                if name not in self._loaded:
-                    self._loaded[name] = Turns(name, self._setting, self._sent.get(name))
-                turns[name] = self._loaded[name].take(intakes.get(name, Intake()), position, room)
-                room -= turns[name].outbox.size
-        except BaseException:
+            with self.watch.working():
+                for name in sorted(names, key=lambda name: -self._waiting.get(name, position)):
+                    if name not in self._loaded:
+                        self._loaded[name] = Turns(name, self._setting, self._sent.get(name))
+                    turns[name] = self._loaded[name].take(intakes.get(name, Intake()), position, room)
+                    room -= turns[name].outbox.size
+        except Exception:
             for name in names:  # what they have applied is in no commit
                 self._unload(name)
             raise
+        self.watch.careful &= not turns
         return turns

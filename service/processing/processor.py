@@ -132,7 +132,7 @@ class Processor:
         except FencedError:
             return None
         except TimeoutError:
-            reason = f"one batch of {writer.partition} has taken {_WATCHDOG_SECONDS} s, in {writer.at_work}"
+            reason = f"one batch of {writer.partition} has taken {_WATCHDOG_SECONDS} s, {writer.watch.at_work}"
             raise ServiceError(reason) from None
 
     async def _deliver(self, commit: Commit, skips: Sequence[Skip], sent: float | None) -> None:

@@ -66,10 +66,13 @@ class Project:
     def behind(self) -> bool:
         return self._machine is not None and self._machine.behind
 
+    @property
+    def needs_loading(self) -> bool:
+        return self._has_state and self._machine is None
+
     def load(self) -> None:
-        """Load the machine, if there is one, so that the next `write` brings its views up to date."""
-        if self._has_state:
-            self._loaded()
+        """Load the machine before an event asks for it, so that the next `write` brings its views up to date."""
+        self._loaded()
 
     def apply(self, events: Sequence[Event]) -> Outcomes:
         """Apply events of one type in order, with the same outcome however they are cut into calls."""

@@ -14,6 +14,7 @@ from crowdtally.service.events.decoding import Refusal
 from crowdtally.service.log.interface import Partition
 from crowdtally.service.log.notes import Skip
 from crowdtally.service.processing.backlog import Backlog, Head, Stop
+from crowdtally.service.processing.crashes import CrashWatch, DeadlyWorkError
 from crowdtally.service.processing.intake import Intake
 from crowdtally.service.processing.machine import Half, Outcomes
 from crowdtally.service.processing.outbox import Outbox, ProjectStopped, TooMuchOutputError
@@ -39,10 +40,9 @@ class Setting:
     store: Store
     published: int
     fence: Fence
+    watch: CrashWatch
     uncertain_until: int = 0
     skips: list[Skip] = field(default_factory=list)
-    at_work: str = ""
-    """The project and the place that are being applied, for the message of a watchdog."""
 
     def outbox(self, project: str) -> Outbox:
         return Outbox(project, self.partition, self.store.layout.log_id, self.published)
@@ -134,6 +134,7 @@ class Turns:
             self._project = self._project or Project(setting.half, self._key, self._rows)
             done = self._apply(self._project, intake[: plan.most], outbox, room, plan.singly_from)
             self._suspects, self._saving = range(done), True
+            setting.watch.begin(f"saving {self._name} after {done} events")
             self._project.write()
             backlog.put_back(intake[done:], outbox.last)
             if done != plan.most:  # the commit was full before the event at fault
@@ -155,16 +156,19 @@ class Turns:
     def _apply(self, project: Project, intake: Intake, outbox: Outbox, room: int, singly_from: int | None) -> int:
         """Return how many events were applied."""
         setting, self._suspects, self._saving = self._setting, range(0), False
-        if not intake:
-            project.load()
         intake = screen(intake, (skip for skip in setting.skips if skip.project == self._name), setting.uncertain_until)
+        # A project that cannot be loaded can still be deleted.
+        if project.needs_loading and DeleteProject not in set(map(type, intake.events)):
+            setting.watch.begin(f"loading {self._name}")
+            project.load()
         project.seen.look_up([found for event in intake.events if (found := getattr(event, "id", None))])
         deadline = time.monotonic() + limits.TURN_SECONDS
         for run in _runs(intake, singly_from):
             if outbox.size >= room or (run.start and time.monotonic() > deadline):
                 return run.start
             self._suspects, events = run, intake.events[run.start : run.stop]
-            setting.at_work = f"{self._name}, offset {intake.offsets[run.start]}"
+            place = f"offset {intake.offsets[run.start]}, index {intake.indexes[run.start]}"
+            setting.watch.begin(f"applying {'the event' if len(run) == 1 else 'events'} of {self._name} at {place}")
             refused = isinstance(events[0], Refusal)
             outcomes = cast(Outcomes, list(enumerate(events))) if refused else project.apply(cast(list[Event], events))
             if outcomes:
@@ -174,7 +178,7 @@ class Turns:
 
     def _narrow(self, plan: _Plan, error: Exception) -> None:
         """Change the plan, so that the next attempt comes closer to the event at fault."""
-        suspects, known = self._suspects, isinstance(error, TooMuchOutputError)
+        suspects, known = self._suspects, isinstance(error, TooMuchOutputError | DeadlyWorkError)
         if isinstance(error, TooMuchOutputError):
             suspects = range(error.at, error.at + 1)
         # An error's own text may quote a person's name, which an alert must not hold.

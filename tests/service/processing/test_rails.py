@@ -11,8 +11,10 @@ from crowdtally.service.log.interface import INPUT_TOPICS, Batch, Partition
 from crowdtally.service.log.layout import Layout
 from crowdtally.service.processing.backlog import read_head
 from crowdtally.service.processing.partition import PartitionProcessor
+from crowdtally.service.votes.machine import VoteMachine
 from tests.service.projects import simulated_votes, vote
 from tests.service.simulation.memory import MemoryLog, MemoryStore
+from tests.service.simulation.workers import Crash
 
 VOTES, REVIEWS = HALVES
 
@@ -112,6 +114,27 @@ def test_a_project_that_cannot_be_loaded_stops_alone_and_can_be_deleted():
     assert deployment.store.size("birds", "items") == 2
     deployment.send("votes", {"type": "delete_project"}, vote("i3", "ann", "oak"))
     assert list(dict(deployment.finish().store.scan("plants", "items"))) == ["i3"]
+
+
+def test_an_event_that_kills_every_worker_stops_its_project_after_a_few_restarts(monkeypatch):
+    def apply(self, events):
+        if any(event.id == "deadly" for event in events):
+            raise Crash
+        return harmless(self, events)
+
+    harmless, deployment, deaths = VoteMachine.apply, Deployment(), 0
+    monkeypatch.setattr(VoteMachine, "apply", apply)
+    deployment.send("votes", *(vote(name, "ann", "oak", id=name) for name in ("before", "deadly", "after")))
+    deployment.send("votes", vote("fine", "ann", "oak"), project="birds")
+    while deaths < 10 and not deployment.commits:
+        try:
+            deployment.finish()
+        except Crash:
+            deaths += 1
+            deployment.restart()
+    (alert,) = deployment.output("alerts")
+    assert (deaths, alert["project"], alert["index"], "died" in alert["reason"]) == (5, "plants", 1, True)
+    assert sorted(each["item"] for each in deployment.output("results")) == ["before", "fine"]
 
 
 def test_views_that_lagged_at_a_stop_are_finished_by_the_next_worker_without_an_event():

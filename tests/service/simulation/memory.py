@@ -88,7 +88,7 @@ class MemoryStore(Store):
 
     def __init__(self, layout):
         self.layout, self._tokens = layout, count()
-        self.held, self.contents = {}, {}
+        self.held, self.contents, self._operational = {}, {}, {}
 
     def copy(self):
         copied = MemoryStore(self.layout)
@@ -139,7 +139,10 @@ class MemoryStore(Store):
 
     def get(self, project, table, keys, fence=None):
         self._check(fence)
-        return list(map(self.contents.get((project, table), {}).get, keys))
+        return list(map((self.contents if project else self._operational).get((project, table), {}).get, keys))
+
+    def put(self, project, table, key, value):
+        self._operational.setdefault((project, table), {})[key] = value
 
     def scan(self, project, table, fence=None):
         """Backwards, since a real store keeps no order either."""
