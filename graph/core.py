@@ -377,6 +377,7 @@ class Graph:
         ours, theirs = individuals[labels[first]], individuals[labels[second]]
         border = ours.borders.get(theirs.label)
         first_look = ours is not theirs and (border is None or not border.decided)
+        offered = border is not None and any(pair.probability is not None for pair in border.pairs)
         was_disputed = border is not None and border.matches > 0 and border.disputed()
         was_inconsistent = bool(ours.negative_edges or theirs.negative_edges)
 
@@ -385,7 +386,7 @@ class Graph:
             return
         self._merging.settle()
         self._ledger.grade(pair)
-        self._schedule.count_review(turned_down=first_look and review.decision != "match")
+        self._schedule.count_review(offered=offered, turned_down=first_look and review.decision != "match")
 
         individual = individuals[labels[first]]
         border = individual.borders.get(labels[second])

@@ -3,7 +3,7 @@
 A round ends when enough candidates have been turned down, or too few matches are expected of the rest. It is barren
 if it merged next to nothing. The first barren round is followed by a rematch, the second by a wider one, and the
 third ends the search: the candidates that are left become implicit negatives, and the individuals are at rest.
-The search also ends once it has cost `effort` refusals for each annotation that it was for.
+The search also ends once it has cost `effort` reviews for each individual that it was for.
 Later searches are only for the individuals that are new, or that a split has made.
 """
 
@@ -42,8 +42,8 @@ class Rounds(msgspec.Struct):
     """Whether the search looks beyond each annotation's own place, as it does after its first barren round."""
     seekers: int = 0
     """How many individuals have been added to the search since it last ended."""
-    refusals: int = 0
-    """The candidates that have been turned down since then."""
+    spent: int = 0
+    """The reviews of its candidates since then, with their follow-ups."""
     missed: float | None = None
     """The verifier's estimate of the merges that the sought individuals lack, less the merges since it was made."""
     missed_at_rest: float = 0.0
@@ -92,7 +92,7 @@ class Schedule:
     def want(self, reason: RematchReason) -> None:
         rounds = self.rounds
         if reason != "annotations":
-            rounds.missed_at_rest, rounds.refusals, rounds.seekers = 0.0, 0, len(self.sought)
+            rounds.missed_at_rest, rounds.spent, rounds.seekers = 0.0, 0, len(self.sought)
         rounds.wanted = (rounds.wanted or reason) if reason == "annotations" else reason
         rounds.barren = 0
 
@@ -104,12 +104,13 @@ class Schedule:
             rounds.missed = missed + (max(0.0, rounds.missed or 0.0) if is_partial(rounds.pending) else 0.0)
         rounds.pending = None
 
-    def count_review(self, *, turned_down: bool) -> None:
+    def count_review(self, *, offered: bool, turned_down: bool) -> None:
+        """Count a review. One that no matcher `offered`, as in an imported history, says nothing of the search."""
         rounds = self.rounds
         rounds.reviews += 1
-        rounds.refusals += turned_down and rounds.searching
+        rounds.spent += offered and rounds.searching
         # The candidates of a round that has ended say nothing about the next one's.
-        if turned_down and (rounds.pending is None or rounds.pending.reason == "annotations"):
+        if offered and turned_down and (rounds.pending is None or rounds.pending.reason == "annotations"):
             rounds.negatives += 1
 
     def advance(self, settings: Settings, expected_matches: float) -> RematchRequested | RematchReason | None:
@@ -120,7 +121,7 @@ class Schedule:
         if self.sought and (rounds.wanted or not rounds.searching):
             return self._request(rounds.wanted or "split", settings)
         rounds.wanted = None
-        if rounds.refusals >= settings.effort * max(rounds.seekers, _FEWEST_SEEKERS) and not settings.exhaustive:
+        if rounds.spent >= settings.effort * max(rounds.seekers, _FEWEST_SEEKERS) and not settings.exhaustive:
             return self._rest("negative_reviews")
         if rounds.negatives >= (settings.rematch_negatives or max(72, rounds.embedded // 20)):
             return self._end_round("negative_reviews", settings)
@@ -159,7 +160,7 @@ class Schedule:
     def _rest(self, reason: RematchReason) -> RematchReason:
         rounds = self.rounds
         rounds.rested, rounds.searching = rounds.generation, False
-        rounds.barren = rounds.merges = rounds.negatives = rounds.reviews = rounds.refusals = rounds.seekers = 0
+        rounds.barren = rounds.merges = rounds.negatives = rounds.reviews = rounds.spent = rounds.seekers = 0
         rounds.roaming = False
         if rounds.missed is not None:
             rounds.missed_at_rest, rounds.missed = rounds.missed_at_rest + max(0.0, rounds.missed), 0.0

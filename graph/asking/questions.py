@@ -42,11 +42,11 @@ def judge_individual(graph: DecisionGraph, individual: Individual) -> None:
     if individual.negative_edges:
         region = Region(graph, individual)
         individual.inconsistency, individual.entries = _recover(graph, region, "negative_inside")
-        if any(entry.lane != SPARE for entry in individual.entries):
-            return
     redundant, key, risk = examine(graph, individual)
     individual.confirmed = individual.still_confirmed = redundant and not individual.negative_edges
-    if key is not None:
+    # A lone reviewer has answered every suspect, and a fresh pair lets them find the mistake without a second look.
+    suspects_wait = any(entry.lane != SPARE for entry in individual.entries)
+    if key is not None and (not suspects_wait or is_fresh(graph, *key)):
         priority = min(1.0, max(_LEAST_TO_CONFIRM, _RISK_WEIGHT * risk))
         individual.entries += (_entry(graph, key, "confirm_match", priority),)
 
@@ -94,12 +94,11 @@ def _beyond_doubt(graph: DecisionGraph, border: Border, evidence: int, enough: i
     priors = [pair.prior for pair in border.pairs if pair.first_look and pair.probability is not None]
     if not priors or border.matches or not graph.demands.matcher_has_a_voice:
         return False
+    if graph.size_class(border.pairs[0].a, border.pairs[0].b) > 1:  # More is at stake than one annotation.
+        enough += SECOND_VOICE
     if border.best >= 0:  # The matcher may since have seen more of the two.
         priors.append(log_odds(border.best))
-    return (
-        -border.support >= max(1, graph.settings.negative_redundancy - 1)
-        and -evidence - max(priors) >= enough + SECOND_VOICE
-    )
+    return -border.support >= max(1, graph.settings.negative_redundancy - 1) and -evidence - max(priors) >= enough
 
 
 def _fair_evidence(border: Border) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from crowdtally.graph.reviews.audit import Audit
 from crowdtally.graph.reviews.base_rates import BaseRates, kind_of_pair
 from crowdtally.graph.reviews.reliability import Crowd
 from crowdtally.graph.structure.decision_graph import DecisionGraph
-from crowdtally.graph.structure.evidence import AUTHORITY, NAT, STRONGEST_PRIOR, WHOLE, probability_of, standing_of
+from crowdtally.graph.structure.evidence import AUTHORITY, NAT, PROVEN_PRIOR, WHOLE, probability_of, standing_of
 from crowdtally.graph.structure.facts import (
     INCOMPARABLE,
     KEPT,
@@ -176,6 +176,10 @@ class Ledger:
             self._audit(pair, same=label == other_label)
         if standing.authoritative:
             evidence = standing.evidence
+        elif label == other_label and graph.individuals[label].negative_edges:
+            # A wrong merge leaves both ends well attached, so only the cuts can say which review is at fault.
+            evidence = graph.tree(graph.individuals[label]).surroundings(pair)
+            evidence = max(-_STRONGEST_SURROUNDINGS, min(_STRONGEST_SURROUNDINGS, evidence))
         elif label == other_label:
             evidence = self._attachment(pair.a, pair.b, _STRONGEST_SURROUNDINGS)
             evidence = evidence and self._attachment(pair.b, pair.a, evidence)
@@ -186,7 +190,7 @@ class Ledger:
         kind = self._kind(pair)
         prior = self._base_rates.prior(pair, kind)
         # The prior speaks against a review only where it has been learned, and never against people who agree.
-        opposes = pair.probability is not None and abs(prior) > STRONGEST_PRIOR and abs(standing.support) < 2
+        opposes = pair.probability is not None and abs(prior) > PROVEN_PRIOR and abs(standing.support) < 2
         outside = evidence + prior if opposes else evidence
         could_match, could_differ = outside >= 0, outside <= 0
         for review in pair.reviews:

@@ -23,7 +23,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     diameter: Annotated[int, Meta(ge=1, le=1000)] | None = None
     patience: Annotated[int, Meta(ge=1, le=50)] = 7
     exhaustive: bool = False
-    effort: Annotated[float, Meta(ge=0.1, le=1000)] = 4.0
+    effort: Annotated[float, Meta(ge=0.1, le=1000)] = 5.0
     hold_names: bool = False
 
     neighbours: Annotated[int, Meta(ge=1, le=50)] = 5

@@ -61,6 +61,18 @@ class SpanningTree:
         opposed = [place for place, evidence in enumerate(self.evidence) if evidence < -LEAST]
         return min(opposed, key=lambda place: self.evidence[place] + self.priors[place])
 
+    def surroundings(self, pair: Pair) -> int:
+        """Return the evidence for a pair's match from all the others: that of the weakest cut between its ends."""
+        if place := self._place_below(pair):
+            return self.evidence[place] - pair.standing.evidence
+        low, high = self.places[pair.a], self.places[pair.b]
+        cuts = []
+        while low != high:
+            low, high = min(low, high), max(low, high)
+            cuts.append(self.evidence[high] + min(0, self.priors[high]))
+            high = self.parents[high]
+        return min(cuts) - pair.standing.evidence
+
     def survives(self, pair: Pair, before: Standing) -> bool:
         """Say whether the tree is certainly the same after a change in the standing of a pair."""
         if (before.state == MATCH) == (pair.standing.state == MATCH):

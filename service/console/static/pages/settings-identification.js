@@ -15,7 +15,7 @@ const NUMBERS = [
     { min: 1, max: 5, hint: "Reviews that keep two individuals apart." },
   ],
   ["neighbours", "Neighbours", { min: 1, max: 50, hint: "Candidates sought for each annotation." }],
-  ["effort", "Effort", { min: 0.1, max: 1000, step: "any", hint: "Refusals for each new annotation, at most." }],
+  ["effort", "Effort", { min: 0.1, max: 1000, step: "any", hint: "Reviews for each new annotation, after which the search ends." }],
   [
     "top_speed",
     "Top speed, km/h",
