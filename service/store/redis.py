@@ -3,7 +3,7 @@
 import secrets
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from importlib.resources import files
 from itertools import chain
 from typing import Any
@@ -31,13 +31,17 @@ from crowdtally.service.store.redis_server import RedisServer
 
 _CLAIM = """#!lua
 redis.call('HSET', KEYS[1], 'token', ARGV[1], 'sequence', '0')
+if redis.call('HEXISTS', KEYS[1], 'ahead') == 1 then return false end
 return redis.call('HMGET', KEYS[1], 'position', 'outbox', 'memo')
 """
 _SETTLE = """#!lua flags=allow-oom
-local held = redis.call('HMGET', KEYS[1], 'token', 'sequence')
-if held[1] ~= ARGV[1] or held[2] ~= ARGV[2] then return 0 end
+local held = redis.call('HMGET', KEYS[1], 'token', 'sequence', 'ahead')
+if held[1] ~= ARGV[1] or held[2] ~= ARGV[2] or held[3] then return 0 end
 redis.call('HDEL', KEYS[1], 'outbox')
 return 1
+"""
+_DISCARD = """#!lua flags=allow-oom
+if redis.call('HGET', KEYS[1], 'ahead') ~= KEYS[2] then redis.call('UNLINK', KEYS[2]) end
 """
 _LEASE = """#!lua
 for _, key in ipairs(KEYS) do
@@ -55,10 +59,12 @@ end
 _PROBE = "#!lua flags=allow-oom\nreturn 1"
 """A script that may write is refused by a replica."""
 _OLDEST_VERSION = 7
-COMMAND_BYTES = 64 * 1024 * 1024
-"""A larger commit sends its rows ahead in pieces, since Redis hangs up on a command of 1 GB."""
+LARGE_COMMIT_BYTES = 64 * 1024 * 1024
+"""A larger commit, such as the upgrade of a large project, is written in many short steps: see finish.lua."""
 _AHEAD_VALUES = 2000
 _AHEAD_SECONDS = 3600
+_Step = tuple[str, str, list[Any]]
+"""A command, its key and its other arguments."""
 
 
 class RedisStore(Store):
@@ -69,9 +75,11 @@ class RedisStore(Store):
         self._prefix = config.prefix
         self.server = RedisServer(config)
         self._redis, self._translated = self.server.client, self.server.translated
-        self._commit, self._claim, self._settle, self._lease, self._release = map(
-            self._redis.register_script,
-            (files(__package__).joinpath("commit.lua").read_text(), _CLAIM, _SETTLE, _LEASE, _RELEASE),
+        start, *ends = (
+            files(__package__).joinpath(f"{name}.lua").read_text() for name in ("writing", "commit", "finish")
+        )
+        self._commit, self._next_steps, self._claim, self._settle, self._lease, self._release = map(
+            self._redis.register_script, (*(start + end for end in ends), _CLAIM, _SETTLE, _LEASE, _RELEASE)
         )
         with self._translated():
             self._check_servers()
@@ -98,46 +106,55 @@ class RedisStore(Store):
             self._redis.set(key, ours)
 
     def claim(self, partition: Partition) -> Claim:
-        token = secrets.token_hex(16)
+        token, own = secrets.token_hex(16), self._partition_key(partition)
         with self._translated():
             self._check_layout(FORMAT)
-            position, outbox, memo = self._claim([self._partition_key(partition)], [token])
+            while (progress := self._claim([own], [token])) is None:
+                self._finish(own)
+        position, outbox, memo = progress
         return Claim(token, int(position or 0), decode_outbox(outbox), memo or b"")
 
     def commit(self, commit: Commit) -> None:
         own = self._partition_key(commit.partition)
-        steps: list[tuple[str, str, list[Any]]] = []
+        steps: list[_Step] = []
         for project, writes in commit.writes.items():
-            steps += (
-                *self._steps(project, writes),
-                ("SADD" if writes.exists else "SREM", f"{own}:projects", [project]),
-            )
-        keys = [own, f"{own}:readers", f"{own}:ahead:{commit.token}:{commit.sequence}", *(key for _, key, _ in steps)]
-        too_large, ahead = sum(_size(values) for _, _, values in steps) > COMMAND_BYTES, 0
-        arguments: list[Any] = []
+            steps += self._steps(project, writes)
+            steps.append(("SADD" if writes.exists else "SREM", f"{own}:projects", [project]))
+        keys = [own, f"{own}:readers", f"{own}:ahead:{secrets.token_hex(8)}", *(key for _, key, _ in steps)]
+        outbox = msgspec.msgpack.encode(commit.outbox) if commit.outbox else b""
         with self._translated():
-            for command, _, values in steps:
-                if too_large and values:
-                    sent = self._send_ahead(keys[2], ahead, values)
-                    arguments += (command, -sent)
-                    ahead += sent
-                else:
-                    arguments += (command, len(values))
-                    arguments += values
-            outbox = msgspec.msgpack.encode(commit.outbox) if commit.outbox else b""
-            arguments[:0] = commit.token, commit.sequence, commit.position, outbox, commit.memo, ahead
-            if not self._commit(keys, arguments):
-                raise FencedError
+            large = sum(_size(values) for _, _, values in steps) > LARGE_COMMIT_BYTES
+            with self._sent_ahead(keys[2], own, steps) if large else nullcontext(0) as ahead:
+                arguments: list[Any] = [commit.token, commit.sequence, commit.position, outbox, commit.memo, ahead]
+                for command, _, values in steps:
+                    arguments += (command, 0) if large else (command, len(values), *values)
+                if not self._commit(keys, arguments):
+                    raise FencedError
+            if large:
+                self._finish(own)
 
-    def _send_ahead(self, key: str, first: int, values: list[Any]) -> int:
-        """Store a step's arguments as numbered arrays, and return how many those are."""
-        starts = range(0, len(values), _AHEAD_VALUES)
-        for number, start in enumerate(starts, first):
-            self._redis.hset(key, number, _lua_array(values[start : start + _AHEAD_VALUES]))
-            self._redis.expire(key, _AHEAD_SECONDS)
-        return len(starts)
+    @contextmanager
+    def _sent_ahead(self, key: str, own: str, steps: list[_Step]) -> Iterator[int]:
+        """Store a large commit's steps, and yield how many they are. They are removed unless the commit takes them."""
+        pieces = (
+            [command, target, *values[start : start + _AHEAD_VALUES]]
+            for command, target, values in steps
+            for start in range(0, len(values) or 1, _AHEAD_VALUES)
+        )
+        try:
+            count = 0
+            for count, piece in enumerate(pieces, 1):
+                self._redis.hset(key, count - 1, _lua_array(piece))
+                self._redis.expire(key, _AHEAD_SECONDS)
+            yield count
+        finally:
+            self._redis.eval(_DISCARD, 2, own, key)
 
-    def _steps(self, project: str, writes: Writes) -> Iterator[tuple[str, str, list[Any]]]:
+    def _finish(self, own: str) -> None:
+        while not self._next_steps([own, f"{own}:readers"]):
+            pass
+
+    def _steps(self, project: str, writes: Writes) -> Iterator[_Step]:
         for name in writes.dropped:
             yield "UNLINK", self._key(project, name), []
         for put, delete, groups in (("HSET", "HDEL", writes.tables), ("ZADD", "ZREM", writes.indexes)):
@@ -182,9 +199,9 @@ class RedisStore(Store):
                 return self._redis.execute_command(*command)
             with self._redis.pipeline(transaction=False) as together:  # on one connection
                 together.execute_command(*command)
-                together.hmget(self._partition_key(fence.partition), ["token", "sequence"])
-                reply, (token, sequence) = together.execute()
-        if token != fence.token.encode() or int(sequence) < fence.sequence:
+                together.hmget(self._partition_key(fence.partition), ["token", "sequence", "ahead"])
+                reply, (token, sequence, unfinished) = together.execute()
+        if token != fence.token.encode() or int(sequence) - bool(unfinished) < fence.sequence:
             raise FencedError
         return reply
 
@@ -213,6 +230,8 @@ class RedisStore(Store):
     def frozen(self, partition: Partition, project: str | None = None) -> Iterator[FrozenRedis]:
         own = self._partition_key(partition)
         with self._translated(), self.server.connection(own) as connection:
+            if self._redis.hexists(own, "ahead"):
+                self._finish(own)
             frozen = FrozenRedis(connection, own, f"{self._prefix}:{{{partition.number}}}:project:", project)
             try:
                 yield frozen

@@ -1,6 +1,6 @@
 """Reading a partition in Redis as of one moment, a page at a time, while commits go on.
 
-The reader registers with the partition. From then on, commit.lua keeps for it the old value of each row that it
+The reader registers with the partition. From then on, writing.lua keeps for it the old value of each row that it
 changes: "+" and the value, or "-" where there was no row. The reader takes those in place of the present ones. So Redis
 is never blocked for long, and holds twice only what changes meanwhile.
 """
@@ -15,6 +15,9 @@ from crowdtally.service.store.interface import decode_outbox
 _LEASE_SECONDS = 600
 _PAGE = 1000
 _REGISTER = """#!lua flags=allow-oom
+if redis.call('HEXISTS', KEYS[1], 'ahead') == 1 then
+  return redis.error_reply('TRYAGAIN a large commit is being written')
+end
 redis.call('SET', KEYS[3], ARGV[1], 'EX', ARGV[2])
 redis.call('SADD', KEYS[2], KEYS[3])
 return {redis.call('HMGET', KEYS[1], 'position', 'outbox', 'memo'), redis.call('SMEMBERS', KEYS[4])}

@@ -36,8 +36,8 @@ def test_a_newer_format_is_refused_untouched(config):
     }
 
 
-def test_a_commit_larger_than_redis_takes_in_one_command_is_sent_ahead_and_still_atomic(config, monkeypatch):
-    monkeypatch.setattr(redis_store, "COMMAND_BYTES", 500_000)
+def test_a_large_commit_is_written_in_steps_which_the_next_writer_finishes(config, monkeypatch):
+    monkeypatch.setattr(redis_store, "LARGE_COMMIT_BYTES", 500_000)
     store, partition, writes = RedisStore(config, Layout.new(1)), Partition("votes", 0), Writes()
     rows = {f"é{number}": secrets.token_bytes(number % 300) for number in range(20_000)}
     scores = {key: 1 / (1 + len(row)) for key, row in rows.items()}
@@ -47,11 +47,17 @@ def test_a_commit_larger_than_redis_takes_in_one_command_is_sent_ahead_and_still
     with pytest.raises(FencedError):
         store.commit(commit._replace(token="another"))
     assert store.size("plants", "items") == 0
-    store.commit(commit)
-    store.commit(commit)
+    with monkeypatch.context() as dying:
+        dying.setattr(store, "_finish", lambda own: store._next_steps([own, f"{own}:readers"]))
+        store.commit(commit)
+    assert (0 < store.size("plants", "items") < len(rows), store.positions([partition])) == (True, [0])
+    claim = store.claim(partition)
+    assert (claim.position, store.size("plants", "items")) == (7, len(rows))
+    writes.dropped.add("items")
+    for _ in range(2):
+        store.commit(commit._replace(token=claim.token))
     assert store.snapshot("plants", "votes", ["items"], ["order"]) == (7, [], {"items": rows}, {"order": scores})
     client = Redis.from_url(config.redis)
-    assert client.info("commandstats")["cmdstat_expire"]["calls"] > 40
     assert client.keys(f"{config.prefix}*ahead*") + client.keys(f"{config.prefix}*reader*") == []
 
 
