@@ -10,10 +10,12 @@ from pathlib import Path
 from crowdtally.model import Consensus
 from crowdtally.service.log.interface import Partition
 from crowdtally.service.log.layout import Layout
+from crowdtally.service.processing.rows import Rows, StoredState
 from crowdtally.service.store.interface import Commit, Writes
 from crowdtally.service.store.sqlite import SqliteStore
 from crowdtally.service.votes import events
 from crowdtally.service.votes.assignment import Asker, Assigned, assign
+from crowdtally.service.votes.half import VOTES
 from crowdtally.service.votes.machine import VoteMachine
 
 PROJECT = "simulated"
@@ -69,16 +71,20 @@ class StoredProject:
 
     def __init__(self, store: SqliteStore, seed: int) -> None:
         self.store = store
-        self._machine, self._partition = VoteMachine((), b""), Partition("votes", 0)
+        state = StoredState(Rows(PROJECT, store, None, lambda: None), VOTES.state)
+        self._machine, self._partition = VoteMachine(state, b""), Partition("votes", 0)
         self._token, self._commits = store.claim(self._partition).token, 0
         self._cursors, self._chance = {}, random.Random(seed)
 
     def apply(self, *batch) -> None:
         self._machine.apply(batch)
+        self._commit()
+        while self._machine.behind:
+            self._commit()
+
+    def _commit(self) -> None:
         writes = Writes()
         self._machine.write(writes)
-        while self._machine.behind:
-            self._machine.write(writes)
         self._commits += 1
         self.store.commit(Commit(self._partition, self._token, self._commits, self._commits, {PROJECT: writes}, []))
 

@@ -102,7 +102,7 @@ def test_the_api_page_sends_a_request_but_cannot_delete_or_sign_the_console_out(
     page.evaluate("localStorage.setItem('crowdtally.token', 'the console has this')")
     page.get_by_role("button", name="Authorize", exact=True).click()
     page.get_by_label("auth-bearer-value").fill("another")
-    page.get_by_role("button", name="Apply credentials").click()
+    page.get_by_role("button", name="Apply credentials").first.click()
     expect(page.get_by_role("button", name="Remove authorization")).to_be_visible()
     assert page.evaluate("({...localStorage, ...sessionStorage})") == {"crowdtally.token": "the console has this"}
     assert hosts <= {urlsplit(console_service.url).netloc, ""}
