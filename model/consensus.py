@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from crowdtally.model import frames
+from crowdtally.model import data_frames, frames
 from crowdtally.model.engine import Engine, check_lengths
 from crowdtally.model.ids import as_labels, as_list, as_text, as_texts, as_times
 from crowdtally.model.running.driver import Caused
-from crowdtally.model.schema.events import Event
+from crowdtally.model.schema.events import Event, NovelClass
 from crowdtally.model.schema.views import AnnotatorView, ClassView, ItemView, Result, Summary
 
 if TYPE_CHECKING:
@@ -36,18 +36,23 @@ class Consensus:
     def __init__(self, **settings: Any) -> None:
         self._engine = Engine()
         self._skipped: Counter[str] = Counter()
+        self._alerts: list[NovelClass] = []
         if settings:
             self.configure(**settings)
 
     def _finish(self, caused: Caused) -> list[Event]:
         while self._engine.sweep:
             caused += self._engine.continue_sweep()
+        self._alerts += [event for _, event in caused if isinstance(event, NovelClass)]
         return [event for _, event in caused]
 
     def add_votes(
-        self, items: Column, annotators: Column, labels: Column, *, times: Column | None = None
+        self, items: Column, annotators: Column, labels: Column, times: Column | None = None, *, training: bool = False
     ) -> list[Event]:
-        """A vote whose label is None, NaN or blank is skipped. ``times`` are datetimes, or microseconds since 1970."""
+        """A vote whose label is None, NaN or blank is skipped. ``times`` are datetimes, or microseconds since 1970.
+
+        A ``training`` answer teaches the model about its annotator, and does not move its item.
+        """
         texts, missing = as_labels(labels)
         columns: dict[str, Any] = {
             "items": as_texts(items, "items"),
@@ -60,7 +65,7 @@ class Consensus:
         if missing:
             kept = [position for position, label in enumerate(texts) if label is not None]
             columns = {name: [column[position] for position in kept] for name, column in columns.items()}
-        events = self._finish(self._engine.add_votes(**columns))
+        events = self._finish(self._engine.add_votes(**columns, training=training))
         self._skipped += missing
         return events
 
@@ -69,7 +74,7 @@ class Consensus:
         """How many votes had no label, by reason: ``null``, ``nan`` or ``empty``."""
         return dict(self._skipped)
 
-    def withdraw(self, items: Column, annotators: Column, *, times: Column | None = None) -> list[Event]:
+    def withdraw(self, items: Column, annotators: Column, times: Column | None = None) -> list[Event]:
         """Take votes back. An annotator's earlier vote does not return."""
         return self._finish(
             self._engine.withdraw(as_texts(items, "items"), as_texts(annotators, "annotators"), as_times(times))
@@ -79,7 +84,7 @@ class Consensus:
         """Fix items' labels, which also teaches the model about their annotators. A missing label removes the gold."""
         return self._finish(self._engine.add_gold(as_texts(items, "items"), as_labels(labels)[0]))
 
-    def add_items(self, items: Column, *, images: Column | None = None, metadata: Column | None = None) -> list[Event]:
+    def add_items(self, items: Column, images: Column | None = None, metadata: Column | None = None) -> list[Event]:
         """Register items, each with the address of an image and with any JSON value."""
         addresses = None if images is None else as_list(images, "images")
         if not all(address is None or isinstance(address, str) for address in addresses or ()):
@@ -130,6 +135,9 @@ class Consensus:
     def merge_class(self, class_id: int, into: int) -> list[Event]:
         return self._finish(self._engine.merge_class(class_id, into))
 
+    def confirm_class(self, class_id: int) -> list[Event]:
+        return self._finish(self._engine.confirm_class(class_id))
+
     def dismiss_class(self, class_id: int) -> list[Event]:
         return self._finish(self._engine.dismiss_class(class_id))
 
@@ -159,13 +167,22 @@ class Consensus:
     def summary(self) -> Summary:
         return self._engine.summary()
 
+    def alerts(self) -> list[NovelClass]:
+        """The alerts raised so far, the strongest evidence first."""
+        return sorted(self._alerts, key=lambda alert: -alert.evidence)
+
+    def to_frame(self, what: data_frames.Subject = "items") -> "pd.DataFrame":
+        """The ``items``, ``annotators``, ``classes`` or ``alerts`` as a DataFrame, indexed by their ids."""
+        data_frames.check_subject(what)
+        return data_frames.data_frame(what, self.results() if what == "items" else getattr(self, what)())
+
     def _fit(self, data: "pd.DataFrame") -> frames.Frame:
         """Start afresh with the same settings, as a crowd-kit aggregator does."""
         frame = frames.Frame(data)
         fitted = Consensus(**msgspec.structs.asdict(self._engine.settings))
         fitted.add_votes(frame.tasks, frame.workers, frame.labels)
         fitted.refit()
-        self._engine, self._skipped = fitted._engine, fitted._skipped
+        self._engine, self._skipped, self._alerts = fitted._engine, fitted._skipped, fitted._alerts
         return frame
 
     def fit_predict(self, data: "pd.DataFrame") -> "pd.Series":
@@ -174,4 +191,4 @@ class Consensus:
 
     def fit_predict_proba(self, data: "pd.DataFrame") -> "pd.DataFrame":
         """As ``fit_predict``, but return a row for each task and a column for each label. Each row sums to 1."""
-        return self._fit(data).probabilities(self._engine.views())
+        return self._fit(data).probabilities(self._engine.views(), self._engine.tallies())

@@ -15,6 +15,7 @@ from crowdtally.model.running.driver import Caused
 from crowdtally.model.running.sweeps import Sweeps
 from crowdtally.model.saving import records
 from crowdtally.model.saving.publishing import Publisher
+from crowdtally.model.schema.priors import Priors
 from crowdtally.model.schema.settings import Settings
 from crowdtally.model.schema.views import (
     AnnotatorView,
@@ -31,7 +32,7 @@ from crowdtally.model.state.arrivals import Read
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.roster import Roster
 from crowdtally.model.state.tables import Indices
-from crowdtally.model.state.vocabulary import Vocabulary
+from crowdtally.model.state.vocabulary import AS_DECLARED, AS_GOLD, Vocabulary
 
 Times = Sequence[int | None] | None
 
@@ -58,6 +59,10 @@ def _repositioned(caused: Caused, positions: Sequence[int]) -> Caused:
     return [(positions[position], event) for position, event in caused]
 
 
+def _shifted(caused: Caused, by: int) -> Caused:
+    return [(position + by, event) for position, event in caused] if by else caused
+
+
 class Engine:
     """One project's online model. Its state is a pure function of the calls that change it, however they are batched.
 
@@ -65,7 +70,7 @@ class Engine:
     has changed. A correction only starts a sweep: call ``continue_sweep`` until ``sweep`` is None.
     """
 
-    def __init__(self, *, key: bytes = b"", item_events: bool = True) -> None:
+    def __init__(self, *, key: bytes = b"", item_events: bool = True, priors: Priors | None = None) -> None:
         """``key``, of up to 64 bytes, keys the hashes that erased and anonymised names leave.
 
         Without ``item_events`` only alerts are returned, which is faster and changes nothing else.
@@ -73,6 +78,7 @@ class Engine:
         if len(key) > 64:
             raise ValueError("the key is longer than 64 bytes")
         memory = Memory(key)
+        memory.set_priors(priors or Priors())
         self._adopt(memory, records.Saver(memory))
         memory.reports_items = item_events
         self._cached_rows: int | None = None
@@ -109,6 +115,15 @@ class Engine:
         """All the records that ``restore`` needs."""
         return records.dump(self._memory)
 
+    def __getstate__(self) -> tuple[dict[str, bytes], bool, Priors]:
+        """The records carry the format's version, so a later release can load a pickle."""
+        return self.dump(), self._memory.reports_items, self._memory.priors
+
+    def __setstate__(self, state: tuple[dict[str, bytes], bool, Priors]) -> None:
+        vars(self).update(vars(self.restore(state[0].items())))
+        self._memory.reports_items = state[1]
+        self._memory.set_priors(state[2])
+
     def _adopt(self, memory: Memory, saver: records.Saver) -> None:
         self._memory = memory
         self._vocabulary = Vocabulary(memory)
@@ -129,9 +144,18 @@ class Engine:
     # Votes
 
     def add_votes(
-        self, items: Sequence[str], annotators: Sequence[str], labels: Sequence[str], times: Times = None
+        self,
+        items: Sequence[str],
+        annotators: Sequence[str],
+        labels: Sequence[str],
+        times: Times = None,
+        *,
+        training: bool = False,
     ) -> Caused:
-        """``times`` are in microseconds. An erased person's votes are dropped."""
+        """``times`` are in microseconds. An erased person's votes are dropped.
+
+        A ``training`` answer teaches the model about its annotator, and does not move its item.
+        """
         check_lengths(items=items, annotators=annotators, labels=labels, times=times)
         when = _microseconds(times, len(items))
         self._vocabulary.check_room(labels)
@@ -141,7 +165,9 @@ class Engine:
             kept = np.flatnonzero(who != NONE).tolist()
             items, labels, who, when = [items[i] for i in kept], [labels[i] for i in kept], who[kept], when[kept]
         what = self._vocabulary.number(labels)
-        caused = driver.apply(self._memory, stream.VOTE, self._memory.items.admit(items), who, what, when)
+        caused = driver.apply(
+            self._memory, stream.TRAIN if training else stream.VOTE, self._memory.items.admit(items), who, what, when
+        )
         return caused if kept is None else _repositioned(caused, kept)
 
     def withdraw(self, items: Sequence[str], annotators: Sequence[str], times: Times = None) -> Caused:
@@ -162,8 +188,20 @@ class Engine:
     def add_gold(self, items: Sequence[str], labels: Sequence[str | None]) -> Caused:
         """A label of None removes an item's gold."""
         check_lengths(items=items, labels=labels)
+        self._vocabulary.check_room([label for label in labels if label is not None])
+        caused: Caused = []
+        start = 0
+        for label in dict.fromkeys(filter(None, labels)):
+            if self._vocabulary.respells(label):  # From here on its label is shown in this spelling.
+                position = labels.index(label)
+                caused += _shifted(self._add_gold(items[start:position], labels[start:position]), start)
+                self._vocabulary.prefer(int(self._vocabulary.number([label])[0]), AS_GOLD)
+                caused += _shifted(self._follow_labels(), start := position)
+            self._vocabulary.prefer(int(self._vocabulary.number([label])[0]), AS_GOLD)
+        return caused + _shifted(self._add_gold(items[start:], labels[start:]), start)
+
+    def _add_gold(self, items: Sequence[str], labels: Sequence[str | None]) -> Caused:
         given = [label for label in labels if label is not None]
-        self._vocabulary.check_room(given)
         self.fetch(items)
         kept, earlier = [], set()
         for position, (item, label) in enumerate(zip(items, labels, strict=True)):
@@ -233,14 +271,17 @@ class Engine:
     def alias(self, label: str, to: str | None) -> Caused:
         """Count a label's past and future votes for another, or with None for itself again."""
         self._vocabulary.alias(label, to)
-        self._follow_labels()
-        return self._sweeps.start("alias")
+        return self._follow_labels()
 
-    def _follow_labels(self) -> None:
-        before = classes.class_rows(self._memory)[["label", "status"]].copy()
-        classes.follow_labels(self._memory)
-        changed = before != classes.class_rows(self._memory)[["label", "status"]]
-        self._publisher.classes.hurry(np.flatnonzero(changed).tolist())
+    def _follow_labels(self, *, sweep: bool = False) -> Caused:
+        """After spellings have moved to other labels, move their classes, and sweep if any item may hold them."""
+        memory, moved = self._memory, self._vocabulary.take_moved()
+        spellings = [*moved, *moved.values()]
+        if sweep := sweep or bool(memory.register.labels.rows["has_class"][spellings].any()):
+            self._publisher.classes.hurry(classes.follow_labels(memory))
+        ruled = bool(moved and self.settings.label_retirement)
+        held = memory.statistics.labels.rows["uses"][spellings].any()
+        return self._sweeps.start("alias") if sweep or ruled or held else []
 
     def ban(self, annotator: str) -> Caused:
         """Keep an annotator's past and future votes, but count none of them."""
@@ -252,8 +293,11 @@ class Engine:
         return [] if index is None else self._set_status(index, layout.ACTIVE)
 
     def _set_status(self, index: int, status: int) -> Caused:
+        record = profiles.skill_of(self._memory, index) if status == layout.BANNED and index != NONE else (0, 0)
         if not self._roster.set_status(index, status):
             return []
+        row = self._memory.register.annotators.rows[index]
+        row["skill_at_ban"], row["strength_at_ban"] = record
         self._publisher.annotators.hurry([index])
         return self._sweeps.start("ban")
 
@@ -282,15 +326,16 @@ class Engine:
         self._roster.mark_experts()
         self._publisher.annotators.hurry(self._roster.number(sorted({*old.experts} ^ {*new.experts})).tolist())
         declared = self._vocabulary.number([*new.labels, *sorted(new.label_retirement)])[: len(new.labels)]
-        if new.fold_labels == old.fold_labels:
-            self._vocabulary.resolve()
-        else:
+        if new.fold_labels != old.fold_labels:
             self._vocabulary.refold()
-            self._follow_labels()
         for index in declared.tolist():
+            self._vocabulary.prefer(index, AS_DECLARED)
             self._vocabulary.expect(index)
-        caused = self._sweeps.start("horizon") if new.forget_after_votes != old.forget_after_votes else []
-        if (new.repeat_votes, new.fold_labels, new.experts) != (old.repeat_votes, old.fold_labels, old.experts):
+        self._vocabulary.follow_rules()
+        caused = self._follow_labels()
+        if new.forget_after_votes != old.forget_after_votes:
+            caused += self._sweeps.start("horizon")
+        if (new.repeat_votes, new.experts) != (old.repeat_votes, old.experts):
             return caused + self._sweeps.start("settings")
         if (new.retirement, new.label_retirement) != (old.retirement, old.label_retirement):
             return caused + self._sweeps.start("rule")
@@ -310,32 +355,58 @@ class Engine:
         classes.link_classes(self._memory)
         self._publisher.classes.hurry([class_id])
 
+    def _is_only_class(self, class_id: int) -> bool:
+        """Whether votes for its label are votes for it, so that what becomes of it becomes of the label."""
+        row = self._memory.register.classes.rows[class_id]
+        return not row["pattern"] and classes.classes_of(self._memory, row["label"], row["question"]) == [class_id]
+
+    def unnamed_class_of(self, item: str, label: str) -> int:
+        """The class of an item, for naming it. It must have no label yet, or this one."""
+        try:
+            result = self.result(item)
+        except KeyError:
+            raise ValueError(f"there is no item {item!r}") from None
+        if result.class_id is None or not (result.unnamed or result.label == label):
+            raise ValueError(f"the item {item!r} is not in a class without a name")
+        return result.class_id
+
     def name_class(self, class_id: int, label: str) -> Caused:
         """Give a class a label. Where it was its old label's only class, that label becomes an alias of the new."""
-        memory, old = self._memory, self._label_of(class_id)
-        self._vocabulary.check_room([label])
-        if old != NONE and classes.classes_of(memory, old) == [class_id]:
-            if memory.register.spellings.texts[old] != label:
-                self._vocabulary.alias(memory.register.spellings.texts[old], label)
-            self._change_class(class_id, novel=0)
-            self._follow_labels()
-        else:
-            self._change_class(class_id, novel=0, label=self._vocabulary.canonical(label))
-        return self._sweeps.start("alias")
+        old, vocabulary = self._label_of(class_id), self._vocabulary
+        vocabulary.check_room([label])
+        if not self._is_only_class(class_id):
+            origin = int(vocabulary.number([label])[0])
+            vocabulary.expect(origin)
+            self._change_class(class_id, origin=origin, label=vocabulary.canonical(label))
+        elif (name := self._memory.register.spellings.texts[old]) != label:
+            if vocabulary.leads_to(label, name):  # It takes an earlier name back.
+                vocabulary.alias(label, None)
+            vocabulary.alias(name, label)
+        self._change_class(class_id, novel=0, confirmed=1)
+        return self._follow_labels(sweep=True)
 
     def merge_class(self, class_id: int, into: int) -> Caused:
         """Move a class's items to another. A label that it alone had becomes an alias of the other's."""
         memory, label, target = self._memory, self._label_of(class_id), self._label_of(into)
+        rows, texts = memory.register.classes.rows, memory.register.spellings.texts
         if class_id == into:
             raise ValueError("a class cannot be merged into itself")
-        if label not in (NONE, target) and classes.classes_of(memory, label) == [class_id]:
-            if target == NONE:
-                self._change_class(into, label=label)
-            else:
-                self._vocabulary.alias(memory.register.spellings.texts[label], memory.register.spellings.texts[target])
+        if rows["question"][class_id] != rows["question"][into]:
+            raise ValueError("the two classes belong to different questions")
+        takes_label = label not in (NONE, target) and self._is_only_class(class_id)
+        if takes_label and target != NONE:
+            self._vocabulary.alias(texts[label], texts[target])
+            classes.join(memory, class_id, into)
+        elif takes_label:
+            self._change_class(into, label=label, origin=label, confirmed=1)
         self._change_class(class_id, status=layout.MERGED, successor=into)
-        self._follow_labels()
-        return self._sweeps.start("alias")
+        return self._follow_labels(sweep=True)
+
+    def confirm_class(self, class_id: int) -> Caused:
+        """Say that a class is real. It is no longer novel, and no evidence will close or merge it."""
+        self._label_of(class_id)
+        self._change_class(class_id, novel=0, confirmed=1)
+        return self._sweeps.start("class")
 
     def dismiss_class(self, class_id: int) -> Caused:
         """Close a class for good. Items can still have its label."""
@@ -411,6 +482,12 @@ class Engine:
         members = classes.class_counts(self._memory)["members"]
         largest = ids[np.argsort(-members[ids], kind="stable")[:most]].tolist()
         return [ClassSize(each, profiles.class_label(self._memory, each), int(members[each])) for each in largest]
+
+    def tallies(self) -> dict[str, int]:
+        """The votes for each label."""
+        votes = self._memory.statistics.labels.rows["votes"]
+        voted = np.flatnonzero(votes)
+        return dict(zip(self._memory.register.spellings.spell(voted), votes[voted].tolist(), strict=True))
 
     def annotator(self, annotator: str) -> AnnotatorView:
         index = self._memory.register.annotator_names.get(annotator)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLUMNS = ("task", "worker", "label")
+_LEAST = 1e-7  # A view rounds a smaller probability to 0.
 
 
 def _text(value: Any, what: str) -> str:
@@ -44,14 +45,20 @@ class Frame:
         labels = [self._labels.get(result.label or "", result.label) for result in results]
         return pd.Series(labels, index=self._index(results), name="agg_label")
 
-    def probabilities(self, views: list[ItemView]) -> "pd.DataFrame":
+    def probabilities(self, views: list[ItemView], tallies: dict[str, int]) -> "pd.DataFrame":
+        """What an item's alternatives leave over goes to the other labels by their votes, so none is impossible."""
         import pandas as pd
 
-        labels = sorted({share.label for view in views for share in view.alternatives})
+        labels = sorted({*tallies, *(share.label for view in views for share in view.alternatives)})
         columns = {label: column for column, label in enumerate(labels)}
         table = np.zeros((len(views), len(labels)))
         for row, view in enumerate(views):
             for share in view.alternatives:
-                table[row, columns[share.label]] = max(share.probability, 1e-12)
+                table[row, columns[share.label]] = max(share.probability, _LEAST)
+        others = (table == 0) * np.array([tallies.get(label, 1) for label in labels], np.float64)
+        others *= np.maximum(1 - table.sum(axis=1, keepdims=True), _LEAST) / others.sum(axis=1, keepdims=True).clip(1)
+        table += np.minimum(
+            others, 0.99 * table.max(axis=1, keepdims=True, initial=0)
+        )  # The best label stays the best.
         names = pd.Index([self._labels.get(label, label) for label in labels], name="label")
         return pd.DataFrame(table / table.sum(axis=1, keepdims=True), index=self._index(views), columns=names)

@@ -17,6 +17,7 @@ def _load_upkeep(memory: Memory) -> None:
     ballots = survey.ballots(memory, items)
     comparison = Comparison(items, 1, ballots, ballots.skills)
     survey.latest(memory, 1)
+    survey.votes_for(memory, 0, items[:1])
     novelty.find_surges(memory, comparison)
     Trial(memory, comparison, held_out=True).judge(np.ones(1))
     Review(memory).divide(np.ones(2), None, NONE)

@@ -9,28 +9,27 @@ import math
 from crowdtally.model.kernels.compiler import inlined, kernel
 from crowdtally.model.kernels.counts import votes_for
 from crowdtally.model.kernels.layout import EXAMPLES, NONE, NOVEL_CLASS, ONE, OPENED, PROPOSED, Row, State
-from crowdtally.model.kernels.scoring.rule import skill_evidence
-from crowdtally.model.kernels.tracking import touch_class
-
-CONFIDENT = 0.9
-LEAST_LEAD, MOST_SUPPORT, SUPPORT_TO_OPEN = 1.5, 5, 8  # in log-odds; no one item is enough
-# A label that has mostly been a wrong answer sweeps an item now and then by chance, so it needs more. What it has won
-# is the votes on its class's items over the votes for it, which is about 1 for a real class.
-LEAST_VOTES_WON, SUPPORT_TO_OVERTURN = 0.25, 30
-ITEMS_TO_OPEN = 20  # for projects with one vote an item, where none is ever confident
+from crowdtally.model.kernels.scoring.one import error_of
+from crowdtally.model.kernels.tracking import changed_class, touch_class
 
 
 @inlined
-def first_class(state: State, label: int) -> int:
-    """The first of a label's classes, proposing one if it has none."""
-    schedule, row = state.schedule, state.known.labels[label]
-    if row.first_class == NONE:
+def propose_class(state: State, question: int, label: int) -> None:
+    """Give a label a class on this question, if it has none."""
+    classes, schedule, row = state.known.classes, state.schedule, state.known.labels[label]
+    class_id, last = row.first_class, NONE
+    while class_id != NONE:
+        if classes[class_id].question == question:
+            return
+        class_id, last = classes[class_id].sibling, class_id
+    new = classes[schedule.classes]
+    new.label, new.origin, new.linked, new.question, row.has_class = label, label, label, question, 1
+    if last == NONE:
         row.first_class = schedule.classes
-        state.known.classes[schedule.classes].label = label
-        touch_class(state, schedule.classes)
-        schedule.classes += 1
-    class_id: int = row.first_class
-    return class_id
+    else:
+        classes[last].sibling = schedule.classes
+    touch_class(state, schedule.classes)
+    schedule.classes += 1
 
 
 @kernel
@@ -43,8 +42,8 @@ def _lead(state: State, item: Row, label: int) -> float:
         while index != NONE:
             vote = state.items.votes[index]
             if vote.label == work.voted_labels[place]:
-                right, judged = skill_evidence(state, item.question, vote.annotator)
-                weight += math.log(right / (judged - right) * max(open_classes, 1))
+                error = error_of(state, vote.annotator)
+                weight += math.log((1 - error) / error * max(open_classes, 1))
             index = vote.next
         if work.voted_labels[place] == label:
             own = weight
@@ -59,11 +58,13 @@ def support_of(state: State, item: Row) -> int:
 
     A label that nobody has used surprises every known class, so the posterior alone would trust a few careless votes.
     """
-    if not item.teaches or item.classes[0] == NONE or state.work.surest < CONFIDENT:
+    if not item.teaches or item.classes[0] == NONE or state.work.surest < state.priors.confident:
         return 0
-    if state.known.classes[item.classes[0]].status != PROPOSED or item.class_labels[0] == NONE:
+    if state.known.classes[item.classes[0]].status != PROPOSED or item.patterns[0]:
         return 1
-    return int(min(max(_lead(state, item, item.class_labels[0]) - LEAST_LEAD, 0), MOST_SUPPORT))
+    return int(
+        min(max(_lead(state, item, item.class_labels[0]) - state.priors.least_lead, 0), state.priors.most_support)
+    )
 
 
 @inlined
@@ -75,6 +76,7 @@ def remember_example(state: State, class_id: int, number: int) -> None:
     row.examples[row.next_example] = number
     row.next_example = (row.next_example + 1) % EXAMPLES
     touch_class(state, class_id)
+    changed_class(state, class_id)
 
 
 @inlined
@@ -87,13 +89,18 @@ def open_if_earned(state: State, item: Row) -> None:
     expected = (
         state.schedule.items <= state.options.warm_up_items
         or item.gold != NONE
+        or row.confirmed != 0
         or (row.label != NONE and state.known.labels[row.label].known != 0)
     )
-    needed = SUPPORT_TO_OPEN
-    if row.label != NONE:
+    needed = state.priors.support_to_open
+    if not row.pattern:
         won = counts.members * totals.votes / max(totals.weight / ONE, 1)
-        needed = needed if won >= LEAST_VOTES_WON * votes_for(state, item.question, row.label) else SUPPORT_TO_OVERTURN
-    if not (expected or counts.support >= needed or counts.members >= ITEMS_TO_OPEN):
+        needed = (
+            needed
+            if won >= state.priors.least_votes_won * votes_for(state, item.question, row.label)
+            else state.priors.support_to_overturn
+        )
+    if not (expected or counts.support >= needed or counts.members >= state.priors.items_to_open):
         return
     row.status = OPENED
     state.known.questions[item.question].open_classes += 1
@@ -105,6 +112,7 @@ def open_if_earned(state: State, item: Row) -> None:
         run.pause = 1
     row.announced = 1
     touch_class(state, class_id)
+    changed_class(state, class_id)
 
 
 @inlined
@@ -117,3 +125,4 @@ def close_if_empty(state: State, class_id: int) -> None:
         state.known.classes[class_id].status = PROPOSED
         state.known.questions[state.known.classes[class_id].question].open_classes -= 1
         touch_class(state, class_id)
+        changed_class(state, class_id)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core.caching import FunctionCache
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,6 +26,11 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a kernel into its callers. Passing the state to a call costs more than a small kernel does."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def shared(function: Function) -> Function:
+    """Leave a function as it is for Python, and let kernels compile it into themselves."""
+    return cast(Function, register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function))
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

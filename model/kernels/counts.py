@@ -17,7 +17,7 @@ from crowdtally.model.kernels.cells import (
     key_of,
 )
 from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.layout import ACTIVE, KEPT, NONE, VOTED, Row, State
+from crowdtally.model.kernels.layout import ACTIVE, ERASED, KEPT, NONE, VOTED, Row, State
 from crowdtally.model.kernels.tracking import changed_annotator, changed_class, changed_label, touch_vote
 
 # A plain int would be a literal to numba, which would compile each function that takes it once for each value.
@@ -49,29 +49,34 @@ def votes_for(state: State, question: int, label: int) -> int:
 @inlined
 def count_vote(state: State, item: Row, vote: Row, sign: int) -> None:
     """Count one vote under each of its item's classes: the N of the paper's equation 12."""
-    if vote.label == NONE or not item.teaches or vote.arrival < state.schedule.faded:
+    label = max(vote.label, vote.practised)
+    if label == NONE or not item.teaches or vote.arrival < state.schedule.faded:
         return
     counts, annotator = state.counts, changed_annotator(state, vote.annotator)
-    totals = counts.questions[item.question]
+    agreed = judged = 0
     for place in range(KEPT):
         amount = sign * item.shares[place]
         if amount == 0:
             continue
-        class_id, class_label = item.classes[place], item.class_labels[place]
+        class_id, judges = item.classes[place], not item.patterns[place]
         crowd, own = changed_class(state, class_id), claim_cell(counts, vote.annotator, key_of(ROW, class_id, 0))
         own.count += amount
         crowd.judged += amount
-        if vote.label == class_label:
+        judged += amount * judges
+        if judges and label == item.class_labels[place]:
             own.agreed += amount
             crowd.agreed += amount
-            annotator.agreed += amount
-            totals.agreed += amount
+            agreed += amount
         else:
-            claim_cell(counts, vote.annotator, key_of(ERROR, class_id, vote.label)).count += amount
-            claim_cell(counts, crowd_on(class_id), key_of(ERROR, class_id, vote.label)).count += amount
-        if class_label != NONE:  # Nobody can be wrong about a class that has no label.
-            annotator.judged += amount
-            totals.judged += amount
+            claim_cell(counts, vote.annotator, key_of(ERROR, class_id, label)).count += amount
+            claim_cell(counts, crowd_on(class_id), key_of(ERROR, class_id, label)).count += amount
+    totals = counts.questions[item.question]
+    annotator.agreed += agreed
+    annotator.judged += judged
+    annotator.exposed += sign * item.exposure
+    totals.agreed += agreed
+    totals.judged += judged
+    totals.exposed += sign * item.exposure
 
 
 @inlined
@@ -127,19 +132,74 @@ def count_gold(state: State, item: Row, sign: int) -> None:
 
 
 @inlined
-def due_label(state: State, vote: Row) -> int:
-    """The label that a vote should count for, by the settings, aliases and bans as they now are."""
-    typed = vote.first if state.options.keep_first else vote.last
-    if typed == NONE or state.known.annotators[vote.annotator].status != ACTIVE:
-        return NONE
-    label: int = state.known.labels[typed].canonical
-    return label
+def _canonical(state: State, spelling: int) -> int:
+    return NONE if spelling == NONE else int(state.known.labels[spelling].canonical)
 
 
 @inlined
-def relabel_vote(state: State, item: Row, vote: Row, label: int) -> None:
-    """Change the label that a vote counts for. The vote must be out of the counts."""
+def _due(state: State, vote: Row) -> int:
+    if state.known.annotators[vote.annotator].status != ACTIVE:
+        return NONE
+    return _canonical(state, vote.first if state.options.keep_first else vote.last)
+
+
+@inlined
+def due_label(state: State, vote: Row) -> int:
+    """The label that a vote should count for, by the settings, aliases and bans as they now are."""
+    return NONE if vote.training else _due(state, vote)
+
+
+@inlined
+def is_current(state: State, vote: Row) -> bool:
+    """Whether a vote is counted as it should be."""
+    entry = vote.guess
+    while entry != NONE:
+        guess = state.items.entries[entry]
+        if guess.counted != _canonical(state, guess.label):
+            return False
+        entry = guess.next
+    due = _due(state, vote)
+    return bool(vote.label == (NONE if vote.training else due) and vote.practised == (due if vote.training else NONE))
+
+
+@inlined
+def relabel_vote(state: State, item: Row, vote: Row) -> None:
+    """Make a vote count as it should. It must be out of the counts."""
     tally_vote(state, item, vote, REMOVE)
-    vote.label = label
+    due, entry = _due(state, vote), vote.guess
+    vote.label, vote.practised = (NONE, due) if vote.training else (due, NONE)
+    while entry != NONE:
+        guess = state.items.entries[entry]
+        guess.counted, entry = _canonical(state, guess.label), guess.next
     tally_vote(state, item, vote, ADD)
     touch_vote(item, vote)
+
+
+@inlined
+def is_reconciled(state: State, item: Row) -> bool:
+    experts, index = 0, item.first_vote
+    while index != NONE:
+        vote = state.items.votes[index]
+        annotator = state.known.annotators[vote.annotator]
+        if annotator.status == ERASED or not is_current(state, vote):
+            return False
+        experts, index = experts + annotator.expert * (vote.label != NONE), vote.next
+    return bool(experts == item.expert_votes and item.gold_label == _canonical(state, item.gold))
+
+
+@inlined
+def reconcile_votes(state: State, item: Row) -> bool:
+    """Make its votes and gold count as they should, and say whether any changed. It must be out of the counts."""
+    gold = _canonical(state, item.gold)
+    changed, experts, index = gold != item.gold_label, 0, item.first_vote
+    while index != NONE:
+        vote = state.items.votes[index]
+        if not is_current(state, vote):
+            relabel_vote(state, item, vote)
+            changed = True
+        if vote.label != NONE:
+            experts += state.known.annotators[vote.annotator].expert
+        index = vote.next
+    changed = changed or experts != item.expert_votes
+    item.expert_votes, item.gold_label = experts, gold
+    return bool(changed)

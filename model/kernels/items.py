@@ -4,7 +4,7 @@ import numpy as np
 
 from crowdtally.model.kernels.classes import close_if_empty, open_if_earned, remember_example, support_of
 from crowdtally.model.kernels.compiler import inlined, kernel
-from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, due_label, relabel_vote
+from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, reconcile_votes
 from crowdtally.model.kernels.layout import (
     EXPLAINED,
     KEPT,
@@ -12,6 +12,7 @@ from crowdtally.model.kernels.layout import (
     NONE,
     ONE,
     OPENED,
+    RESTORED,
     UNSCORED,
     WEIGHT_UNIT,
     Row,
@@ -20,29 +21,11 @@ from crowdtally.model.kernels.layout import (
 from crowdtally.model.kernels.retirement import judge
 from crowdtally.model.kernels.scoring.calibration import calibrate
 from crowdtally.model.kernels.scoring.candidates import choose_candidates
-from crowdtally.model.kernels.scoring.rule import LEAST_SHARE, score, vote_weight
+from crowdtally.model.kernels.scoring.one import score, vote_weight
 from crowdtally.model.kernels.tracking import emit, touch_item, touch_vote
 
 ALWAYS = -1.0  # as a tolerance: keep the new score, however little it differs
 TIE = 1e-6
-
-
-@inlined
-def reconcile_votes(state: State, item: Row) -> bool:
-    """Make each vote count for its due label, and say whether anything changed. The item must be out of the counts."""
-    changed, experts, index = False, 0, item.first_vote
-    while index != NONE:
-        vote = state.items.votes[index]
-        label = due_label(state, vote)
-        if label != vote.label:
-            relabel_vote(state, item, vote, label)
-            changed = True
-        if label != NONE:
-            experts += state.known.annotators[vote.annotator].expert
-        index = vote.next
-    changed = changed or experts != item.expert_votes
-    item.expert_votes = experts
-    return changed
 
 
 @inlined
@@ -53,9 +36,9 @@ def shows_old_classes(state: State, item: Row) -> bool:
             row = state.known.classes[item.classes[place]]
             if row.label != item.class_labels[place] or row.successor != NONE:
                 return True
-            if (row.status == OPENED) != item.opened[place] or (
-                place == 0 and item.opened[0] * row.novel != item.novel
-            ):
+            if (row.status == OPENED) != item.opened[place]:
+                return True
+            if place == 0 and item.opened[0] * row.novel != item.novel:
                 return True
     return False
 
@@ -70,16 +53,15 @@ def _order_candidates(state: State) -> None:
     """Sort by posterior, at a precision that hides the order of summation, and then by the labels' text."""
     work = state.work
     for candidate in range(work.candidates):
-        posterior = np.float32(work.posterior[candidate])
-        rank, place = _rank(state, state.known.classes[work.classes[candidate]].label), candidate
+        posterior, place = np.float32(work.hypotheses[candidate].posterior), candidate
         while place > 0:
-            other = work.order[place - 1]
-            ahead = np.float32(work.posterior[other])
-            if ahead > posterior or (
-                ahead == posterior and _rank(state, state.known.classes[work.classes[other]].label) <= rank
-            ):
+            other = work.hypotheses[work.order[place - 1]]
+            ahead = np.float32(other.posterior)
+            if ahead > posterior:
                 break
-            work.order[place] = other
+            if ahead == posterior and _rank(state, other.label) <= _rank(state, work.hypotheses[candidate].label):
+                break
+            work.order[place] = work.order[place - 1]
             place -= 1
         work.order[place] = candidate
 
@@ -87,38 +69,37 @@ def _order_candidates(state: State) -> None:
 @inlined
 def _movement(work: Row, item: Row) -> float:
     """How far the new score is from the item's own: the largest change in a posterior, or 1 for a new best class."""
-    if work.candidates == 0 or work.classes[work.order[0]] != item.classes[0]:
+    if work.candidates == 0 or work.hypotheses[work.order[0]].class_id != item.classes[0]:
         return 1.0 if work.candidates > 0 or item.classes[0] != NONE else 0.0
     movement = 0.0
     for place in range(min(work.candidates, KEPT)):
-        candidate, before = work.order[place], 0.0
+        candidate, before = work.hypotheses[work.order[place]], 0.0
         for kept in range(KEPT):
-            if item.classes[kept] == work.classes[candidate]:
+            if item.classes[kept] == candidate.class_id:
                 before += item.posterior[kept]
-        movement = max(movement, abs(work.posterior[candidate] - before))
+        movement = max(movement, abs(candidate.posterior - before))
     return movement
 
 
 @inlined
 def _keep_classes(state: State, item: Row) -> None:
     work = state.work
-    kept, total = min(work.candidates, KEPT), 1e-300
+    kept, total, exposure = min(work.candidates, KEPT), 1e-300, 0.0
     for place in range(kept):
-        if place > 0 and work.shares[work.order[place]] < LEAST_SHARE:
-            work.shares[work.order[place]] = 0
-        total += work.shares[work.order[place]]
+        candidate = work.hypotheses[work.order[place]]
+        if place > 0 and candidate.share < state.priors.least_share:
+            candidate.share = 0
+        total += candidate.share
     for place in range(kept):
-        candidate = work.order[place]
-        item.classes[place] = work.classes[candidate]
-        item.class_labels[place] = state.known.classes[work.classes[candidate]].label
-        item.posterior[place] = work.posterior[candidate]
-        item.shares[place] = int(work.shares[candidate] / total * ONE + 0.5)
+        candidate = work.hypotheses[work.order[place]]
+        item.classes[place], item.class_labels[place] = candidate.class_id, candidate.label
+        item.patterns[place], item.posterior[place] = candidate.pattern, candidate.posterior
+        item.shares[place] = int(candidate.share / total * ONE + 0.5)
+        exposure += item.shares[place] * candidate.exposure
     for place in range(kept, KEPT):
         item.classes[place], item.class_labels[place], item.posterior[place], item.shares[place] = NONE, NONE, 0, 0
-    # A lone vote agrees with itself whoever cast it.
-    item.teaches = item.votes > 1 or item.gold != NONE
-    item.support = support_of(state, item)
-    item.unscored = item.marked = 0
+        item.patterns[place] = 0
+    item.exposure = int(exposure)
 
 
 @inlined
@@ -144,12 +125,14 @@ def _keep_label(state: State, item: Row) -> None:
 
 @inlined
 def _keep_weights(state: State, item: Row) -> None:
-    work, index = state.work, item.first_vote
-    for place in range(min(item.rows, EXPLAINED)):
+    work, index, best = state.work, item.first_vote, NONE
+    for place in range(work.candidates):
+        best = place if work.hypotheses[place].class_id == item.classes[0] else best
+    for row in range(min(item.rows, EXPLAINED)):
         vote = state.items.votes[index]
         vote.weight = UNSCORED
-        if vote.label != NONE:
-            weight = np.floor(vote_weight(work, place, work.order[0]) * WEIGHT_UNIT + 0.5)
+        if vote.label != NONE and best != NONE:
+            weight = np.floor(vote_weight(work, row, best) * WEIGHT_UNIT + 0.5)
             vote.weight = int(min(max(weight, UNSCORED + 1), -UNSCORED - 1))
         touch_vote(item, vote)
         index = vote.next
@@ -157,15 +140,22 @@ def _keep_weights(state: State, item: Row) -> None:
 
 @inlined
 def _keep_openness(state: State, item: Row) -> None:
-    work = state.work
+    work, classes = state.work, state.known.classes
     for place in range(KEPT):
-        item.opened[place] = item.classes[place] != NONE and state.known.classes[item.classes[place]].status == OPENED
-    item.novel = item.opened[0] and state.known.classes[item.classes[0]].novel != 0
+        item.opened[place] = item.classes[place] != NONE and classes[item.classes[place]].status == OPENED
+    item.novel = item.opened[0] and classes[item.classes[0]].novel != 0
     unexplained = work.unseen if work.candidates > 0 else 1.0
-    for candidate in range(work.candidates):
-        if state.known.classes[work.classes[candidate]].status != OPENED:
-            unexplained += work.posterior[candidate]
+    for place in range(work.candidates):
+        if classes[work.hypotheses[place].class_id].status != OPENED:
+            unexplained += work.hypotheses[place].posterior
     item.unexplained = unexplained
+
+
+@inlined
+def forget_former(item: Row) -> None:
+    item.former_state = 0
+    for place in range(KEPT):
+        item.former_classes[place], item.former_posterior[place], item.former_shares[place] = NONE, 0, 0
 
 
 @kernel
@@ -174,7 +164,7 @@ def rescore(state: State, slot: int, tolerance: float) -> None:
     item, work = state.items.rows[slot], state.work
     question = state.known.questions[item.question]
     count_item(state, item, REMOVE)
-    outdated = reconcile_votes(state, item) or item.unscored > 0 or item.marked != 0
+    changed = reconcile_votes(state, item) or item.unscored > 0
     choose_candidates(state, item)
     if work.candidates > 0:
         score(state, item)
@@ -183,12 +173,18 @@ def rescore(state: State, slot: int, tolerance: float) -> None:
         _order_candidates(state)
     movement = _movement(work, item)
     state.run.moved += int(movement * ONE)
-    if not outdated and movement <= tolerance and not shows_old_classes(state, item):
+    if not (changed or item.marked) and movement <= tolerance and not shows_old_classes(state, item):
         count_item(state, item, ADD)
         return
 
     old_class, old_support, old_label = item.classes[0], item.support, item.label
-    _keep_classes(state, item)
+    if item.unscored > 0 and item.former_state != 0:
+        forget_former(item)
+    if changed or item.marked != RESTORED:
+        _keep_classes(state, item)
+    item.teaches = item.votes > 1 or item.gold != NONE  # A lone vote agrees with itself whoever cast it.
+    item.support = support_of(state, item)
+    item.unscored = item.marked = 0
     _keep_label(state, item)
     _keep_weights(state, item)
     count_item(state, item, ADD)

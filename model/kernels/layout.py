@@ -19,8 +19,10 @@ ONE = 1 << 15  # Counts are in fixed point, so that taking a vote back is exact.
 
 KEPT = 4  # classes that an item remembers
 VOTED = 8  # an item's commonest labels, whose classes are scored
-COMMON = 8  # classes that are scored for every item
+COMMON = 8  # classes that are scored although nobody voted for them
+PATTERNS = 3  # pattern classes that a vote for one label makes candidates
 CANDIDATES = 16
+HYPOTHESES = CANDIDATES + 1
 EXPLAINED = 48  # votes of an item whose weights are shown
 WEIGHT_UNIT = 100
 UNSCORED = -(2**15)
@@ -36,6 +38,7 @@ MOST_LABELS = 8_000_000  # A cell's key has 28 bits each for a class and a label
 ACTIVE, BANNED, ERASED = range(3)  # an annotator's status
 PROPOSED, OPENED, DISMISSED, MERGED = range(4)  # a class's status
 OPEN, ESCALATED, RETIRED_CONFIDENT, RETIRED_EXHAUSTED, RETIRED_BY_EXPERT = range(5)  # an item's status
+MARKED, RESTORED = 1, 2  # An item waits for a sweep to rescore it, or only to show the score that it has taken back.
 LABEL_CHANGED, ITEM_RETIRED, ITEM_REOPENED, ITEM_ESCALATED, NOVEL_CLASS = range(5)  # an event's kind
 DONE, NEEDS_ROOM, NEEDS_ITEMS, NEEDS_ARRIVALS, PAUSED, UPKEEP = range(6)  # why a kernel returned
 
@@ -78,6 +81,7 @@ QUESTION_COUNTS = Layout(
         ("weight", "<i8"),  # the sum of its items' shares
         ("agreed", "<i8"),
         ("judged", "<i8"),
+        ("exposed", "<i8"),
         ("votes", "<i8"),
         ("labels", "<i8"),  # those with a vote
         ("gold", "<i8"),
@@ -89,7 +93,9 @@ ANNOTATOR_COUNTS = Layout(
     stored=[
         ("agreed", "<i8"),  # their votes for the label of the item's class, each by the item's share in that class
         ("judged", "<i8"),  # all their votes that could be compared so
-        ("votes", "<i4"),
+        ("exposed", "<i8"),  # how many of those a guess would have got wrong
+        ("votes", "<i4"),  # that count
+        ("cast", "<i4"),  # whether or not they are banned
         ("latest", "<i4", NONE),  # the arrival number of their latest vote
     ],
     derived=[("first_cell", "<i4"), ("touched", "<i4"), ("stale", "<i4")],
@@ -148,20 +154,28 @@ ITEM = Layout(
         ("posterior", f"({KEPT},)<f4"),
         ("shares", f"({KEPT},)<u2"),  # what is counted for each class, out of ONE
         ("opened", f"({KEPT},)u1"),
+        ("patterns", f"({KEPT},)u1"),  # whether each is a pattern class, on which no vote is right or wrong
         ("label", "<i4", NONE),
         ("confidence", "<f4"),
         ("unexplained", "<f4", 1),
         ("gold", "<i4", NONE),  # as typed
+        ("gold_label", "<i4", NONE),  # as counted
         ("unscored", "<i4"),  # changes since a busy item was scored
         ("expert_votes", "<i4"),
         ("votes", "<i4"),  # the rows that count
         ("places", "<i4"),  # the rows that it has ever had
+        # Its score before its latest correction, and the fingerprint of that time: see ``corrections``.
+        ("former_classes", f"({KEPT},)<i4", NONE),
+        ("former_posterior", f"({KEPT},)<f4"),
+        ("former_shares", f"({KEPT},)<u2"),
+        ("former_state", "<i4"),
+        ("exposure", "<u2"),  # the chance that a guess on it is wrong, out of ONE
         ("status", "u1"),
         ("tied", "u1"),
         ("novel", "u1"),
         ("support", "u1"),
         ("teaches", "u1"),  # whether its votes say anything about their annotators
-        ("marked", "u1"),  # to be rescored by the sweep
+        ("marked", "u1"),
         ("detailed", "u1"),  # whether it has an image or metadata
     ],
     derived=[
@@ -193,13 +207,17 @@ VOTE = Layout(
         ("first", "<i4", NONE),  # as typed; NONE once withdrawn
         ("last", "<i4", NONE),
         ("label", "<i4", NONE),  # as counted: after folding and aliases, and NONE where the vote does not count
+        ("practised", "<i4", NONE),  # what a training answer is counted as, in place of ``label``
         ("weight", "<i2", UNSCORED),
+        ("training", "u1"),  # It teaches the model about its annotator, and says nothing about the item.
     ],
     derived=[("next", "<i4", NONE), ("guess", "<i4", NONE)],  # the item's next vote; a classifier's first entry
 )
 
 # A label with a probability, in a list.
-ENTRY = Layout(stored=[("label", "<i4", NONE), ("probability", "<f4")], derived=[("next", "<i4", NONE)])
+ENTRY = Layout(
+    stored=[("label", "<i4", NONE), ("counted", "<i4", NONE), ("probability", "<f4")], derived=[("next", "<i4", NONE)]
+)
 
 # For each arrival number, the item's number and the arrival number of the same annotator's vote before it.
 ARRIVAL = np.dtype([("item", "<i4"), ("earlier", "<i4")])
@@ -228,21 +246,32 @@ class Items(NamedTuple):
 # The register: what is known of annotators, labels, classes and questions, apart from their counts.
 
 ANNOTATOR = Layout(
-    stored=[("status", "<i4"), ("renamed", "<i4")],  # renamed: their items' views are out of date
+    stored=[
+        ("status", "<i4"),
+        ("renamed", "<i4"),  # Their items' views are out of date.
+        ("skill_at_ban", "<f4"),
+        ("strength_at_ban", "<f4"),  # the votes that this skill rested on, the prior's included
+    ],
     derived=[("expert", "<i4")],
 )
 
 # One row for each spelling. Only the row of a canonical spelling has classes.
 LABEL = Layout(
-    stored=[("alias", "<i4", NONE), ("known", "<i4")],  # known: its class raises no alert
+    stored=[
+        ("alias", "<i4", NONE),
+        ("patterns", f"({PATTERNS},)<i4", NONE),
+        ("known", "u1"),  # Its class raises no alert.
+        ("standing", "u1"),  # whether it was given as gold, or declared
+    ],
     derived=[
         ("rank", "<i8"),  # breaks ties, whatever the order of arrival
         ("tally", "<f8"),  # scratch
         ("next_tallied", "<i4"),  # scratch
-        ("folded", "<i4"),  # the first spelling that differs only in case, spacing or Unicode form
+        ("group", "<i4"),  # the first spelling that differs only in case, spacing or Unicode form
         ("canonical", "<i4"),  # the spelling that it counts for
         ("first_class", "<i4", NONE),
         ("rule", "<i4"),
+        ("has_class", "u1"),  # whether it is the origin of any class
     ],
 )
 
@@ -250,9 +279,15 @@ LABEL = Layout(
 CLASS = Layout(
     stored=[
         ("label", "<i4", NONE),
+        ("origin", "<i4", NONE),  # the spelling that it was made for or named by. Its label is what that counts for.
         ("question", "<i4"),
         ("status", "<i4"),
         ("successor", "<i4", NONE),
+        ("joined", "u1"),  # It is merged only because of an alias, and otherwise has ``former_status``.
+        ("former_status", "u1"),
+        ("pattern", "u1"),  # It was found by its pattern of votes, whether or not it has been named since.
+        ("extra", "u1"),  # It was split off from another class of its label.
+        ("confirmed", "<i4"),  # An operator has said that it is real, so no evidence closes or merges it.
         ("novel", "<i4"),
         ("announced", "<i4"),  # it has been open, so it raises no further alert
         ("born", "<i4"),  # the arrival number since which a class that was found without a label has existed
@@ -260,7 +295,11 @@ CLASS = Layout(
         ("next_example", "<i4"),
         ("examples", f"({EXAMPLES},)<i4", NONE),  # items' numbers
     ],
-    derived=[("sibling", "<i4", NONE), ("touched", "<i4")],  # the next class with the same label
+    derived=[
+        ("linked", "<i4", NONE),  # the label in whose list it stands
+        ("sibling", "<i4", NONE),  # the next class in that list
+        ("touched", "<i4"),
+    ],
 )
 
 QUESTION = Layout(
@@ -330,6 +369,26 @@ EVENT = np.dtype(
     + [("confidence", "<f4")]
 )
 
+# One thing that an item may be: a candidate class, or none of them.
+HYPOTHESIS = np.dtype(
+    [
+        ("class_id", "<i8"),
+        ("label", "<i8"),
+        ("pattern", "<i8"),
+        ("tally", "<f8"),  # the item's votes for its label
+        ("errors", "<f8"),  # the crowd's wrong votes on the class
+        ("error", "<f8"),  # and their rate
+        ("exposure", "<f8"),
+        ("prior", "<f8"),
+        ("likelihood", "<f8"),  # of the vote being scored
+        ("product", "<f8"),  # The prior times the likelihoods so far is product × exp(logarithm).
+        ("logarithm", "<f8"),
+        ("posterior", "<f8"),
+        ("part", "<f8"),  # of its label's probability
+        ("share", "<f8"),  # what is to be counted
+    ]
+)
+
 # The scratch space of the item being scored.
 WORK = np.dtype(
     [
@@ -337,25 +396,17 @@ WORK = np.dtype(
         ("voted_labels", "<i8", VOTED + 1),
         ("voted_tallies", "<f8", VOTED + 1),
         ("candidates", "<i8"),
-        ("classes", "<i8", CANDIDATES),
-        ("tallies", "<f8", CANDIDATES),
+        ("count", "<i8"),  # of hypotheses. The candidates come first, and the last is that it is none of them.
+        ("hypotheses", HYPOTHESIS, HYPOTHESES),
+        ("order", "<i8", CANDIDATES),
         ("all_votes", "<f8"),
+        ("exposure", "<f8"),  # the mean of the question's votes
+        ("crowd_error", "<f8"),
         ("mass", "<f8"),  # The posterior's normaliser is mass × exp(log_scale).
         ("log_scale", "<f8"),
         ("unseen", "<f8"),  # the probability of a class that has not yet been seen
         ("surest", "<f8"),  # the largest posterior, before calibration
-        ("error_strength", "<f8"),
-        ("parts", "<f8", CANDIDATES + 1),
-        ("ease", "<f8", CANDIDATES),
-        ("per_error", "<f8", CANDIDATES),  # The crowd's rate of an error is linear in its count and its label's votes.
-        ("per_vote", "<f8", CANDIDATES),
-        # One more than the candidates: the last hypothesis is that the class is none of them.
-        ("prior", "<f8", CANDIDATES + 1),
-        ("product", "<f8", CANDIDATES + 1),
-        ("posterior", "<f8", CANDIDATES + 1),
-        ("shares", "<f8", CANDIDATES),
-        ("order", "<i8", CANDIDATES),
-        ("likelihoods", "<f4", (EXPLAINED, CANDIDATES + 1)),
+        ("likelihoods", "<f4", (EXPLAINED, HYPOTHESES)),
     ]
 )
 
@@ -366,6 +417,7 @@ class State(NamedTuple):
     counts: Counts
     items: Items
     known: Known
+    priors: Row
     options: Row
     schedule: Row
     run: Row

@@ -72,6 +72,7 @@ def free_vote(items: Items, slot: int, index: int, before: int) -> None:
     free_entries(items, vote.guess)
     clear_vote(vote)
     vote.annotator, vote.label, vote.guess, vote.withdrawn_time, vote.weight = NONE, NONE, NONE, NO_TIME, UNSCORED
+    vote.practised, vote.training = NONE, 0
     _give_back(items.votes, items.vote_pool, index)
 
 

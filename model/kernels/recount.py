@@ -2,10 +2,11 @@
 
 from crowdtally.model.kernels.compiler import entry
 from crowdtally.model.kernels.counts import ADD, count_gold, count_item, has_room, tally_vote
-from crowdtally.model.kernels.layout import DONE, NEEDS_ROOM, NONE, OPEN, Rows, State
+from crowdtally.model.kernels.layout import DONE, KEPT, NEEDS_ROOM, NONE, OPEN, Rows, State
 from crowdtally.model.kernels.pools import arrival_at, link_vote
+from crowdtally.model.kernels.scoring.one import describe_crowd, popularity
 from crowdtally.model.kernels.tracking import touch_item, touch_vote
-from crowdtally.model.kernels.votes import use_spellings
+from crowdtally.model.kernels.votes import count_facts
 
 
 @entry
@@ -25,7 +26,7 @@ def link_votes(state: State, owners: Rows, start: int) -> tuple[int, int]:
             link_vote(items, owners[index], index)
             touch_vote(item, vote)
             tally_vote(state, item, vote, ADD)
-            use_spellings(state, vote, ADD)
+            count_facts(state, vote, ADD)
     return DONE, len(owners)
 
 
@@ -38,6 +39,12 @@ def count_items(state: State, start: int) -> tuple[int, int]:
             item = state.items.rows[slot]
             if not has_room(state, item.rows):
                 return NEEDS_ROOM, number
+            describe_crowd(state, item.question)
+            item.gold_label = NONE if item.gold == NONE else item.label
+            for place in range(KEPT):
+                item.patterns[place] = item.classes[place] != NONE and item.class_labels[place] == NONE
+                if item.class_labels[place] != NONE:
+                    item.exposure += int(item.shares[place] * (1 - popularity(state, 0, item.class_labels[place])))
             count_item(state, item, ADD)
             count_gold(state, item, ADD)
             totals.items += 1

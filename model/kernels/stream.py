@@ -8,8 +8,8 @@ from crowdtally.model.kernels.counts import (
     count_gold,
     count_item,
     count_vote,
-    due_label,
     has_room,
+    is_current,
     relabel_vote,
 )
 from crowdtally.model.kernels.forgetting import due_to_fade, fade_one, is_past, lacks_arrival
@@ -31,24 +31,22 @@ from crowdtally.model.kernels.layout import (
     State,
 )
 from crowdtally.model.kernels.lookahead import expect_revisit, expect_votes
-from crowdtally.model.kernels.pools import BY_ANNOTATOR, find_vote
+from crowdtally.model.kernels.pools import BY_ANNOTATOR, clear_vote, find_vote
 from crowdtally.model.kernels.retirement import judge, rule_of
 from crowdtally.model.kernels.tracking import touch_item, touch_record, touch_vote
 from crowdtally.model.kernels.votes import (
+    count_facts,
     drop_guess,
     new_vote,
     record_guess,
     record_vote,
     record_withdrawal,
     remove_vote,
-    use_spellings,
 )
 
-VOTE, WITHDRAW, GUESS, GOLD, RESCORE, DELETE, REGISTER = range(7)
+VOTE, TRAIN, WITHDRAW, GUESS, GOLD, RESCORE, DELETE, REGISTER = range(8)
 
 VOTES_PER_REVISIT = 4
-YOUNG_VOTES = 32_768  # A young project is learning fast, and revisits more often.
-REVISIT_TOLERANCE = 0.005
 GROWTH_TO_RESCORE = 8  # A busy item is rescored when this fraction of it, one in so many, has changed.
 
 
@@ -74,7 +72,13 @@ def _record(state: State, operation: int, inputs: Rows, position: int, guessed: 
             return NONE
         index = new_vote(state, slot, annotator)
     vote, changed = state.items.votes[index], False
-    use_spellings(state, vote, REMOVE)
+    if operation == TRAIN and vote.last != NONE and not vote.training:
+        return NONE  # A training answer never replaces a vote.
+    count_facts(state, vote, REMOVE)
+    if operation != WITHDRAW and vote.training != (operation == TRAIN):
+        clear_vote(vote)
+        drop_guess(state, vote)
+        vote.training = operation == TRAIN
     if operation == GUESS:
         changed = record_guess(state, vote, guessed, label, time)
     elif operation == WITHDRAW:
@@ -82,18 +86,18 @@ def _record(state: State, operation: int, inputs: Rows, position: int, guessed: 
     elif record_vote(vote, label, time) and vote.guess != NONE:
         drop_guess(state, vote)
         changed = True
-    use_spellings(state, vote, ADD)
+    count_facts(state, vote, ADD)
     touch_record(state, slot)
     touch_vote(state.items.rows[slot], vote)
-    return index if changed or due_label(state, vote) != vote.label else NONE
+    return index if changed or not is_current(state, vote) else NONE
 
 
 @kernel
 def _count_only(state: State, slot: int, index: int) -> None:
-    """Count a changed vote under the classes that its busy item already has."""
+    """Count a changed vote under the classes that its item already has."""
     item, vote = state.items.rows[slot], state.items.votes[index]
     count_vote(state, item, vote, REMOVE)
-    relabel_vote(state, item, vote, due_label(state, vote))
+    relabel_vote(state, item, vote)
     count_vote(state, item, vote, ADD)
     touch_item(state, slot)
     judge(state, slot, True)
@@ -134,11 +138,11 @@ def _revisit(state: State) -> int:
     if not has_room(state, rows):
         return NEEDS_ROOM
     # A busy item's revisit is paid for by a longer wait, which bounds the cost of a vote.
-    wait = min(1 + schedule.clock // YOUNG_VOTES, VOTES_PER_REVISIT)
+    wait = min(1 + int(schedule.clock / state.priors.young_votes), VOTES_PER_REVISIT)
     schedule.revisit_at = schedule.clock + max(wait, wait * rows // VOTES_PER_REVISIT**2)
     schedule.revisit_cursor = number + 1
     if slot != NONE and not is_past(state, state.items.rows[slot]):
-        rescore(state, slot, REVISIT_TOLERANCE)
+        rescore(state, slot, state.priors.revisit_tolerance)
     expect_revisit(state, number)
     return DONE
 
@@ -180,7 +184,9 @@ def run_stream(state: State, operation: int, inputs: Rows, guessed: Rows, start:
             _number(state, slot)
         if operation <= GUESS:
             vote = _record(state, operation, inputs, position, guessed)
-            if vote != NONE:
+            if vote != NONE and state.items.votes[vote].training and state.items.votes[vote].label == NONE:
+                _count_only(state, slot, vote)
+            elif vote != NONE:
                 schedule.clock += 1
                 item.unscored += 1
                 if due:

@@ -3,10 +3,10 @@
 import math
 
 from crowdtally.model.kernels.compiler import entry, inlined
-from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, has_room
+from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, has_room, votes_for
 from crowdtally.model.kernels.layout import DONE, KEPT, NEEDS_ROOM, NONE, ONE, Rows, State
 from crowdtally.model.kernels.scoring.candidates import choose_candidates
-from crowdtally.model.kernels.scoring.rule import score, skill_evidence
+from crowdtally.model.kernels.scoring.one import describe_crowd, error_of, score
 from crowdtally.model.kernels.tracking import touch_item
 
 
@@ -17,13 +17,20 @@ def list_votes(state: State, slots: Rows, annotators: Rows, labels: Rows, skills
     for slot in slots:
         item = state.items.rows[slot]
         row = item.first_vote
+        describe_crowd(state, item.question)
         while row != NONE:
             vote = state.items.votes[row]
             if vote.label != NONE:
-                right, judged = skill_evidence(state, item.question, vote.annotator)
-                annotators[end], labels[end], skills[end] = vote.annotator, vote.label, right / judged
+                annotators[end], labels[end] = vote.annotator, vote.label
+                skills[end] = 1 - error_of(state, vote.annotator)
                 end += 1
             row = vote.next
+
+
+@entry
+def list_tallies(state: State, question: int, labels: Rows, votes: Rows) -> None:
+    for place in range(len(labels)):
+        votes[place] = votes_for(state, question, labels[place])
 
 
 @inlined
@@ -66,11 +73,14 @@ def predict_items(state: State, slots: Rows, absent: Rows, fits: Rows, classes: 
         gold, item.gold = item.gold, NONE
         choose_candidates(state, item)
         score(state, item)
-        item.gold, prior = gold, work.prior[work.candidates]
-        for candidate in range(work.candidates):
-            classes[place, candidate], posteriors[place, candidate] = work.classes[candidate], work.posterior[candidate]
-            prior += work.prior[candidate]
-        posteriors[place, -1] = work.posterior[work.candidates] - work.unseen
+        item.gold, prior, posteriors[place, -1] = gold, 0.0, -work.unseen
+        for candidate in range(work.count):
+            each = work.hypotheses[candidate]
+            if candidate < work.candidates:
+                classes[place, candidate], posteriors[place, candidate] = each.class_id, each.posterior
+            else:
+                posteriors[place, -1] += each.posterior
+            prior += each.prior
         fits[place] = work.log_scale + math.log(work.mass / prior)
         if not absent[place]:
             count_item(state, item, ADD)
@@ -90,6 +100,7 @@ def seed_class(state: State, class_id: int, slots: Rows, shares: Rows, start: in
         for kept in range(KEPT):
             item.shares[kept] = int(item.shares[kept] * (1 - shares[place]))
         item.classes[KEPT - 1], item.class_labels[KEPT - 1] = class_id, state.known.classes[class_id].label
+        item.patterns[KEPT - 1] = state.known.classes[class_id].pattern
         item.shares[KEPT - 1] = int(shares[place] * ONE)
         count_item(state, item, ADD)
         touch_item(state, slots[place])

@@ -1,7 +1,7 @@
 """The facts: one row for each annotator of an item, with their first and last vote and their latest withdrawal."""
 
 from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.counts import REMOVE, relabel_vote, use_spelling
+from crowdtally.model.kernels.counts import REMOVE, tally_vote, use_spelling
 from crowdtally.model.kernels.layout import EXPLAINED, NO_TIME, NONE, UNSCORED, Row, Rows, State
 from crowdtally.model.kernels.pools import arrival_at, clear_vote, free_entries, free_vote, link_vote, take_row
 from crowdtally.model.kernels.tracking import changed_annotator, touch_vote
@@ -22,7 +22,9 @@ def new_vote(state: State, slot: int, annotator: int) -> int:
 
 
 @inlined
-def use_spellings(state: State, vote: Row, sign: int) -> None:
+def count_facts(state: State, vote: Row, sign: int) -> None:
+    """Count what a row holds as typed, whether or not it counts as a vote."""
+    changed_annotator(state, vote.annotator).cast += sign * (vote.last != NONE and not vote.training)
     use_spelling(state, vote.first, sign)
     use_spelling(state, vote.last, sign)
     index = vote.guess
@@ -71,23 +73,26 @@ def record_guess(state: State, vote: Row, guessed: Rows, start: int, end: int) -
         if same:
             same = entries[index].label == given.label and entries[index].probability == given.probability
             index = entries[index].next
-    drop_guess(state, vote)
-    for place in range(end - 1, start - 1, -1):
+    same = same and index == NONE
+    if not same:
+        drop_guess(state, vote)
+    for place in range(end - 1, end - 1 if same else start - 1, -1):
         first = take_row(entries, state.items.entry_pool)
         entry = entries[first]
         entry.label, entry.probability, entry.next = guessed[place].label, guessed[place].probability, vote.guess
-        vote.guess = first
+        entry.counted, vote.guess = NONE, first
     clear_vote(vote)
     vote.first = vote.last = guessed[start].label
-    return not same or index != NONE
+    return not same
 
 
 @inlined
 def remove_vote(state: State, slot: int, index: int, before: int) -> None:
     """Remove a row, which follows ``before``, for good. Its item must be out of the counts."""
     item, vote = state.items.rows[slot], state.items.votes[index]
-    relabel_vote(state, item, vote, NONE)
-    use_spellings(state, vote, REMOVE)
+    tally_vote(state, item, vote, REMOVE)
+    touch_vote(item, vote)
+    count_facts(state, vote, REMOVE)
     free_vote(state.items, slot, index, before)
     index = item.first_vote
     for _ in range(min(item.rows, EXPLAINED)):

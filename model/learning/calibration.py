@@ -34,13 +34,13 @@ def calibrate(memory: Memory) -> None:
     if memory.statistics.questions.rows["gold"][0] < LEAST_GOLD:
         return
     numbers = parts_of(memory.statistics.cells_of(totals)["key"])[2]
+    numbers = numbers[:: -(-len(numbers) // MOST_GOLD)]
     items = survey.usable(memory, memory.items.existing(numbers), 1)
-    items = items[:: -(-len(items) // MOST_GOLD) or 1]
     if len(items) < LEAST_GOLD:
         return
     masses, labels = _answers(memory, survey.predict(memory, items))
     best = np.arange(len(items)), np.where(labels == NONE, 0, masses).argmax(axis=1)
-    right = labels[best] == memory.register.labels.rows["canonical"][memory.items.rows["gold"][items]]
+    right = labels[best] == memory.items.rows["gold_label"][items]
     fits = LOG_PRIOR.copy()
     for row, temperature in zip(fits, TEMPERATURES, strict=True):
         tempered = masses ** (1 / temperature)

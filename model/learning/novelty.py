@@ -96,7 +96,7 @@ def _compare(memory: Memory) -> Comparison | None:
         return None
     items = np.concatenate([control, latest])
     ballots = survey.ballots(memory, items)
-    chance = min(survey.popularity(memory, ballots.labels).mean(), 0.5)
+    chance = min(survey.popularity(memory, 0, ballots.labels).mean(), 0.5)
     return Comparison(items, len(control), ballots, np.clip((ballots.skills - chance) / (1 - chance), 0.02, 0.98))
 
 

@@ -19,7 +19,7 @@ GAIN_TO_SPLIT, GAIN_TO_STAY_APART = 15.0, 0.0
 CHANCE_MARGIN = 2.0  # Fitting gains something even on shuffled votes. This many times that gain is not counted.
 MOST_CLASSES_OF_A_LABEL = 3
 HALF_STRENGTHS = (8.0, 1e6)  # The halves may differ for some annotators, or for all alike.
-DOMINANT_SHARE, LARGEST_PANEL = 2 / 3, 16
+DOMINANT_SHARE = 2 / 3
 SURE, MOST_CONTESTED = 0.95, 0.02
 
 
@@ -85,24 +85,19 @@ class Review:
         lead = second[labels == label].sum() / (second[labels != label].max(initial=0) + 1e-9)
         return Division(items, shares, (float((weights - shares).sum()), float(shares.sum())), gain, float(lead))
 
-    def _panel(self) -> float:
-        """The effective number of annotators."""
-        votes = np.unique(survey.ballots(self._memory, self._items).annotators, return_counts=True)[1]
-        return float(votes.sum() ** 2 / (votes**2).sum())
-
     def split(self, class_id: int) -> Split | None:
         """A second class widens a label at its neighbours' expense, and votes cannot say whether that is right.
 
-        So a class splits only where it contests no items, with one exception. A mistake that a small panel shares does
-        not average out, and passes for skill. There a dominant class may split, as contested items are likely its own.
+        So a class splits only where it contests no items, or where it holds most of the project. A mistake that
+        annotators share passes for skill, and the items that such a class contests are likely its own.
         """
         rows, weights = self._memory.register.classes.rows, self._predictions.of_class(class_id)
         label = int(rows["label"][class_id])
-        family = classes.classes_of(self._memory, label)
+        family = classes.classes_of(self._memory, label, 0)
         if weights.sum() < LEAST_MEMBERS or len(family) >= MOST_CLASSES_OF_A_LABEL:
             return None
         of_label = sum(map(self._predictions.of_class, family), np.zeros(len(weights)))
-        dominant = len(family) == 1 and weights.mean() >= DOMINANT_SHARE and self._panel() <= LARGEST_PANEL
+        dominant = len(family) == 1 and weights.mean() >= DOMINANT_SHARE
         contested = np.count_nonzero((of_label > 1 - SURE) & (of_label < SURE)) / of_label.sum()
         if not dominant and contested > MOST_CONTESTED:
             return None
@@ -122,8 +117,9 @@ class Review:
     def nearest(self, class_id: int) -> int:
         """The first class of its label, or else the open class that its items would otherwise have, or NONE."""
         rows, predictions = classes.class_rows(self._memory), self._predictions
-        if rows["label"][class_id] != NONE:
-            return classes.classes_of(self._memory, rows["label"][class_id])[0]
+        if not rows["pattern"][class_id]:
+            family = classes.classes_of(self._memory, rows["label"][class_id], 0)
+            return next((each for each in family if each != class_id and not rows["pattern"][each]), NONE)
         overlap = predictions.posteriors * predictions.of_class(class_id)[:, None]
         rivals = (predictions.classes != NONE) & (predictions.classes != class_id)
         overlaps = np.bincount(predictions.classes[rivals], overlap[rivals], len(rows)) * (rows["status"] == OPENED)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdtally.model.kernels.layout import CANDIDATES, NONE, VOTED, Rows
-from crowdtally.model.kernels.survey import list_votes, predict_items
+from crowdtally.model.kernels.survey import list_tallies, list_votes, predict_items
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices
 
@@ -77,10 +77,16 @@ def predict(memory: Memory, slots: Indices, absent: Rows | None = None) -> Predi
     return found
 
 
-def popularity(memory: Memory, labels: Indices) -> Rows:
+def votes_for(memory: Memory, question: int, labels: Rows) -> Indices:
+    votes = np.empty(len(labels), np.int64)
+    list_tallies(memory.state, question, labels.astype(np.int64), votes)
+    return votes
+
+
+def popularity(memory: Memory, question: int, labels: Indices) -> Rows:
     """Each label's share of the votes, as ``kernels.scoring`` smooths it."""
-    totals = memory.statistics.questions.rows[0]
-    return (memory.statistics.labels.rows["votes"][labels] + 1) / (totals["votes"] + totals["labels"] + 1)
+    totals = memory.statistics.questions.rows[question]
+    return (votes_for(memory, question, labels) + 1) / (totals["votes"] + totals["labels"] + 1)
 
 
 def ballots(memory: Memory, slots: Indices) -> Ballots:

@@ -64,7 +64,7 @@ class Trial:
         who = np.unique(ballots.annotators, return_inverse=True)[1]
         self._labels, what = np.unique(ballots.labels, return_inverse=True)
         pairs = np.unique(who * len(self._labels) + what, return_inverse=True)[1]
-        self._sample = Sample(ballots.starts, who, what, pairs, attention, survey.popularity(memory, self._labels))
+        self._sample = Sample(ballots.starts, who, what, pairs, attention, survey.popularity(memory, 0, self._labels))
 
         # A known class that has only become commoner must not pass for a new one, and nor must its hard items.
         absent = (np.arange(len(items)) >= old) & held_out

@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdtally.model.kernels.cells import ERROR, ROW
 from crowdtally.model.kernels.layout import BANNED, ESCALATED, NONE, ONE, Rows
-from crowdtally.model.kernels.scoring import rule as scoring
+from crowdtally.model.kernels.scoring import rule
 from crowdtally.model.schema.views import (
     AnnotatorView,
     ClassSkill,
@@ -22,20 +22,49 @@ from crowdtally.model.state.statistics import parts_of
 
 SHOWN_LABELS = 8
 SHOWN_CONFUSIONS = 12
-SHOWN_CLASSES = 16
+SHOWN_CLASSES = 200
+EXACT_SHARES = 64  # classes
 Z_90 = 1.6449
 
 
-class Backdrop(NamedTuple):
-    """The project's sums that every class's or annotator's view depends on. When one moves, they are all outdated."""
+class Crowd(NamedTuple):
+    """How often a question's votes are wrong, and how often a guess would be."""
 
-    weights: int
-    crowd: float
+    error: float
+    exposure: float
+
+
+class Backdrop(NamedTuple):
+    """The sums that every class's or annotator's view depends on. When one moves, all those views are outdated.
+
+    So they are rounded: to two decimals for annotators, and where there are many classes to a part in a hundred.
+    """
+
+    weights: tuple[int, ...]
+    crowds: tuple[Crowd, ...]
+
+
+def crowd_of(memory: Memory, question: int) -> Crowd:
+    totals = memory.statistics.questions.rows[question]
+    judged, agreed, exposed = (int(totals[name]) / ONE for name in ("judged", "agreed", "exposed"))
+    exposure = rule.mean_exposure(exposed, judged)
+    return Crowd(rule.crowd_error(memory.priors, judged - agreed, exposed, exposure), exposure)
+
+
+def _shown_crowd(memory: Memory, question: int) -> Crowd:
+    return Crowd._make(round(each, 2) or float(f"{each:.1g}") for each in crowd_of(memory, question))
+
+
+def _shown_weight(memory: Memory, question: int) -> int:
+    weight = max(memory.statistics.questions.rows["weight"].item(question), 1)
+    if memory.register.questions.rows["open_classes"][question] <= EXACT_SHARES:
+        return int(weight)
+    step = 1 << max(weight.bit_length() - 8, 0)
+    return int(-(-weight // step) * step)
 
 
 def backdrop(memory: Memory) -> Backdrop:
-    totals = memory.statistics.questions.rows[0]
-    return Backdrop(int(totals["weight"]), crowd_skill(int(totals["agreed"]), int(totals["judged"])))
+    return Backdrop((_shown_weight(memory, 0),), (_shown_crowd(memory, 0),))
 
 
 def class_label(memory: Memory, class_id: int) -> str | None:
@@ -69,31 +98,32 @@ def signature(memory: Memory, shares: dict[int, float]) -> list[LabelShare]:
 
 
 def class_view(memory: Memory, class_id: int) -> ClassView:
-    counts = memory.statistics.classes.rows[class_id]
+    row, counts = memory.register.classes.rows[class_id], memory.statistics.classes.rows[class_id]
     return ClassView(
         class_id=class_id,
         label=class_label(memory, class_id),
         items=int(counts["members"]),
-        share=round(int(counts["weight"]) / max(backdrop(memory).weights, 1), 6),
-        novel=bool(memory.register.classes.rows["novel"][class_id]),
+        share=round(int(counts["weight"]) / _shown_weight(memory, row["question"]), 6),
+        novel=bool(row["novel"]),
         signature=signature(memory, label_shares(memory, class_id)),
+        named=bool(row["pattern"] and row["label"] != NONE),
         examples=[memory.items.ids.texts[slot] for slot in examples(memory, class_id)],
     )
 
 
-def _skill(memory: Memory, index: int) -> tuple[float, float]:
-    """The mean and the strength of the Beta posterior that ``scoring.skill_evidence`` uses."""
-    row = memory.statistics.annotators.rows[index]
-    if memory.register.annotators.rows["expert"][index]:
-        mean, strength = scoring.EXPERT_SKILL, scoring.EXPERT_STRENGTH
-    else:
-        mean, strength = backdrop(memory).crowd, scoring.SKILL_STRENGTH
-    judged = int(row["judged"]) / ONE + strength
-    return (int(row["agreed"]) / ONE + mean * strength) / judged, judged
-
-
-def crowd_skill(agreed: int, judged: int) -> float:
-    return (agreed / ONE + scoring.CROWD_SKILL * scoring.CROWD_STRENGTH) / (judged / ONE + scoring.CROWD_STRENGTH)
+def skill_of(memory: Memory, index: int) -> tuple[float, float]:
+    """The mean of an annotator's skill, and the votes that it rests on, the prior's included."""
+    row, counts, priors = (
+        memory.register.annotators.rows[index],
+        memory.statistics.annotators.rows[index],
+        memory.priors,
+    )
+    if row["status"] == BANNED and row["strength_at_ban"]:
+        return float(row["skill_at_ban"]), float(row["strength_at_ban"])
+    crowd, expert = _shown_crowd(memory, 0), bool(row["expert"])
+    errors, trials = int(counts["judged"] - counts["agreed"]) / ONE, int(counts["exposed"]) / ONE / crowd.exposure
+    strength = priors.expert_strength if expert else priors.skill_strength
+    return 1 - rule.annotator_error(priors, errors, trials, crowd.error, expert), trials + strength
 
 
 def _interval(skill: float, strength: float) -> tuple[float, float]:
@@ -121,14 +151,13 @@ def _confusions(memory: Memory, rows: Rows, errors: Rows) -> list[Confusion]:
 
 
 def _class_skills(memory: Memory, rows: Rows, skill: float) -> list[ClassSkill]:
-    strength, ids = scoring.ROW_STRENGTH, parts_of(rows["key"])[1].tolist()
-    return [
-        ClassSkill(class_id, label, round(seen, 2), round((right + strength * skill) / (seen + strength), 4))
-        for class_id, seen, right in zip(
-            ids, (rows["count"] / ONE).tolist(), (rows["agreed"] / ONE).tolist(), strict=True
-        )
-        if (label := class_label(memory, class_id)) is not None
-    ]
+    """How hard a class is for others is left out, so that one annotator's view does not change with another's vote."""
+    ids, classes = parts_of(rows["key"])[1], memory.register.classes.rows
+    judging = (classes["pattern"][ids] == 0) & (classes["label"][ids] != NONE)
+    ids, seen, right = ids[judging], rows["count"][judging] / ONE, rows["agreed"][judging] / ONE
+    skills = 1 - rule.own_error(memory.priors, seen - right, seen, 1 - skill)
+    labels = memory.register.spellings.spell(classes["label"][ids])
+    return list(map(ClassSkill, ids.tolist(), labels, seen.round(2).tolist(), np.round(skills, 4).tolist()))
 
 
 def annotator_view(memory: Memory, index: int) -> AnnotatorView:
@@ -136,10 +165,10 @@ def annotator_view(memory: Memory, index: int) -> AnnotatorView:
     cells = memory.statistics.cells_of(counts)
     kinds = parts_of(cells["key"])[0]
     rows, errors = cells[kinds == ROW], cells[np.flatnonzero(kinds == ERROR)[:SHOWN_CONFUSIONS]]
-    skill, strength = _skill(memory, index)
+    skill, strength = skill_of(memory, index)
     return AnnotatorView(
         annotator=memory.register.annotator_names.texts[index],
-        votes=int(counts["votes"]),
+        votes=int(counts["cast" if row["status"] == BANNED else "votes"]),
         skill=round(skill, 4),
         interval=_interval(skill, strength),
         banned=bool(row["status"] == BANNED),
@@ -166,7 +195,7 @@ def summary(memory: Memory, sweep: SweepProgress | None) -> Summary:
         retired=sum(statuses[ESCALATED + 1 :]),
         escalated=statuses[ESCALATED],
         beta=round(float(question["beta"]), 4),
-        skill=round(backdrop(memory).crowd, 4),
+        skill=round(1 - crowd_of(memory, 0).error, 4),
         settings=memory.settings,
         sweep=sweep,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -26,6 +26,8 @@ _STATES: dict[int, ItemState] = {
     **dict.fromkeys(RETIRED_REASONS, "retired"),
 }
 _CHUNK = 512  # few enough items that their rows stay in the cache
+
+AnyResult = TypeVar("AnyResult", bound=Result)
 
 _encode = msgspec.json.Encoder().encode
 _decode_view = msgspec.json.Decoder(ItemView).decode
@@ -70,10 +72,26 @@ def _result_columns(memory: Memory, slots: Indices, rows: Rows) -> list[list[Any
     ]
 
 
+def _with_further(found: Iterable[AnyResult], rows: Rows) -> Iterable[AnyResult]:
+    """Fill in the fields that only some results have."""
+    unnamed = np.flatnonzero((rows["opened"][:, 0] != 0) & (rows["class_labels"][:, 0] == NONE))
+    if not len(unnamed):
+        return found
+    listed = list(found)
+    for place, confidence in zip(unnamed.tolist(), rounded(rows["posterior"][unnamed, 0]), strict=True):
+        listed[place] = msgspec.structs.replace(listed[place], unnamed=True, class_confidence=confidence)
+    return listed
+
+
+def _rests(rows: Rows) -> list[float]:
+    shown = (rows["class_labels"] != NONE) | (rows["opened"] != 0)
+    return rounded(np.maximum(1 - (rows["posterior"] * shown).sum(axis=1, dtype=np.float64), 0) * shown.any(axis=1))
+
+
 def results(memory: Memory, slots: Indices) -> list[Result]:
     found: list[Result] = []
     for chunk, rows in _chunks(memory, slots, 8 * _CHUNK):
-        found += map(Result, *_result_columns(memory, chunk, rows))
+        found += _with_further(map(Result, *_result_columns(memory, chunk, rows)), rows)
     return found
 
 
@@ -147,12 +165,21 @@ def item_changes(memory: Memory, slots: Indices) -> list[ItemChange]:
     changes: list[ItemChange] = []
     for chunk, rows in _chunks(memory, slots, _CHUNK):
         columns = _result_columns(memory, chunk, rows)
-        views = map(ItemView, *columns, *_reason_columns(memory, chunk, rows), *_detail_columns(memory, chunk))
+        views = map(
+            ItemView, *columns, *_reason_columns(memory, chunk, rows), *_detail_columns(memory, chunk), _rests(rows)
+        )
         items, confidences, gold = columns[0], columns[2], columns[7]
         states = [
             "gold" if known else _STATES[status] for known, status in zip(gold, rows["status"].tolist(), strict=True)
         ]
-        changes += map(ItemChange, items, map(_encode, views), (rows["saved"] == 0).tolist(), confidences, states)
+        changes += map(
+            ItemChange,
+            items,
+            map(_encode, _with_further(views, rows)),
+            (rows["saved"] == 0).tolist(),
+            confidences,
+            states,
+        )
     return changes
 
 

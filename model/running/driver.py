@@ -19,7 +19,7 @@ from crowdtally.model.kernels.layout import (
     Rows,
     State,
 )
-from crowdtally.model.kernels.stream import GUESS, RESCORE, VOTE, WITHDRAW, run_stream
+from crowdtally.model.kernels.stream import GUESS, RESCORE, TRAIN, VOTE, WITHDRAW, run_stream
 from crowdtally.model.kernels.survey import seed_class
 from crowdtally.model.reading import alerts, profiles
 from crowdtally.model.reading.rendering import RETIRED_REASONS, rounded
@@ -73,7 +73,7 @@ def apply(
     memory.run["position"] = 0  # Gold may have left a revisit due, and its events count as the first input's.
     inputs = np.empty((4, len(items)), np.int64)
     inputs[0], inputs[1], inputs[2], inputs[3] = items, annotators, labels, times
-    if operation in (VOTE, WITHDRAW, GUESS):
+    if operation in (VOTE, TRAIN, WITHDRAW, GUESS):
         memory.items.arrivals.reserve(len(items))
         memory.items.reserve_ahead(len(items), len(guessed))
     return drive(memory, lambda state, start: run_stream(state, operation, inputs, guessed, start))[0]

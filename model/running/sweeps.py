@@ -43,16 +43,16 @@ class Sweeps:
         done = queue[0].passes_done * queue[0].end + queue[0].cursor
         return SweepProgress(queue[0].kind, done, sum(len(sweep.passes) * sweep.end for sweep in queue))
 
-    def start(self, kind: str, annotator: int = NONE) -> Caused:
-        """Queue a sweep, and take its first step if nothing is ahead of it."""
+    def start(self, kind: str, annotator: int = NONE, *, at_once: bool = True) -> Caused:
+        """Queue a sweep, and ``at_once`` take its first step if nothing is ahead of it."""
         queue = self._memory.working.sweeps
         end = int(self._memory.schedule["items"])
-        for sweep in queue[1:]:
-            if sweep.kind == kind and annotator == NONE:
+        for sweep in queue:
+            if sweep.kind == kind and annotator == NONE and sweep.passes_done == sweep.cursor == 0:
                 sweep.end = end
                 return []
         queue.append(Sweep(kind, list(PASSES[kind]), end, annotator))
-        return self.step() if len(queue) == 1 else []
+        return self.step() if at_once and len(queue) == 1 else []
 
     def step(self) -> Caused:
         run, queue = self._memory.run, self._memory.working.sweeps
@@ -78,7 +78,7 @@ class Sweeps:
             sweep.passes_done = len(sweep.passes) if converged else sweep.passes_done + 1
             sweep.cursor = sweep.moved = 0
             if mode in (RECOUNT, REFIT):
-                classes.upkeep(memory)
+                upkeep(memory).weigh_classes()
         return caused
 
     def _finish(self, sweep: Sweep) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from crowdtally.model.kernels.layout import EXAMPLES, MERGED, NONE, OPENED, PROPOSED, Rows
-from crowdtally.model.learning import calibration, novelty, splitting
+from crowdtally.model.learning import calibration, novelty, splitting, weights
 from crowdtally.model.reading import alerts
 from crowdtally.model.schema.events import Event
 from crowdtally.model.state import classes
@@ -35,7 +35,7 @@ class Upkeep:
         votes_an_item = min(max(clock / items, 4), 64)
         search_wait = max(16 * votes_an_item, clock / 40) * novelty.window_of(self._memory) / novelty.WINDOWS[0]
         chores: dict[str, tuple[Callable[[], list[Event] | None], float]] = {
-            "classes": (lambda: classes.upkeep(self._memory), min(max(16, clock / 8), max(8192, schedule["classes"]))),
+            "classes": (self.weigh_classes, min(max(16, clock / 8), max(8192, schedule["classes"]))),
             "novelty": (self._look_for_novelty, min(search_wait, 4096 * votes_an_item)),
             "review": (self.review_classes, min(max(1024, clock / 3), 500_000)),
             "calibration": (lambda: calibration.calibrate(self._memory), min(max(64, clock / 8), max(65_536, items))),
@@ -61,7 +61,11 @@ class Upkeep:
 
     def _relink(self) -> None:
         classes.link_classes(self._memory)
-        classes.upkeep(self._memory)
+        self.weigh_classes()
+
+    def weigh_classes(self) -> None:
+        weights.upkeep(self._memory, 0)
+        weights.nominate_patterns(self._memory)
 
     def _close(self, class_id: int, into: int, items: Indices) -> list[Event]:
         """The items that are not given leave as they are revisited."""
@@ -75,7 +79,9 @@ class Upkeep:
         if pattern is None:
             return []
         born = int(memory.items.rows["latest"][pattern.items].min())
-        class_id, events = self._open(pattern.items, pattern.verdict.shares, PASSES_AFTER_BIRTH, novel=1, born=born)
+        class_id, events = self._open(
+            pattern.items, pattern.verdict.shares, PASSES_AFTER_BIRTH, novel=1, pattern=1, born=born
+        )
         surest = pattern.items[np.argsort(-pattern.verdict.shares, kind="stable")]
         members = surest[memory.items.rows["classes"][surest, 0] == class_id]
         if len(members) < LEAST_MEMBERS:
@@ -90,11 +96,11 @@ class Upkeep:
     def review_classes(self) -> list[Event]:
         """Merge one class that the evidence no longer keeps apart, or else split one."""
         memory = self._memory
-        rows, first = classes.class_rows(memory), memory.register.labels.rows["first_class"]
-        unlabelled, opened = rows["label"] == NONE, rows["status"] == OPENED
-        extra = unlabelled | (first[rows["label"]] != np.arange(len(rows)))
+        rows = classes.class_rows(memory)
+        patterns, opened = rows["pattern"] != 0, rows["status"] == OPENED
+        extra = (patterns | (rows["extra"] != 0)) & (rows["confirmed"] == 0)
         members = classes.class_counts(memory)["members"]
-        large = ~unlabelled & (members >= max(splitting.LEAST_MEMBERS, members.sum() / 40))
+        large = ~patterns & (members >= max(splitting.LEAST_MEMBERS, members.sum() / 40))
         doubtful = self._in_turn(np.flatnonzero(extra & (opened | (rows["status"] == PROPOSED))))
         divisible = self._in_turn(np.flatnonzero(large & opened))
         if not doubtful and not divisible:
@@ -107,6 +113,14 @@ class Upkeep:
                 return self._close(class_id, nearest, review.members(class_id))
         for class_id in divisible:
             if split := review.split(class_id):
-                label = int(rows["label"][class_id])
-                return self._open(split.items, split.shares, PASSES_AFTER_SPLIT, label=label, narrow=split.narrow)[1]
+                label, origin = int(rows["label"][class_id]), int(rows["origin"][class_id])
+                return self._open(
+                    split.items,
+                    split.shares,
+                    PASSES_AFTER_SPLIT,
+                    label=label,
+                    origin=origin,
+                    extra=1,
+                    narrow=split.narrow,
+                )[1]
         return []

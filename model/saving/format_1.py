@@ -6,8 +6,9 @@ Every fact, class id, label and retirement stays as it was. Items keep their old
 import msgspec
 import numpy as np
 
-from crowdtally.model.kernels.layout import NONE, Rows
+from crowdtally.model.kernels.layout import MERGED, NONE, Rows
 from crowdtally.model.kernels.recount import count_items, link_votes
+from crowdtally.model.learning import weights
 from crowdtally.model.running.driver import drive
 from crowdtally.model.saving.records import Kinds, Saver, load_names
 from crowdtally.model.schema.settings import Settings
@@ -49,6 +50,7 @@ def _copy_guesses(memory: Memory, votes: Rows, guesses: Rows) -> None:
     items.reserve(0, count)
     entries, items.entry_pool["used"] = items.entries.rows[:count], count
     entries["label"], entries["probability"] = guesses["labels"][given], guesses["probabilities"][given]
+    entries["counted"] = entries["label"]
     entries["next"] = np.arange(1, count + 1)
     entries["next"][ends - 1] = NONE
     items.votes.rows["guess"][guessing] = ends - given.sum(axis=1)
@@ -82,6 +84,15 @@ def _load_items(memory: Memory, kinds: Kinds, old: Rows, votes: Rows) -> None:
     drive(memory, count_items)
 
 
+def _describe_classes(memory: Memory) -> None:
+    rows = classes.class_rows(memory)
+    rows["origin"], rows["pattern"] = rows["label"], (rows["label"] == NONE) | (rows["born"] != 0)
+    rows["confirmed"] = (rows["pattern"] != 0) & (rows["label"] != NONE)
+    classes.link_classes(memory)
+    first = memory.register.labels.rows["first_class"][rows["label"]]
+    rows["extra"] = (rows["pattern"] == 0) & (rows["status"] != MERGED) & (first != np.arange(len(rows)))
+
+
 def load(kinds: Kinds, read: Read) -> tuple[Memory, Saver]:
     """The saver's first records delete these, and hold the whole project in the present format."""
     outdated = [f"{kind}/{rest}" if rest else kind for kind, records in kinds.items() for rest in records]
@@ -93,6 +104,7 @@ def load(kinds: Kinds, read: Read) -> tuple[Memory, Saver]:
         _load_parts(memory, kinds, described)
     except (KeyError, IndexError, msgspec.DecodeError) as error:
         raise damaged(repr(error)) from None
+    weights.nominate_patterns(memory)
     return memory, Saver(memory, outdated=outdated)
 
 
@@ -112,7 +124,8 @@ def _load_parts(memory: Memory, kinds: Kinds, described: _Format) -> None:
     _copy(_rows(kinds, described, "annotators", len(register.annotator_names.texts)), register.annotators)
     _copy(_rows(kinds, described, "labels", len(register.spellings.texts)), register.labels)
     _copy(_rows(kinds, described, "classes", totals["class_rows"][0]), register.classes)
-    classes.link_classes(memory)
+    _describe_classes(memory)
+    register.changed_aliases.update(np.flatnonzero(register.labels.rows["alias"] != NONE).tolist())
 
     votes = _rows(kinds, described, "votes", totals["vote_rows"][0])
     # Kernels check no bounds, so a lost last page of names must not get as far as them.

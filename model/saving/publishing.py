@@ -31,10 +31,15 @@ class Backlog:
         self._urgent: dict[int, None] = {}
         self._round = np.empty(0, np.int64)
         self._all = 0
+        self._also: set[int] = set()
 
     def hurry(self, indices: Iterable[int]) -> None:
         """Render these ahead of the round: somebody is waiting to see them."""
         self._urgent.update(dict.fromkeys(indices))
+
+    def outdate(self, indices: Indices) -> None:
+        if len(indices):
+            self._also.update(indices.tolist())
 
     def outdate_all(self, count: int) -> None:
         """The next round takes the first ``count`` rows."""
@@ -43,8 +48,9 @@ class Backlog:
     def __len__(self) -> int:
         if not len(self._round):
             stale = self._table.collect("stale", self._memory.take_list(self._head))[::-1]
-            self._round = np.union1d(stale, np.arange(self._all)) if self._all else stale
-            self._all = 0
+            if self._all or self._also:
+                stale = np.union1d(stale, np.append(np.arange(self._all), np.fromiter(self._also, np.int64)))
+            self._round, self._all, self._also = stale, 0, set()
         return len(self._urgent) + len(self._round)
 
     def take(self, most: int) -> list[int]:
@@ -77,7 +83,7 @@ class Publisher:
         now = self._backdrop = profiles.backdrop(memory)
         if before is None or before.weights != now.weights:
             self.classes.outdate_all(int(memory.schedule["classes"]))
-        if before is None or before.crowd != now.crowd:
+        if before is None or before.crowds != now.crowds:
             self.annotators.outdate_all(len(memory.register.annotator_names.texts))
 
     def _hurry_news(self) -> None:
@@ -90,8 +96,21 @@ class Publisher:
         news = [class_id for class_id, is_open in pairs if is_open != (class_id in self._shown)]
         self._shown.symmetric_difference_update(news)
         self.classes.hurry(news)
+        self.classes.outdate(changed)
         new = np.arange(names.saved, len(names.texts))
         self.annotators.hurry(new[memory.statistics.annotators.rows["votes"][new] == 0].tolist())
+
+    def _latest(self) -> dict[str, tuple[int, int] | None]:
+        """The annotators who have a new vote, or a new name."""
+        memory, names, counts = self._memory, self._memory.register.annotator_names, self._memory.statistics.annotators
+        changed = counts.take_touched(memory.take_list("touched_annotator_counts"))
+        counts.touched.update(changed.tolist())  # They have still to be saved.
+        changed = changed[counts.rows["latest"][changed] >= memory.items.arrivals.saved]
+        latest: dict[str, tuple[int, int] | None] = dict.fromkeys(names.former.values())
+        for index in (*changed.tolist(), *names.former):
+            if names.texts[index] is not None and (arrival := counts.rows["latest"].item(index)) != NONE:
+                latest[names.texts[index]] = index, arrival
+        return latest
 
     def _listings(self, slots: Indices) -> list[Listing]:
         """Where the store's lists by label and by class have to change."""
@@ -113,6 +132,7 @@ class Publisher:
     def take(self, summary: Summary) -> Changes:
         memory, items, register = self._memory, self._memory.items, self._memory.register
         self._hurry_news()
+        latest = self._latest()
         self._follow_backdrop()
         saved = self._saver.take()
         outdated = saved.slots[items.rows["outdated"][saved.slots] != 0]
@@ -120,6 +140,9 @@ class Publisher:
         changes += rendering.item_changes(memory, outdated)
         listings = self._listings(outdated)
         annotators: dict[str, bytes | None] = dict.fromkeys(register.annotator_names.former.values())
+        spell, changed = register.spellings.spell, np.array(sorted(register.changed_aliases), np.int64)
+        aliases = dict(zip(spell(changed), spell(register.labels.rows["alias"][changed]), strict=True))
+        register.changed_aliases.clear()
         items.commits += 1
         rows = items.rows
         rows["outdated"][saved.slots], rows["saved"][saved.slots], rows["used"][saved.slots] = 0, 1, items.commits
@@ -136,4 +159,6 @@ class Publisher:
             row = register.classes.rows[class_id]
             if row["announced"]:
                 classes[class_id] = _encode(profiles.class_view(memory, class_id)) if row["status"] == OPENED else None
-        return Changes(saved.records, saved.item_records, changes, listings, classes, annotators, summary)
+        return Changes(
+            saved.records, saved.item_records, changes, listings, classes, annotators, latest, aliases, summary
+        )

@@ -28,7 +28,16 @@ class Contribution(msgspec.Struct, frozen=True, gc=False):
     weight: float | None
 
 
-class Result(msgspec.Struct, frozen=True, gc=False):
+class _Further(msgspec.Struct, frozen=True, gc=False, kw_only=True):
+    """What only some results have."""
+
+    unnamed: bool = False
+    """Whether its best class has no name yet. Then ``label`` is only the best of the known labels."""
+    class_confidence: float | None = None
+    """The probability of that unnamed class."""
+
+
+class Result(_Further, frozen=True, gc=False):
     """An item's best label. ``label`` is None while it has neither a vote nor gold."""
 
     item: str
@@ -47,7 +56,8 @@ class ItemView(Result, frozen=True, omit_defaults=True):
     """A result with its reasons.
 
     ``alternatives`` are the likeliest labels, the best included. ``classes`` is the posterior over the likeliest open
-    classes, and ``unexplained`` the probability that the item belongs to no open class.
+    classes, and ``unexplained`` the probability that the item belongs to no open class. ``rest`` is the probability
+    of all that neither list shows.
     """
 
     retired_reason: str | None
@@ -57,6 +67,7 @@ class ItemView(Result, frozen=True, omit_defaults=True):
     contributions: list[Contribution]
     image: str | None = None
     metadata: Any = None
+    rest: float = 0.0
 
 
 class ClassView(msgspec.Struct, frozen=True):
@@ -69,6 +80,8 @@ class ClassView(msgspec.Struct, frozen=True):
     novel: bool
     signature: list[LabelShare]
     examples: list[str]
+    named: bool = False
+    """Whether it was found by its pattern of votes, and has since been given its label."""
 
 
 class ClassSize(msgspec.Struct, frozen=True):
@@ -162,4 +175,7 @@ class Changes(msgspec.Struct, frozen=True):
     listings: list[Listing]
     classes: dict[int, bytes | None]
     annotators: dict[str, bytes | None]
+    latest: dict[str, tuple[int, int] | None]
+    """For each annotator, their number and the arrival number of their latest vote."""
+    aliases: dict[str, str | None]
     summary: Summary

@@ -1,16 +1,11 @@
-"""Changes to classes that are made from Python: an operator's, an alias's, and the periodic upkeep."""
+"""Changes to classes that are made from Python: an operator's, and those that follow from an alias."""
 
-import math
+from collections import defaultdict
 
 import numpy as np
 
-from crowdtally.model.kernels.classes import ITEMS_TO_OPEN, LEAST_VOTES_WON
-from crowdtally.model.kernels.layout import COMMON, DISMISSED, MERGED, NONE, ONE, OPENED, PROPOSED, Rows
+from crowdtally.model.kernels.layout import DISMISSED, MERGED, NONE, OPENED, Rows
 from crowdtally.model.state.memory import Memory
-
-COMMON_SHARE = 0.2  # A class with this share of the items is scored even where nobody voted for it.
-FEW_LABELS = 5  # So is every class of a project whose classes have no more labels than these.
-BETA_SHAPE, BETA_RATE = 1.0, 1.0  # the Gamma prior on β
 
 
 def class_rows(memory: Memory) -> Rows:
@@ -23,22 +18,25 @@ def class_counts(memory: Memory) -> Rows:
 
 def link_classes(memory: Memory) -> None:
     """Derive each label's list of classes, in order of id, and the number of open classes."""
-    classes = class_rows(memory)
-    memory.register.labels.rows["first_class"] = classes["sibling"] = NONE
-    memory.register.questions.rows["open_classes"][0] = np.count_nonzero(classes["status"] == OPENED)
+    classes, labels, questions = class_rows(memory), memory.register.labels.rows, memory.register.questions.rows
+    labels["first_class"][classes["linked"][classes["linked"] != NONE]] = classes["sibling"] = classes["linked"] = NONE
+    labels["has_class"][classes["origin"][classes["origin"] != NONE]] = 1
+    questions["open_classes"] = np.bincount(classes["question"][classes["status"] == OPENED], minlength=len(questions))
     ids = np.flatnonzero((classes["status"] != MERGED) & (classes["label"] != NONE))
     ids = ids[np.argsort(classes["label"][ids], kind="stable")]
-    labels = classes["label"][ids]
-    follows = np.diff(labels, prepend=NONE) == 0
-    memory.register.labels.rows["first_class"][labels[~follows]] = ids[~follows]
+    own = classes["linked"][ids] = classes["label"][ids]
+    follows = np.diff(own, prepend=NONE) == 0
+    labels["first_class"][own[~follows]] = ids[~follows]
     classes["sibling"][ids[np.flatnonzero(follows) - 1]] = ids[follows]
 
 
-def classes_of(memory: Memory, label: int) -> list[int]:
-    found, class_id = [], int(memory.register.labels.rows["first_class"][label])
+def classes_of(memory: Memory, label: int, question: int) -> list[int]:
+    rows, found = memory.register.classes.rows, []
+    class_id = int(memory.register.labels.rows["first_class"][label])
     while class_id != NONE:
-        found.append(class_id)
-        class_id = int(memory.register.classes.rows["sibling"][class_id])
+        if rows["question"][class_id] == question:
+            found.append(class_id)
+        class_id = int(rows["sibling"][class_id])
     return found
 
 
@@ -49,64 +47,44 @@ def set_class(memory: Memory, class_id: int, **fields: int) -> None:
     memory.register.classes.touched.add(class_id)
 
 
-def merge(memory: Memory, class_id: int, into: int) -> None:
-    """A sweep then moves the items over."""
+def join(memory: Memory, class_id: int, into: int) -> None:
+    """Merge a class into another for as long as their labels are one. A sweep then moves the items over."""
     rows = memory.register.classes.rows
     if rows["status"][class_id] == OPENED and rows["status"][into] != DISMISSED:
         set_class(memory, into, status=OPENED, announced=1)
-    set_class(memory, class_id, status=MERGED, successor=into)
+    set_class(memory, class_id, joined=1, former_status=int(rows["status"][class_id]), status=MERGED, successor=into)
 
 
-def follow_labels(memory: Memory) -> None:
-    """Move classes to the labels that theirs now count for. Where two meet, the larger keeps its id."""
-    classes, canonical = class_rows(memory), memory.register.labels.rows["canonical"]
-    labelled = (classes["status"] != MERGED) & (classes["label"] != NONE)
-    moving = classes["label"][labelled & (canonical[classes["label"]] != classes["label"])]
-    for label in np.unique(moving).tolist():
-        target = int(canonical[label])
-        arriving, present = classes_of(memory, label), classes_of(memory, target)
-        for class_id in arriving:
-            set_class(memory, class_id, label=target)
+def follow_labels(memory: Memory) -> list[int]:
+    """Move classes to the labels that theirs now count for, and return those that changed.
+
+    Where two meet, the larger keeps its id. One that an alias had merged comes back when the labels part again.
+    """
+    classes, weights = class_rows(memory), class_counts(memory)["weight"]
+    due = np.where(classes["origin"] == NONE, NONE, memory.register.labels.rows["canonical"][classes["origin"]])
+    parted = (classes["joined"] != 0) & (due != due[classes["successor"]])
+    moving = parted | ((due != classes["label"]) & (classes["status"] != MERGED))
+    changed = np.flatnonzero(moving).tolist()
+    arriving: defaultdict[tuple[int, int, int], list[int]] = defaultdict(list)
+    for class_id in changed:
+        row = classes[class_id]
+        if not row["pattern"]:
+            came_from = -2 - class_id if parted[class_id] else int(row["label"])
+            arriving[int(row["question"]), int(due[class_id]), came_from].append(class_id)
+        if parted[class_id]:
+            set_class(memory, class_id, joined=0, status=int(row["former_status"]), former_status=0, successor=NONE)
+        set_class(memory, class_id, label=int(due[class_id]))
+    hosts: dict[tuple[int, int], list[int]] = {}
+    for (question, label, _), ids in arriving.items():
+        staying = [
+            each for each in classes_of(memory, label, question) if not (moving[each] or classes["pattern"][each])
+        ]
+        present = hosts.setdefault((question, label), staying)
         if present:
-            largest = [
-                max(ids, key=lambda class_id: class_counts(memory)["weight"][class_id]) for ids in (arriving, present)
-            ]
-            smaller, larger = sorted(largest, key=lambda class_id: class_counts(memory)["weight"][class_id])
-            merge(memory, smaller, larger)
+            smaller, larger = sorted((max(each, key=weights.item) for each in (ids, present)), key=weights.item)
+            join(memory, smaller, larger)
+            changed += [smaller, larger]
+        present[:] = [each for each in (*present, *ids) if classes["status"][each] != MERGED]
+    if changed:
         link_classes(memory)
-
-
-def _close_noise(memory: Memory) -> None:
-    """Close the classes that no item is sure of, and whose label is mostly a wrong answer on other classes' items."""
-    totals, classes, labels = memory.statistics.questions.rows[0], class_rows(memory), memory.register.labels.rows
-    counts, votes = class_counts(memory), memory.statistics.labels.rows["votes"]
-    ids = np.flatnonzero((counts["support"] == 0) & (counts["members"] < ITEMS_TO_OPEN))
-    ids = ids[(classes["status"][ids] == OPENED) & (classes["label"][ids] != NONE)]
-    ids = ids[labels["first_class"][classes["label"][ids]] == ids]
-    own = classes["label"][ids]
-    won = counts["members"][ids] * totals["votes"] * ONE / max(totals["weight"], 1)
-    for class_id in ids[(won < LEAST_VOTES_WON * votes[own]) & (labels["known"][own] == 0)].tolist():
-        set_class(memory, class_id, status=PROPOSED)
-        memory.register.questions.rows["open_classes"][0] -= 1
-
-
-def upkeep(memory: Memory) -> None:
-    """Close what is only noise, learn β, and choose the classes that every item is scored against."""
-    totals, question, classes = (
-        memory.statistics.questions.rows[0],
-        memory.register.questions.rows[0],
-        class_rows(memory),
-    )
-    if memory.schedule["items"] > memory.options["warm_up_items"]:
-        _close_noise(memory)
-    items = totals["weight"] / ONE
-    # N items fill about β ln(1 + N/β) classes. One step toward that fixed point at each upkeep is enough to follow it.
-    question["beta"] = (BETA_SHAPE + question["open_classes"]) / (BETA_RATE + math.log1p(items / question["beta"]))
-
-    ids = np.flatnonzero(classes["status"] == OPENED)
-    labels, weights = classes["label"][ids], class_counts(memory)["weight"][ids]
-    unlabelled = labels == NONE  # No vote can nominate these, so they come first.
-    few = len(ids) <= COMMON and len({*labels[~unlabelled].tolist()}) <= FEW_LABELS
-    chosen = np.flatnonzero(unlabelled | few | (weights > COMMON_SHARE * totals["weight"]))
-    ids = ids[chosen[np.lexsort((-weights[chosen], ~unlabelled[chosen]))]][:COMMON]
-    question["common"] = [*ids, *[NONE] * (COMMON - len(ids))]
+    return changed

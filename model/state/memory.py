@@ -1,10 +1,13 @@
 """One project's statistics, item records and register, put together as the state that kernels work on."""
 
+from functools import cache
+
 import msgspec
 import numpy as np
 
 from crowdtally.model.kernels import layout
 from crowdtally.model.kernels.layout import Row, Rows, State
+from crowdtally.model.schema.priors import Priors
 from crowdtally.model.schema.settings import Settings
 from crowdtally.model.state.arrivals import Read
 from crowdtally.model.state.items import ItemRecords
@@ -34,6 +37,12 @@ class Working(msgspec.Struct):
     trials_paid_at: int = 0  # the clock at which the votes will have paid for the search for new classes so far
     patterns: list[dict[int, float]] = []  # the signatures of the latest classes that were announced without a label
     reviews: int = 0
+    nominating: list[int] = []  # the labels whose votes make a pattern class a candidate
+
+
+@cache
+def _as_record(priors: Priors) -> Row:
+    return np.array([msgspec.structs.astuple(priors)], [(name, "<f8") for name in priors.__struct_fields__])[0]
 
 
 class Memory:
@@ -41,7 +50,7 @@ class Memory:
 
     def __init__(self, key: bytes, read: Read = lambda keys: [None] * len(keys), schedule: Row = None) -> None:
         self.key = key
-        self.settings = Settings()
+        self.settings, self.priors = Settings(), Priors()
         self.reports_items = True  # whether events about items are worth making; it is not saved
         self.working = Working()
         self.schedule: Row = layout.SCHEDULE.new() if schedule is None else schedule
@@ -59,8 +68,14 @@ class Memory:
         """It is valid until a table grows, which fetching an item may cause."""
         if not self._state:
             parts = self.statistics.arrays(), self.items.arrays(), self.register.arrays()
-            self._state.append(State(*parts, self.options, self.schedule, self.run, self._events, self._work))
+            self._state.append(
+                State(*parts, _as_record(self.priors), self.options, self.schedule, self.run, self._events, self._work)
+            )
         return self._state[0]
+
+    def set_priors(self, priors: Priors) -> None:
+        self.priors = priors
+        self._state.clear()
 
     def set_rules(self, rules: Rows) -> None:
         self.register.rules = rules

@@ -19,6 +19,7 @@ class Register:
         self.rules = np.zeros(1, layout.RULE)
         self.forgotten: dict[str, int] = {}  # the keyed hash of a name: who it now is, or NONE if erased
         self.changed_forgotten: set[str] = set()
+        self.changed_aliases: set[int] = set()  # spellings
 
     def arrays(self) -> Known:
         return Known(self.questions.rows, self.annotators.rows, self.labels.rows, self.classes.rows, self.rules)

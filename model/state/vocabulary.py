@@ -1,14 +1,20 @@
-"""Labels as they were typed, and the label that each counts for after folding and aliases."""
+"""Labels as they were typed, and the label that each counts for after folding and aliases.
+
+Spellings that are one label before any alias are a *group*, which is known by its first spelling.
+"""
 
 import unicodedata
 import zlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from crowdtally.model.kernels.layout import MERGED, MOST_LABELS, NONE, RULE
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices
+
+AS_GOLD, AS_DECLARED = 1, 2  # Of a group's spellings, the one with the highest standing is shown.
 
 
 def fold(label: str) -> str:
@@ -27,150 +33,218 @@ def _rank(folded: str, label: str) -> int:
 
 
 class Vocabulary:
+    """A change costs in proportion to the spellings whose label it changes. ``take_moved`` then names them."""
+
     def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-        self._first_spelling: dict[str, int] = {}
+        self._memory, self._spellings, self._table = memory, memory.register.spellings, memory.register.labels
+        self._moved: dict[int, int] = {}
+        self._ruled: list[int] = []
+        self._start()
+
+    def _start(self) -> None:
+        self._groups: dict[str, int] = {}  # by what its spellings have in common
+        self._variants: defaultdict[int, list[int]] = defaultdict(list)  # a group's spellings after its first
+        self._aliased: dict[int, int] = {}  # a group, and its spelling that holds an alias
+        self._sources: defaultdict[int, set[int]] = defaultdict(set)  # the groups that are aliases of a group
         self._admitted = 0
         self._admit()
-        self.resolve()
+        rows = self._table.rows[: self._admitted]
+        for index in np.flatnonzero(rows["alias"] != NONE).tolist():
+            self._aliased[self._group(index)] = index
+        for group in self._aliased:
+            self._sources[self._target(group)].add(group)
+        for group in self._aliased.keys() | self._variants.keys():
+            rows["canonical"][self._members(group)] = self._resolve(group)
+        self.follow_rules()
 
     def check_room(self, labels: Sequence[str]) -> None:
-        self._memory.register.spellings.check_room(labels, MOST_LABELS, "spellings of labels")
+        self._spellings.check_room(labels, MOST_LABELS, "spellings of labels")
 
     def number(self, labels: Sequence[str]) -> Indices:
-        indices = self._memory.register.spellings.number(labels)
+        indices = self._spellings.number(labels)
         self._admit()
         return indices
 
     def canonical(self, label: str) -> int:
         index = self.number([label])[0]
-        return int(self._memory.register.labels.rows["canonical"][index])
-
-    def _admit(self) -> None:
-        """Fill in the rows of new spellings."""
-        memory, texts = self._memory, self._memory.register.spellings.texts
-        if self._admitted == len(texts):
-            return
-        memory.reserve_names()
-        first, rank, canonical = (memory.register.labels.rows[field] for field in ("folded", "rank", "canonical"))
-        for index in range(self._admitted, len(texts)):
-            first[index] = canonical[index] = index
-            if texts[index] is not None:
-                folded = fold(texts[index])
-                first[index] = self._first_spelling.setdefault(folded, index)
-                rank[index] = _rank(folded, folded if memory.settings.fold_labels else texts[index])
-                if memory.settings.fold_labels:
-                    canonical[index] = canonical[first[index]]
-        self._admitted = len(texts)
-
-    def _groups(self) -> Indices:
-        """For each spelling, the first of those that are one label before aliases."""
-        if self._memory.settings.fold_labels:
-            groups: Indices = self._memory.register.labels.rows["folded"][: self._admitted].astype(np.int64)
-            return groups
-        return np.arange(self._admitted)
-
-    def _aliases(self, groups: Indices) -> dict[int, int]:
-        targets = self._memory.register.labels.rows["alias"][: self._admitted]
-        return {int(groups[index]): int(targets[index]) for index in np.flatnonzero(targets != NONE)}
-
-    def refold(self) -> None:
-        """Follow a change of the ``fold_labels`` setting."""
-        before = self._memory.register.labels.rows["canonical"][: self._admitted].copy()
-        self._admitted = 0
-        self._admit()
-        self.resolve()
-        for index in np.flatnonzero(
-            before != self._memory.register.labels.rows["canonical"][: self._admitted]
-        ).tolist():
-            self.expect(index)
-
-    def resolve(self) -> None:
-        """Work out each spelling's label, and each label's retirement rule."""
-        memory, groups = self._memory, self._groups()
-        aliases, labels = self._aliases(groups), np.arange(self._admitted)
-        for group, target in aliases.items():
-            seen = [group]
-            while groups[target] in aliases and groups[target] not in seen:
-                seen.append(int(groups[target]))
-                target = aliases[seen[-1]]
-            if groups[target] == seen[-1]:  # An alias to another spelling of the same label chooses how it is shown.
-                labels[group] = target
-            elif groups[target] in seen:  # Turning folding on can close a cycle.
-                labels[group] = min(seen[seen.index(groups[target]) :])
-            else:
-                labels[group] = groups[target]
-        rows = memory.register.labels.rows
-        rows["canonical"][: self._admitted] = labels[groups]
-
-        rules = [memory.settings.retirement]
-        rows["rule"] = 0
-        for label, rule in sorted(memory.settings.label_retirement.items()):
-            rows["rule"][rows["canonical"][memory.register.spellings[label]]] = len(rules)
-            rules.append(rule)
-        table = [(rule.confidence or 2.0, rule.min_votes, rule.max_votes or 2**62, rule.escalate) for rule in rules]
-        memory.set_rules(np.array(table, RULE))
-
-    def expect(self, index: int) -> None:
-        """An operator knows of this spelling, so its label's class is no news."""
-        table = self._memory.register.labels
-        for row in (index, int(table.rows["canonical"][index])):
-            table.rows["known"][row] = 1
-            table.touched.add(row)
+        return int(self._table.rows["canonical"][index])
 
     def _identity(self, label: str) -> str:
         return fold(label) if self._memory.settings.fold_labels else label
 
+    def _admit(self) -> None:
+        """Fill in the rows of new spellings."""
+        texts, folding = self._spellings.texts, self._memory.settings.fold_labels
+        if self._admitted == len(texts):
+            return
+        self._memory.reserve_names()
+        group, rank, canonical = (self._table.rows[field] for field in ("group", "rank", "canonical"))
+        for index in range(self._admitted, len(texts)):
+            group[index] = canonical[index] = index
+            if (text := texts[index]) is not None:
+                folded = fold(text)
+                identity = folded if folding and folded != text else text
+                rank[index] = _rank(folded, identity)
+                if (first := self._groups.setdefault(identity, index)) != index:
+                    group[index], canonical[index] = first, canonical[first]
+                    self._variants[first].append(index)
+        self._admitted = len(texts)
+
+    def _group(self, index: int) -> int:
+        return int(self._table.rows["group"][index])
+
+    def _members(self, group: int) -> list[int]:
+        return [group, *self._variants.get(group, ())]
+
+    def _target(self, group: int) -> int:
+        """The group that this one is an alias of, or itself."""
+        return self._group(self._table.rows["alias"][self._aliased[group]]) if group in self._aliased else group
+
+    def _chain(self, group: int) -> list[int]:
+        """The groups that this one leads to, itself first. The last one's target is among them."""
+        chain = {group: None}
+        while (group := self._target(group)) not in chain:
+            chain[group] = None
+        return list(chain)
+
+    def _resolve(self, group: int) -> int:
+        chain = self._chain(group)
+        end = min(chain[chain.index(self._target(chain[-1])) :])  # Turning folding on can close a cycle.
+        if end in self._aliased and self._target(end) == end:  # an alias to another spelling of the same label
+            return int(self._table.rows["alias"][self._aliased[end]])
+        return max(self._members(end), key=self._table.rows["standing"].item)
+
+    def _propagate(self, group: int) -> None:
+        """Work out the label of a group, and of all that lead to it."""
+        canonical, label = self._table.rows["canonical"], self._resolve(group)
+        waiting, seen = [group], {group}
+        while waiting:
+            for index in self._members(group := waiting.pop()):
+                if (before := int(canonical[index])) != label:
+                    self._moved.setdefault(index, before)
+                    canonical[index] = label
+                    self._table.rows["known"][label] |= self._table.rows["known"][before]
+                    self._table.touched.add(label)
+            waiting += self._sources.get(group, set()) - seen
+            seen.update(self._sources.get(group, ()))
+
+    def take_moved(self) -> dict[int, int]:
+        """The spellings that count for another label than at the last call, each with the label that it had."""
+        moved, self._moved = self._moved, {}
+        if moved and self._memory.settings.label_retirement:
+            self.follow_rules()
+        return moved
+
+    def refold(self) -> None:
+        """Follow a change of the ``fold_labels`` setting."""
+        before = self._table.rows["canonical"][: self._admitted].copy()
+        self._start()
+        for index in np.flatnonzero(before != self._table.rows["canonical"][: self._admitted]).tolist():
+            self._moved.setdefault(index, int(before[index]))
+            self.expect(index)
+
+    def follow_rules(self) -> None:
+        """Give each label its retirement rule."""
+        settings, rows = self._memory.settings, self._table.rows
+        rules = [settings.retirement]
+        rows["rule"][self._ruled] = 0
+        self._ruled = []
+        for label, rule in sorted(settings.label_retirement.items()):
+            self._ruled.append(int(rows["canonical"][self._spellings[label]]))
+            rows["rule"][self._ruled[-1]] = len(rules)
+            rules.append(rule)
+        table = [(rule.confidence or 2.0, rule.min_votes, rule.max_votes or 2**62, rule.escalate) for rule in rules]
+        self._memory.set_rules(np.array(table, RULE))
+
+    def expect(self, index: int) -> None:
+        """An operator knows of this spelling, so its label's class is no news."""
+        for row in (index, int(self._table.rows["canonical"][index])):
+            self._table.rows["known"][row] = 1
+            self._table.touched.add(row)
+
+    def respells(self, label: str) -> bool:
+        """Whether this is a known label that is shown in another spelling, which only a voter chose."""
+        group = self._groups.get(self._identity(label))
+        if group is None or self._table.rows["standing"][self._members(group)].any():
+            return False
+        return bool(self._spellings.texts[group] != label)
+
+    def prefer(self, index: int, standing: int) -> None:
+        """Show a label in this spelling. The latest declared one wins, and otherwise the first that was gold."""
+        group, standings = self._group(index), self._table.rows["standing"]
+        members = self._members(group)
+        if standing == AS_GOLD and standings[members].any():
+            return
+        standings[members] = 0
+        standings[index] = standing
+        self._table.touched.update(members)
+        if len(members) > 1:
+            self._propagate(group)
+
+    def leads_to(self, label: str, other: str) -> bool:
+        """Whether one label is an alias of another, directly or not."""
+        start, end = self._groups.get(self._identity(label)), self._groups.get(self._identity(other))
+        return start is not None and end in self._chain(start)[1:]
+
     def alias(self, label: str, to: str | None) -> None:
-        memory = self._memory
+        """Removing an alias that does not exist changes nothing."""
         self.check_room([label] if to is None else [label, to])
-        texts = memory.register.spellings.texts
-        aliased = np.flatnonzero(memory.register.labels.rows["alias"] != NONE).tolist()
-        if to is not None:
-            targets = {
-                self._identity(texts[index]): texts[memory.register.labels.rows["alias"][index]] for index in aliased
-            }
-            step, seen = self._identity(to), {self._identity(label)}
-            while step in targets and step not in seen:
-                seen.add(step)
-                step = self._identity(targets[step])
-                if step == self._identity(label):
-                    raise ValueError(f"{to!r} is already an alias of {label!r}")
-        for index in aliased:
-            if self._identity(texts[index]) == self._identity(label):
-                memory.register.labels.rows["alias"][index] = NONE
-                memory.register.labels.touched.add(index)
+        if to is not None and self.leads_to(to, label):
+            raise ValueError(f"{to!r} is already an alias of {label!r}")
+        if to is None and self._groups.get(self._identity(label)) not in self._aliased:
+            return
         named = self.number([label] if to is None else [label, to]).tolist()
-        memory.register.labels.rows["alias"][named[0]] = NONE if to is None else named[1]
-        self.resolve()
+        group, aliases, changed = (
+            self._group(named[0]),
+            self._table.rows["alias"],
+            self._memory.register.changed_aliases,
+        )
+        if group in self._aliased:
+            self._sources[self._target(group)].discard(group)
+            del self._aliased[group]
+        for index in self._members(group):
+            if aliases[index] != NONE:
+                aliases[index] = NONE
+                self._table.touched.add(index)
+                changed.add(index)
+        if to is not None:
+            aliases[named[0]], self._aliased[group] = named[1], named[0]
+            self._sources[self._target(group)].add(group)
+            changed.add(named[0])
+        self._propagate(group)
         for index in named:
             self.expect(index)
 
-    def forget_unused(self) -> None:
+    def forget_unused(self, also_used: Iterable[int] = ()) -> None:
         """Drop the spellings that nothing refers to, such as free text that only an erased person typed."""
-        memory = self._memory
-        labels, counts = memory.register.labels.rows[: self._admitted], memory.statistics.labels.rows[: self._admitted]
-        used = np.append((counts["votes"][labels["canonical"]] > 0) | (labels["known"] != 0), True)  # NONE is last
-        used[:-1] |= counts["uses"] > 0
-        used[[index for index, text in enumerate(memory.register.spellings.texts) if text is None]] = True
+        memory, texts = self._memory, self._spellings.texts
+        labels, counts = self._table.rows[: self._admitted], memory.statistics.labels.rows[: self._admitted]
+        used = np.append((counts["uses"] > 0) | (counts["votes"][labels["canonical"]] > 0), True)  # NONE is last
+        used[:-1] |= (labels["known"] != 0) | (labels["standing"] == AS_DECLARED)
+        used[[index for index, text in enumerate(texts) if text is None]] = True
         if used.all():
             return
-        used[labels["alias"]] = True
-        used[
-            memory.register.classes.rows["label"][
-                memory.statistics.classes.rows["holders"][: len(memory.register.classes.rows)] > 0
-            ]
-        ] = True
-        used[[memory.register.spellings[label] for label in memory.settings.label_retirement]] = True
-        for field in ("canonical", "folded"):
-            used[labels[field][used[:-1]]] = True
-        for index in np.flatnonzero(~used).tolist():
-            if labels["folded"][index] == index:
-                del self._first_spelling[fold(memory.register.spellings.texts[index])]
-            memory.register.spellings.rename(index, None)
-            labels["folded"][index] = labels["canonical"][index] = index
-            labels["first_class"][index] = NONE
         classes = memory.register.classes.rows
-        for class_id in np.flatnonzero(~used[classes["label"]]).tolist():
-            classes["label"][class_id], classes["status"][class_id] = NONE, MERGED
+        held = memory.statistics.classes.rows["holders"][: len(classes)] > 0
+        used[classes["label"][held]] = used[classes["origin"][held]] = used[labels["alias"]] = True
+        used[[*also_used, *(self._spellings[label] for label in memory.settings.label_retirement)]] = True
+        for field in ("canonical", "group"):
+            used[labels[field][used[:-1]]] = True
+        unused = np.flatnonzero(~used)
+        for index in unused.tolist():
+            if (group := self._group(index)) == index:
+                del self._groups[self._identity(texts[index])]
+                self._variants.pop(group, None)
+            elif group in self._variants:
+                self._variants[group].remove(index)
+        for index in unused.tolist():
+            self._spellings.rename(index, None)
+        self._table.clear(unused)
+        self._table.touched.update(unused.tolist())
+        labels["group"][unused] = labels["canonical"][unused] = unused
+        for class_id in np.flatnonzero(~used[classes["label"]] | ~used[classes["origin"]]).tolist():
+            row = classes[class_id]
+            row["origin"] = row["label"]
+            if not used[row["label"]]:
+                row["label"], row["origin"], row["status"], row["joined"] = NONE, NONE, MERGED, 0
             memory.register.classes.touched.add(class_id)

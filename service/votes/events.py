@@ -31,6 +31,8 @@ class Vote(_Contribution, tag="vote", kw_only=True):
 
     annotator: Id
     label: Id
+    training: Any = False
+    """With true it teaches the model about the annotator, and does not move the item."""
 
     def __post_init__(self) -> None:
         try:  # nearly every vote passes here, at a quarter of the cost of the calls below
@@ -124,12 +126,16 @@ class Unban(_AboutAnnotator, tag="unban"):
 
 
 class NameClass(Event, tag="name_class", kw_only=True):
-    """Give a class its label."""
+    """Give a class its label. A class without one may be named by one of its items, in place of its id."""
 
-    class_id: ClassId
+    class_id: ClassId | None = None
+    item: Any = None
     label: Id
 
     def __post_init__(self) -> None:
+        if self.class_id is None and not isinstance(self.item, str | int):
+            raise ValueError("`class_id` is missing")
+        self.item = text(self.item, "item") if self.class_id is None else None
         self.label = text(self.label, "label")
 
 
@@ -138,6 +144,12 @@ class MergeClass(Event, tag="merge_class", kw_only=True):
 
     class_id: ClassId
     into: ClassId
+
+
+class ConfirmClass(Event, tag="confirm_class", kw_only=True):
+    """Declare that a novel class is real."""
+
+    class_id: ClassId
 
 
 class DismissClass(Event, tag="dismiss_class", kw_only=True):
@@ -167,5 +179,5 @@ class Refit(Event, tag="refit"):
 
 EVENTS: tuple[type[Event], ...] = (
     *(Vote, Withdraw, Item, Prediction, Gold, DeleteItem, WatchItem, Alias, Ban, Unban),
-    *(NameClass, MergeClass, DismissClass, ConfigureConsensus, Refit),
+    *(NameClass, MergeClass, ConfirmClass, DismissClass, ConfigureConsensus, Refit),
 )

@@ -79,7 +79,7 @@ class VoteMachine:
         watched = self._watched.labels
         last = min(len(events), start + self._progress.next_sample - self._progress.received)
         for stop in range(start, last):
-            if type(vote := events[stop]) is not kinds.Vote:
+            if type(vote := events[stop]) is not kinds.Vote or vote.training is True:
                 return max(stop, start + 1)
             if vote.item in watched:
                 return stop + 1
@@ -88,7 +88,7 @@ class VoteMachine:
     def _apply_run(self, events: Sequence[Event], start: int, stop: int, outcomes: Outcomes) -> None:
         last = events[stop - 1]
         try:
-            if type(last) is kinds.Vote:
+            if type(last) is kinds.Vote and last.training is not True:
                 caused = self._add_votes(cast(Sequence[kinds.Vote], events[start:stop]))
             else:
                 caused = self._apply_other(last)
@@ -125,6 +125,10 @@ class VoteMachine:
         engine = self._engine
         caused: Caused = []
         match event:
+            case kinds.Vote():
+                caused = engine.add_votes(
+                    [event.item], [event.annotator], [event.label], [microseconds(event.time)], training=True
+                )
             case kinds.Withdraw():
                 caused = engine.withdraw([event.item], [event.annotator], [microseconds(event.time)])
             case kinds.Item():
@@ -144,8 +148,14 @@ class VoteMachine:
             case kinds.Unban():
                 caused = engine.unban(event.annotator)
             case kinds.NameClass():
-                caused = engine.name_class(event.class_id, event.label)
-                self._alerts.answer(event.class_id, "named", name=event.label)
+                class_id = (
+                    engine.unnamed_class_of(event.item, event.label) if event.class_id is None else event.class_id
+                )
+                caused = engine.name_class(class_id, event.label)
+                self._alerts.answer(class_id, "named", name=event.label)
+            case kinds.ConfirmClass():
+                caused = engine.confirm_class(event.class_id)
+                self._alerts.answer(event.class_id, cast(alerts.Status, "confirmed"))
             case kinds.MergeClass():
                 caused = engine.merge_class(event.class_id, event.into)
                 self._alerts.answer(event.class_id, "merged", into=event.into)

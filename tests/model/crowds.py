@@ -141,6 +141,7 @@ def random_script(seed, length=700):
         "configure": lambda: (settings(),),
         "name_class": lambda: (rng.randrange(8), rng.choice(spellings)),
         "merge_class": lambda: (rng.randrange(12), rng.randrange(12)),
+        "confirm_class": lambda: (rng.randrange(16),),
         "dismiss_class": lambda: (rng.randrange(16),),
         "start_refit": tuple,
     }

@@ -1,11 +1,10 @@
-"""The model's counts and scores, recomputed slowly and obviously from its facts."""
+"""The model's statistics and scores, recomputed slowly and obviously from its item records and from docs/model.md."""
 
 import math
 from collections import Counter
 
 from crowdtally.model.kernels import cells
 from crowdtally.model.kernels.layout import NONE, ONE, OPENED
-from crowdtally.model.kernels.scoring import rule as scoring
 from crowdtally.model.state.statistics import parts_of
 
 CROWD = -1
@@ -18,101 +17,126 @@ def rows_of(memory, slot):
         index = vote["next"]
 
 
-def votes_by_item(memory):
-    return {
-        slot: [(int(vote["annotator"]), int(vote["label"])) for vote in rows_of(memory, slot) if vote["label"] != NONE]
-        for slot in memory.items.in_order().tolist()
-    }
+def recount(memory, without=None):
+    """Every sum in fixed point, by (name, annotator or CROWD, ...), over every item but the slot ``without``."""
+    sums = Counter()
+    for slot in memory.items.in_order().tolist():
+        item, votes = memory.items.rows[slot], list(rows_of(memory, slot))
+        sums.update(("votes", int(vote["label"])) for vote in votes if vote["label"] != NONE)
+        if slot == without:
+            continue
+        places = [item[name].tolist() for name in ("classes", "class_labels", "patterns", "shares")]
+        kept = [place for place in zip(*places, strict=True) if place[0] != NONE]
+        for class_id, _, _, share in kept:
+            sums["weight", class_id] += share
+        for vote in votes:
+            label = int(max(vote["label"], vote["practised"]))
+            if label != NONE and item["teaches"] and vote["arrival"] >= memory.schedule["faded"]:
+                for who in (int(vote["annotator"]), CROWD):
+                    _count_vote(sums, who, label, kept)
+                    sums["exposed", who] += int(item["exposure"])
+    return +sums
 
 
-class Counts:
-    """In fixed point, over every item but ``without``."""
-
-    def __init__(self, memory, without=None):
-        self.sizes, self.seen, self.right, self.errors = Counter(), Counter(), Counter(), Counter()
-        self.judged, self.agreed = Counter(), Counter()
-        votes = votes_by_item(memory)
-        for index in votes:
-            item = memory.items.rows[index]
-            slots = zip(item["classes"].tolist(), item["class_labels"].tolist(), item["shares"].tolist(), strict=True)
-            for class_id, own, share in slots:
-                if index != without and share:
-                    self.sizes[class_id] += share
-                    for annotator, label in votes[index] if item["teaches"] else []:
-                        self._count(annotator, class_id, own, label, share)
-                        self._count(CROWD, class_id, own, label, share)
-
-    def _count(self, who, class_id, own, label, share):
-        self.seen[who, class_id] += share
-        self.judged[who] += share * (own != NONE)
-        if label == own:
-            self.right[who, class_id] += share
-            self.agreed[who] += share
+def _count_vote(sums, who, label, kept):
+    for class_id, own, pattern, share in kept:
+        sums["seen", who, class_id] += share
+        sums["judged", who] += share * (not pattern)
+        if label == own and not pattern:
+            sums["right", who, class_id] += share
+            sums["agreed", who] += share
         else:
-            self.errors[who, class_id, label] += share
+            sums["said", who, class_id, label] += share
 
 
 def held_counts(memory):
-    """What the kernels hold, in the shape of Counts: (sizes, seen, right, errors, judged, agreed)."""
-    sizes, seen, right, errors, judged, agreed = (Counter() for _ in range(6))
-    statistics = memory.statistics
-    for key, count, own, owner, _ in statistics.cells.rows.tolist():
+    """What the statistics hold, in the shape of ``recount``."""
+    statistics, sums = memory.statistics, {}
+    for key, count, agreed, owner, _ in statistics.cells.rows.tolist():
         (kind, class_id, label), who = parts_of(key), max(owner, CROWD)
         if kind == cells.ROW:
-            seen[who, class_id], right[who, class_id] = count, own
+            sums["seen", who, class_id], sums["right", who, class_id] = count, agreed
         elif kind == cells.ERROR:
-            errors[who, class_id, label] = count
+            sums["said", who, class_id, label] = count
     for class_id, row in enumerate(statistics.classes.rows):
-        sizes[class_id], seen[CROWD, class_id], right[CROWD, class_id] = row["weight"], row["judged"], row["agreed"]
+        sums["weight", class_id] = row["weight"]
+        sums["seen", CROWD, class_id], sums["right", CROWD, class_id] = row["judged"], row["agreed"]
     for who, row in [(CROWD, statistics.questions.rows[0]), *enumerate(statistics.annotators.rows)]:
-        judged[who], agreed[who] = row["judged"], row["agreed"]
-    return sizes, seen, right, errors, judged, agreed
+        sums.update({(name, who): row[name] for name in ("judged", "agreed", "exposed")})
+    sums.update({("votes", label): votes for label, votes in enumerate(statistics.labels.rows["votes"])})
+    return {key: value for key, value in sums.items() if value}
 
 
-def _shrunk(hits, trials, mean, strength):
-    return (hits / ONE + strength * mean) / (trials / ONE + strength)
+def shrunk(hits, trials, mean, strength):
+    return (hits + strength * mean) / (trials + strength)
 
 
-def _odds(probability):
-    return probability / (1 - probability)
+class Rule:
+    """The likelihood, with one item left out."""
 
-
-def posterior(memory, index, candidates):
-    """An item's posterior over these classes, which leave the rest of the probability to all other classes."""
-    counts, votes = Counts(memory, without=index), votes_by_item(memory)
-    tally = Counter(label for cast in votes.values() for _, label in cast)
-    popularity = {label: (count + 1) / (tally.total() + len(tally) + 1) for label, count in tally.items()}
-    crowd = _shrunk(counts.agreed[CROWD], counts.judged[CROWD], scoring.CROWD_SKILL, scoring.CROWD_STRENGTH)
-
-    def skill(who):
-        return _shrunk(counts.agreed[who], counts.judged[who], crowd, scoring.SKILL_STRENGTH)
-
-    def error_rate(who, class_id, label, mean, strength):
-        errors = counts.seen[who, class_id] - counts.right[who, class_id]
-        return _shrunk(counts.errors[who, class_id, label], errors, mean, strength)
-
-    def probability(who, class_id, label):
-        own = memory.register.classes.rows["label"][class_id]
-        ease = _shrunk(counts.right[CROWD, class_id], counts.seen[CROWD, class_id], crowd, scoring.CLASS_STRENGTH)
-        odds = _odds(ease) * _odds(skill(who)) / _odds(crowd)
-        right = _shrunk(
-            counts.right[who, class_id], counts.seen[who, class_id], odds / (1 + odds), scoring.ROW_STRENGTH
+    def __init__(self, memory, slot):
+        self.memory, self.priors, self.sums = memory, memory.priors, recount(memory, without=slot)
+        tally = [count for key, count in self.sums.items() if key[0] == "votes"]
+        self.all_votes = sum(tally) + len(tally) + 1
+        self.exposure = shrunk(self.n("exposed", CROWD), self.n("judged", CROWD), 0.75, 1)
+        ignorance = shrunk(
+            self.errors(CROWD), self.n("exposed", CROWD), self.priors.ignorance, self.priors.crowd_strength
         )
-        if label == own:
-            return right
-        base = popularity[label] / (1 - popularity.get(own, 0))
-        of_crowd = error_rate(CROWD, class_id, label, base, scoring.CLASS_STRENGTH * (1 - crowd))
-        return (1 - right) * error_rate(who, class_id, label, of_crowd, scoring.ERROR_STRENGTH)
+        self.crowd = min(ignorance * self.exposure, 0.99)
 
-    priors = {class_id: counts.sizes[class_id] / ONE + 1 for class_id in candidates}
-    others = (
-        counts.sizes.total() / ONE + (memory.register.classes.rows["status"] == OPENED).sum() - sum(priors.values())
-    )
-    rest = (max(others, 0) + memory.register.questions.rows["beta"][0]) * math.prod(
-        (1 - skill(who)) * popularity[label] for who, label in votes[index]
-    )
-    scores = {
-        class_id: prior * math.prod(probability(who, class_id, label) for who, label in votes[index])
-        for class_id, prior in priors.items()
-    }
-    return {class_id: score / (sum(scores.values()) + rest) for class_id, score in scores.items()}
+    def n(self, *key):
+        return self.sums[key] / ONE
+
+    def errors(self, who):
+        return self.n("judged", who) - self.n("agreed", who)
+
+    def g(self, label):
+        return max(self.sums["votes", label], 1) / self.all_votes
+
+    def error(self, who):
+        priors, expert = self.priors, self.memory.register.annotators.rows["expert"][who]
+        prior = (1 - priors.expert_skill, priors.expert_strength) if expert else (self.crowd, priors.skill_strength)
+        return min(shrunk(self.errors(who), self.n("exposed", who) / self.exposure, *prior), 0.99)
+
+    def on_pattern(self, who, class_id, label):
+        name = self.memory.register.classes.rows["label"][class_id]
+        share = self.g(label) if name == NONE else (self.g(label) + (label == name)) / 2
+        for each, strength in ((CROWD, self.priors.pattern_strength), (who, self.priors.habit_strength)):
+            share = shrunk(self.n("said", each, class_id, label), self.n("seen", each, class_id), share, strength)
+        return share
+
+    def on_class(self, who, class_id, label):
+        row, priors = self.memory.register.classes.rows[class_id], self.priors
+        if row["pattern"]:
+            return self.on_pattern(who, class_id, label)
+        wrong = {each: self.n("seen", each, class_id) - self.n("right", each, class_id) for each in (CROWD, who)}
+        rate = min(self.crowd / self.exposure * (1 - self.g(row["label"])), 0.99)
+        rate = shrunk(wrong[CROWD], self.n("seen", CROWD, class_id), rate, priors.class_strength)
+        rate = min(rate * self.error(who) / self.crowd, 0.99)
+        rate = shrunk(wrong[who], self.n("seen", who, class_id), rate, priors.row_strength)
+        if label == row["label"]:
+            return 1 - rate
+        share = self.g(label) / (1 - self.g(row["label"]))
+        for each, strength in ((CROWD, priors.class_strength * self.crowd), (who, priors.error_strength)):
+            share = shrunk(self.n("said", each, class_id, label), wrong[each], share, strength)
+        return rate * share
+
+    def on_other(self, who, label):
+        return min(self.error(who) / self.exposure, 1) * self.g(label)
+
+
+def posterior(memory, slot, candidates):
+    """An item's posterior over these classes, which leave the rest of the probability to all other classes."""
+    rule, item, classes = Rule(memory, slot), memory.items.rows[slot], memory.register.classes.rows
+    votes = [(int(vote["annotator"]), int(vote["label"])) for vote in rows_of(memory, slot) if vote["label"] != NONE]
+    weights = {class_id: rule.n("weight", class_id) + 1 for class_id in candidates}
+    everything = sum(count for key, count in rule.sums.items() if key[0] == "weight") / ONE
+    others = max(everything + (classes["status"] == OPENED).sum() - sum(weights.values()), 0)
+    rest = (others + memory.register.questions.rows["beta"][0]) * math.prod(rule.on_other(*vote) for vote in votes)
+    scores, arrivals = {}, memory.schedule["arrivals"]
+    for class_id, weight in weights.items():
+        born = classes["born"][class_id]
+        weight *= arrivals / (arrivals - born) if born <= item["latest"] else 1
+        scores[class_id] = weight * math.prod(rule.on_class(who, class_id, label) for who, label in votes)
+    total = sum(scores.values()) + rest * (item["gold"] == NONE)
+    return {class_id: score / total for class_id, score in scores.items()}

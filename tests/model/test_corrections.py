@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import pytest
 
 from crowdtally.model import Consensus
@@ -166,7 +169,7 @@ def test_a_sweep_advances_by_bounded_steps_while_votes_arrive(monkeypatch):
         add(engine, [(f"i{len(done)}", "late", "oak")])
         engine.continue_sweep()
     assert len(done) > 10 and done == sorted(set(done))
-    assert engine.annotator("a0").votes == 0
+    assert engine.summary().votes == sum(view.votes for view in engine.annotators() if not view.banned)
 
 
 def new_species(model, label="fir"):
@@ -217,3 +220,73 @@ def test_events_of_a_revisit_that_gold_left_due_belong_to_the_next_vote_that_cou
         outcomes += add(engine, [("new", "gone", "oak"), ("new", "a0", "oak")])
     assert {position for position, _ in outcomes} == {1}
     assert any(event.item != "new" for _, event in outcomes)
+
+
+def answers_of(model):
+    return [(each.item, each.label, each.confidence) for each in model.results()]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("by_class", [False, True])
+def test_undoing_an_alias_brings_back_what_stood_before(seed, by_class):
+    votes = simulate(300, seed=seed)[0]
+    model = Consensus(labels=["oak", "Quercus"])
+    add(model, [(item, who, "Quercus" if label == "oak" and int(who[1:]) % 2 else label) for item, who, label in votes])
+    before, ids = answers_of(model), class_ids(model)
+    model.merge_class(ids["oak"], ids["Quercus"]) if by_class else model.alias("oak", "Quercus")
+    assert "oak" not in labels_of(model).values()
+    model = pickle.loads(pickle.dumps(model))
+    model.alias("oak", None)
+    assert (answers_of(model), class_ids(model)) == (before, ids)
+
+
+def test_lifting_a_ban_brings_back_what_stood_before_and_the_banned_keep_their_record(forest):
+    before, [record] = answers_of(forest), [view for view in forest.annotators() if view.annotator == "a3"]
+    forest.ban("a3")
+    [banned] = [view for view in forest.annotators() if view.banned]
+    assert (banned.votes, banned.skill) == (record.votes, pytest.approx(record.skill, abs=1e-4))
+    forest.restore("a3")
+    assert answers_of(forest) == before
+
+
+def test_a_class_takes_an_earlier_name_back(forest):
+    before, oak = labels_of(forest), class_ids(forest)["oak"]
+    forest.name_class(oak, "Quercus")
+    add(forest, unanimous("x", "Quercus", 3))
+    forest.name_class(oak, "oak")
+    assert labels_of(forest) == before | {"x": "oak"}
+    assert class_ids(forest)["oak"] == oak
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_declared_or_gold_spelling_is_the_one_shown(declared):
+    model = Consensus()
+    add(model, unanimous("x", "quercus  ROBUR", 2))
+    events = model.configure(labels=["Quercus robur"]) if declared else model.add_gold(["g"], ["Quercus robur"])
+    assert (events[0].item, events[0].label) == ("x", "Quercus robur")
+    model.add_gold(["h"], ["QUERCUS robur"])
+    add(model, unanimous("y", "quercus robur", 2))
+    assert set(labels_of(model).values()) == set(class_ids(model)) == {"Quercus robur"}
+
+
+def test_an_alias_of_a_label_that_nobody_used_starts_no_sweep(monkeypatch):
+    monkeypatch.setattr(sweeps, "STEP", 10)
+    engine = Engine()
+    add(engine, simulate()[0])
+    for number in range(300):
+        engine.alias(f"synonym {number}", "oak")
+    assert engine.sweep is None
+    add(engine, unanimous("x", "Synonym 299", 3))
+    assert engine.result("x").label == "oak"
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_copy_carries_on_as_the_original_does(forest, copied):
+    forest.add_items(["i0"], metadata=[{"site": 1}])
+    forest.erase("a2")
+    other, before = copied(forest), forest.results()
+    votes = simulate(300, seed=1)[0]
+    events = add(other, votes) + other.refit()
+    assert forest.results() == before
+    assert add(forest, votes) + forest.refit() == events
+    assert (other.results(), other.explain("i0")) == (forest.results(), forest.explain("i0"))

@@ -3,16 +3,13 @@ import random
 import pytest
 
 from crowdtally.model.engine import Engine
-from crowdtally.model.kernels.layout import NONE
-from crowdtally.model.running import driver, sweeps
+from crowdtally.model.running import sweeps
 from tests.model import oracle
 from tests.model.crowds import add, play, random_script, simulate
 
 
 def assert_counts_are_exact(engine):
-    counts = oracle.Counts(engine._memory)
-    expected = (counts.sizes, counts.seen, counts.right, counts.errors, counts.judged, counts.agreed)
-    assert oracle.held_counts(engine._memory) == expected
+    assert oracle.held_counts(engine._memory) == dict(oracle.recount(engine._memory))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -30,26 +27,11 @@ def test_counts_equal_a_recount_after_any_operations(seed, monkeypatch):
     assert engine.summary().votes == sum(result.votes for result in engine.results()) > 0
 
 
-@pytest.mark.parametrize(("labels", "votes"), [(2, 3), (4, 5), (4, 40), (30, 4)])
-def test_posteriors_equal_the_formula(labels, votes):
-    engine = Engine()
-    add(engine, simulate(40, votes, 45, [f"l{number}" for number in range(labels)], skill=0.45)[0])
-    memory = engine._memory
-    for index in range(0, 40, 4):
-        driver.rescore_items(memory, [index])
-        driver.rescore_items(memory, [index])  # The first may have opened a class, which changes the prior.
-        work, item = memory.state.work, memory.items.rows[index]
-        expected = oracle.posterior(memory, index, work["classes"][: work["candidates"]].tolist())
-        kept = {class_id: p for class_id, p in zip(item["classes"], item["posterior"], strict=True) if class_id != NONE}
-        assert kept == pytest.approx({class_id: expected[class_id] for class_id in kept}, rel=1e-5)
-        assert item["posterior"][0] == pytest.approx(max(expected.values()), rel=1e-5)
-
-
 def test_withdrawing_every_vote_leaves_no_count():
     engine, (votes, _) = Engine(), simulate(60, 40, 50)
     add(engine, votes)
     engine.withdraw([item for item, _, _ in votes], [annotator for _, annotator, _ in votes])
-    assert not any(any(counts.values()) for counts in oracle.held_counts(engine._memory))
+    assert not oracle.held_counts(engine._memory)
     assert {(result.label, result.votes) for result in engine.results()} == {(None, 0)}
     assert engine.classes() == []
 

@@ -1,5 +1,6 @@
 """Classes without a label of their own, and what must not pass for one."""
 
+import copy
 import random
 
 import pytest
@@ -38,14 +39,21 @@ def test_a_species_that_nobody_can_name_raises_one_alert(forest, seed):
     assert sum(truth[item] == "fir" for item in alert.items) >= 0.75 * len(alert.items)
 
 
-def test_naming_such_a_class_labels_its_items_and_keeps_its_id(forest):
-    votes, truth = unnamed_species(600, 0)
+@pytest.mark.parametrize("name", ["fir", "yew"])
+def test_a_named_class_keeps_its_items_and_gains_new_ones_through_a_refit_and_a_restart(forest, name):
+    votes, truth = unnamed_species(400, 0)
     [alert] = alerts(add(forest, votes))
-    forest.name_class(alert.class_id, "fir")
-    forest.refit()
-    firs = [forest.result(item) for item, label in truth.items() if label == "fir"]
-    assert sum((result.label, result.class_id) == ("fir", alert.class_id) for result in firs) >= 0.8 * len(firs)
-    assert not any(result.novel for result in firs)
+    members = [result.item for result in forest.results() if result.unnamed]
+    assert len(members) > 50 and forest.result(alert.items[0]).class_confidence > 0.9
+    forest.name_class(alert.class_id, name)
+    votes, later = unnamed_species(1000, 1, prefix="later")
+    assert not alerts(add(forest, votes) + forest.refit())
+    model = copy.deepcopy(forest)
+    for items in (members, [item for item, label in later.items() if label == "fir"]):
+        found = [(result.label, result.class_id, result.novel) for result in map(model.result, items)]
+        assert found.count((name, alert.class_id, False)) >= 0.9 * len(items)
+    others = [model.result(item).label == label for item, label in (truth | later).items() if label != "fir"]
+    assert sum(others) >= 0.98 * len(others)
 
 
 def test_a_confusion_as_old_as_the_project_raises_no_alert():

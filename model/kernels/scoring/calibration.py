@@ -10,20 +10,20 @@ def calibrate(state: State, question: Row) -> None:
 
     An answer is a label, a class without one, or the known classes that were not scored.
     """
-    work = state.work
-    work.posterior[work.candidates] -= work.unseen
-    answers, total = 0.0, 0.0
-    for candidate in range(work.candidates + 1):
-        own = mass = work.posterior[candidate] + 1e-300
-        label = state.known.classes[work.classes[candidate]].label if candidate < work.candidates else NONE
-        for other in range(work.candidates if label != NONE else 0):
-            if other != candidate and state.known.classes[work.classes[other]].label == label:
-                mass += work.posterior[other] + 1e-300
+    work, answers, total = state.work, 0.0, 0.0
+    work.hypotheses[work.count - 1].posterior -= work.unseen
+    for place in range(work.count):
+        each = work.hypotheses[place]
+        own = mass = each.posterior + 1e-300
+        for other in range(work.candidates if each.label != NONE else 0):
+            if other != place and work.hypotheses[other].label == each.label:
+                mass += work.hypotheses[other].posterior + 1e-300
         # Classes with one label divide its probability as they did before.
-        work.parts[candidate] = own / mass if candidate < work.candidates or work.posterior[candidate] > 0 else 0
-        work.product[candidate] = work.parts[candidate] * mass**question.sharpness
-        answers += work.parts[candidate]
-        total += work.product[candidate]
-    for candidate in range(work.candidates + 1):
-        sharpened, even = work.product[candidate] / total, work.parts[candidate] / answers
-        work.posterior[candidate] = (1 - work.unseen) * ((1 - question.slip) * sharpened + question.slip * even)
+        each.part = own / mass if place < work.candidates or each.posterior > 0 else 0
+        each.product = each.part * mass**question.sharpness
+        answers += each.part
+        total += each.product
+    for place in range(work.count):
+        each = work.hypotheses[place]
+        sharpened, even = each.product / total, each.part / answers
+        each.posterior = (1 - work.unseen) * ((1 - question.slip) * sharpened + question.slip * even)
