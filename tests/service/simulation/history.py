@@ -71,6 +71,23 @@ class History:
             return []
         return [{"type": "annotation", "annotation": name} for name in self._things if self._rng.random() < 0.8]
 
+    def crowd(self, items):
+        """Return a simulated crowd's votes. From halfway on, some items are of a class that no label names."""
+        rng, votes = self._rng, []
+        for item in range(items):
+            truth = rng.randrange(5 if item > items // 2 else 4)
+            for who in rng.sample(range(12), 6):
+                label = rng.randrange(4) if rng.random() < 0.1 else truth if truth < 4 else rng.randrange(3)
+                votes.append(
+                    {
+                        "type": "vote",
+                        "item": f"i{item}",
+                        "annotator": f"a{who}",
+                        "label": ("oak", "elm", "ash", "=1")[label],
+                    }
+                )
+        return votes
+
     def event(self, half, *, deleting=True):
         kinds = [kind for kind in kinds_of(half) if deleting or kind.__struct_config__.tag != "delete_project"]
         (kind,) = self._rng.choices(kinds, [WEIGHTS.get(kind.__struct_config__.tag, 1) for kind in kinds])

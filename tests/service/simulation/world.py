@@ -86,6 +86,8 @@ class World:
         self.rng = rng = random.Random(seed)
         self.happened, self.errors = Counter(), []
         self.of_format_1 = rng.random() < 0.05
+        self.is_long = rng.random() < 0.03
+        """Whether a crowd's votes are added, enough for the model to learn and to find a class."""
         self.layout = (
             released.LAYOUT if self.of_format_1 else Layout(FORMAT, "0badcafe", rng.choice([1, 1, 2]), "k", FORMAT)
         )
@@ -120,11 +122,13 @@ class World:
             ):
                 stack.enter_context(patch.object(target, name, value))
             for target, sizes in SWEEP_STEPS.items():
-                stack.enter_context(patch(target, max(sizes) if self.of_format_1 else rng.choice(sizes)))
+                stack.enter_context(
+                    patch(target, max(sizes) if self.of_format_1 or self.is_long else rng.choice(sizes))
+                )
             with (
-                patch.object(limits, "COMMIT_OUTPUT_BYTES", rng.choice([300, 10**9, 10**9])),
+                patch.object(limits, "COMMIT_OUTPUT_BYTES", 10**9 if self.is_long else rng.choice([300, 10**9, 10**9])),
                 patch.dict(Engine.restore.__kwdefaults__, cached_rows=rng.choice([0, 30, 10**6])),
-                patch.object(turns, "CATCH_UP_EVENTS", rng.choice([2, 1000])),
+                patch.object(turns, "CATCH_UP_EVENTS", 1000 if self.is_long else rng.choice([2, 1000])),
                 asyncio.Runner(loop_factory=lambda: SimulatedLoop(rng)) as runner,
             ):
                 notes = runner.run(self._live())
@@ -143,7 +147,9 @@ class World:
                 await self._pass_time(0.1)
         for half in HALVES:
             self._send(half, "plants", history.opening(half))
-        for number in range(rng.randint(4, 10)):
+        crowd, rounds = history.crowd(400) if self.is_long else [], rng.randint(4, 10)
+        for number in range(rounds):
+            self._send(HALVES[0], "plants", crowd[len(crowd) * number // rounds : len(crowd) * (number + 1) // rounds])
             for _ in range(rng.randint(1, 4)):
                 half = rng.choice(HALVES)
                 # Whether a write fails depends on whether a deletion follows in the same batch.
@@ -262,6 +268,7 @@ class World:
                 )
         assert list(map(self.store.projects, self.partitions)) == list(map(expected.projects, self.partitions))
         self._compare_output(outputs)
+        self.happened["novel class"] += sum(b'"type":"novel_class"' in each.value for each in outputs)
         for (project, table), rows in expected.contents.items():
             naming = [key for key, row in rows.items() if PEOPLE[0] in f"{key}{row}"]
             assert project != "plants" or not naming, f"the erased name is in {table}, row {naming[0]!r}"
