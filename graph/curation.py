@@ -71,16 +71,13 @@ class Curator:
         graph.journal.curations.add(curation.number)
         parts = [[number for number in part if number in graph.annotations] for part in curation.parts]
         moved = {number for part in parts for number in part}
-        anchor = curation.parts[0][0] if curation.target is None else curation.target
-        target = anchor if anchor in graph.annotations else None
-        if (
-            target is not None
-            and curation.lent_name
-            and curation.lent_name == graph.individual_of(target).identity.name
-        ):
-            self._naming.call(graph.individual_of(target), None)
+        target = curation.parts[0][0] if curation.target is None else curation.target
         for position in reversed(range(curation.target is None, len(parts))):
-            self._detach(parts[position], curation.ids[position], target)
+            if whole := self._naming.find(curation.view.to):
+                self._detach(whole, parts[position], curation.ids[position], target)
+        kept = self._naming.find(curation.view.to)
+        if kept is not None and curation.lent_name is not None and curation.lent_name == kept.identity.name:
+            self._naming.call(kept, None)
 
         ruled = self._ledger.ruled_by(curation.number)
         bridges = [pair for pair, state in ruled if state in (WEAK_BRIDGE, FIRM_BRIDGE)]
@@ -202,12 +199,9 @@ class Curator:
             self._ledger.rule(a, b, number, MATCH)
         self._merging.merge(ours.borders[theirs.label], theirs.identity)
 
-    def _detach(self, part: list[int], identifier: int, target: int | None) -> None:
+    def _detach(self, individual: Individual, part: list[int], identifier: int, target: int) -> None:
         """Part what a curation joined. Annotations that have joined since go with the side that holds them."""
         graph = self._graph
-        if not part:
-            return
-        individual = graph.individual_of(part[0] if target is None else target)
         members = set(graph.members(individual))
         leaving = members.intersection(part)
         if not leaving or leaving == members:

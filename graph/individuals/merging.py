@@ -152,7 +152,7 @@ class Merging:
     def _try_regroup(self, border: Border, a: int, b: int) -> None:
         """Look for a better line between two individuals, as when a member of one has matched the other too well.
 
-        Only the cutting is done here. It lowers the sum of evidence until merges follow, so each place has one try.
+        The cutting lowers the sum of evidence until merges follow, so each place has one try.
         """
         graph = self._graph
         region = Region(graph, graph.individual_of(a), graph.individual_of(b), border=border)
@@ -161,7 +161,12 @@ class Merging:
         better = region.weakest_cut(first, second, below=min(-LEAST, border.evidence - TWINS * border.twins - gain))
         if better is not None:
             self._regrouped.add((a, b))
+            matches = sorted((pair.a, pair.b) for pair in border.pairs if pair.standing.state == MATCH)
             self._cut(region.matches_across(better[1]))
+            # What was cut loose must cross over before it can fall back to where it was.
+            for match in matches:
+                if (crossing := graph.border_of(*match)) and self.merits_merge(crossing):
+                    self.merge(crossing)
 
     def _cut(self, matches: list[Pair]) -> None:
         for pair in matches:

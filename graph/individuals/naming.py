@@ -37,6 +37,11 @@ class Naming:
         """The id that those annotations should get back."""
 
     def resolve(self, text: str) -> Individual:
+        if (individual := self.find(text)) is None:
+            raise ValueError(f"there is no individual {text!r}")
+        return individual
+
+    def find(self, text: str) -> Individual | None:
         """Return the individual that has, or has taken over, an id."""
         if text.startswith(OF_ANNOTATION) and (annotation := text.removeprefix(OF_ANNOTATION)) in self._graph.numbers:
             return self._graph.individual_of(self._graph.numbers[annotation])
@@ -46,7 +51,7 @@ class Naming:
                 return self.live[identifier]
             if identifier in self.formers:
                 return self._graph.individual_of(self.formers[identifier].anchor)
-        raise ValueError(f"there is no individual {text!r}")
+        return None
 
     def found(self, text: str) -> None:
         """Add an annotation as an individual of its own."""

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdtally.graph.matching import verifier
-from crowdtally.graph.matching.census import Census, Floats, take_census
+from crowdtally.graph.matching.census import Floats, take_census
 from crowdtally.graph.matching.clues import PRESUMED, UNIT, gather_clues
 from crowdtally.graph.matching.exclusions import Rows, Vectors
 from crowdtally.graph.matching.index import EmbeddingIndex
 from crowdtally.graph.matching.metric import normalised
+from crowdtally.graph.matching.missed import estimate_missed
 from crowdtally.graph.matching.scorer import Scorer
-from crowdtally.graph.matching.search import best_of_each, find_pairs, pair_keys, queries_of, second_looks
+from crowdtally.graph.matching.search import find_pairs, queries_of, second_looks
 from crowdtally.graph.reviews.checks import check_dimensions, check_embeddings
 from crowdtally.graph.saving.snapshot import Snapshot
 from crowdtally.graph.schema.events import Candidate, CandidateChunk, RematchRequested
@@ -95,7 +96,9 @@ class Matcher:
             Candidate(pairs[at][0], pairs[at][1], match, no_match, incomparable, photobomb, tuple(seen))
             for at, (match, no_match, incomparable, photobomb), seen in scored
         ]
-        return candidates, _missed(census, queries, census.groups[[a[:fresh], b[:fresh]]], probabilities[:fresh, 0])
+        return candidates, estimate_missed(
+            snapshot, census, queries, census.groups[[a[:fresh], b[:fresh]]], probabilities[:fresh, 0]
+        )
 
 
 def _verify(clues: Rows, snapshot: Snapshot) -> Floats:
@@ -110,23 +113,6 @@ def _verify(clues: Rows, snapshot: Snapshot) -> Floats:
     ]
     table = np.array(examples, dtype=np.int64).reshape(-1, len(PRESUMED) + 1)
     return verifier.verify(clues / UNIT, table[:, :-1] / UNIT, table[:, -1])
-
-
-def _missed(census: Census, queries: Rows, groups: Rows, chances: Floats) -> float:
-    """Estimate how many merges the individuals that were searched for still lack.
-
-    An individual expects as many partners as the chances of its candidates add up to. Further down its list, the chance
-    is taken to fall as 1 / rank, from its last candidate on. One that has m partners accounts for m / (m + 1) merges.
-    """
-    borders = best_of_each(pair_keys(*groups), chances, 1)
-    owners, chances, count = groups[:, borders].ravel(), np.tile(chances[borders], 2), len(census.sizes)
-    last = np.zeros(count)
-    least = best_of_each(owners, -chances, 1)
-    last[owners[least]] = chances[least]
-    rank = (census.refusals + np.bincount(owners, minlength=count)).clip(1, count)
-    beyond = last * rank * np.log(count / rank) * np.isin(np.arange(count), census.groups[queries])
-    partners = np.bincount(owners, chances, minlength=count) + beyond
-    return round(float((partners / (1 + partners)).sum()), 1)
 
 
 def _checked(scores: ArrayLike, count: int) -> Floats:

@@ -11,7 +11,7 @@ from crowdtally.graph.matching.clues import PRESUMED
 from crowdtally.graph.matching.exclusions import Rows
 
 OUTCOMES = ("match", "no_match", "incomparable")
-_MOST_EXAMPLES = 50_000
+_MOST_EXAMPLES = 10_000
 _PRIOR_STRENGTH = 0.5
 _NEWTON_STEPS = 30
 _RECENCY = 2
@@ -23,6 +23,8 @@ def verify(candidates: Floats, examples: Floats, outcomes: Rows) -> Floats:
     examples, outcomes = examples[-_MOST_EXAMPLES:], outcomes[-_MOST_EXAMPLES:]
     prior = np.zeros((candidates.shape[1], len(OUTCOMES)))
     prior[:, 0], prior[0, 2] = list(PRESUMED.values()), -3.0
+    given = candidates.any(axis=0) | examples.any(axis=0)
+    candidates, examples, prior = candidates[:, given], examples[:, given], prior[given]
     # The easy matches go first, so a pair that is left is less likely one than an early pair that looked the same.
     recency = (np.arange(1, len(outcomes) + 1) / max(1, len(outcomes))) ** _RECENCY
     # For the same reason the first examples are all matches, and say nothing of where matches end. Until
@@ -49,10 +51,11 @@ def fit(features: Floats, counts: Floats, prior: Floats) -> Floats:
         probabilities = predict(features, weights)
         gradient = features.T @ (totals * probabilities - counts) + _PRIOR_STRENGTH * (weights - prior)
         spread = (features[:, :, None] * probabilities[:, None, :]).reshape(len(features), prior.size)
-        hessian = _PRIOR_STRENGTH * np.eye(prior.size) - (totals * spread).T @ spread
+        # BLAS would start threads for these small products, which is many times slower on a busy machine.
+        hessian = _PRIOR_STRENGTH * np.eye(prior.size) - np.einsum("ni,nj->ij", totals * spread, spread)
         for outcome in range(len(OUTCOMES)):
             own = slice(outcome, None, len(OUTCOMES))
-            hessian[own, own] += (totals * features).T @ spread[:, own]
+            hessian[own, own] += np.einsum("ni,nj->ij", totals * features, spread[:, own])
         step = np.linalg.solve(hessian, gradient.ravel()).reshape(prior.shape)
         before = loss(weights)
         while np.abs(step).max() > 1e-4 and loss(weights - step) > before:

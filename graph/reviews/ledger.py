@@ -8,7 +8,14 @@ from crowdtally.graph.reviews.audit import Audit
 from crowdtally.graph.reviews.base_rates import BaseRates, kind_of_pair
 from crowdtally.graph.reviews.reliability import Crowd
 from crowdtally.graph.structure.decision_graph import DecisionGraph
-from crowdtally.graph.structure.evidence import AUTHORITY, NAT, PROVEN_PRIOR, WHOLE, probability_of, standing_of
+from crowdtally.graph.structure.evidence import (
+    AUTHORITY,
+    NAT,
+    WHOLE,
+    basis_of,
+    probability_of,
+    standing_of,
+)
 from crowdtally.graph.structure.facts import (
     INCOMPARABLE,
     KEPT,
@@ -20,9 +27,11 @@ from crowdtally.graph.structure.facts import (
     Review,
     key_of,
 )
+from crowdtally.graph.structure.separation import name_bearers
 
 MOST_REPLACED = 20
 _STRONGEST_SURROUNDINGS = 5 * NAT
+_TWO_NAMES = 3 * NAT
 _NOTABLE_CHANGE = NAT // 3
 _GOLDEN_STEP = 0x9E3779B9
 _LATEST = 32
@@ -170,11 +179,15 @@ class Ledger:
         """Grade a pair's reviews and its prediction by the present graph. Return the prior that it was given."""
         if not pair.reviews:
             return self._base_rates.prior(pair, self._kind(pair)) if pair.automatic else pair.prior
+        if pair.rulings and basis_of(pair) == "curator":  # Its grades wait, so that an undo finds them as they were.
+            return pair.prior
         graph, standing = self._graph, pair.standing
         label, other_label = graph.labels[pair.a], graph.labels[pair.b]
         if pair.predicted:
             self._audit(pair, same=label == other_label)
-        if standing.authoritative:
+        if pair.bond:
+            evidence = _STRONGEST_SURROUNDINGS
+        elif standing.authoritative:
             evidence = standing.evidence
         elif label == other_label and graph.individuals[label].negative_edges:
             # A wrong merge leaves both ends well attached, so only the cuts can say which review is at fault.
@@ -185,14 +198,15 @@ class Ledger:
             evidence = evidence and self._attachment(pair.b, pair.a, evidence)
         else:
             border = graph.individuals[label].borders[other_label]
-            evidence = -AUTHORITY if border.twins else border.evidence - standing.evidence
+            evidence = border.evidence - standing.evidence
+            if border.twins:  # A catalogue can list one animal twice, so two names weigh only as one refusal does.
+                named = name_bearers(graph.individuals[label]) and name_bearers(graph.individuals[other_label])
+                evidence -= _TWO_NAMES if named else AUTHORITY
             evidence = evidence and max(-_STRONGEST_SURROUNDINGS, min(_STRONGEST_SURROUNDINGS, evidence))
         kind = self._kind(pair)
         prior = self._base_rates.prior(pair, kind)
-        # The prior speaks against a review only where it has been learned, and never against people who agree.
-        opposes = pair.probability is not None and abs(prior) > PROVEN_PRIOR and abs(standing.support) < 2
-        outside = evidence + prior if opposes else evidence
-        could_match, could_differ = outside >= 0, outside <= 0
+        # Only other people speak against a review. If the prior did, a matcher could discredit those who check it.
+        could_match, could_differ = evidence >= 0, evidence <= 0
         for review in pair.reviews:
             evidence += review.weight
             could_match &= review.decision != "no_match"

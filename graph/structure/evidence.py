@@ -36,8 +36,6 @@ _BRIDGED = Standing(MATCH, NAT)
 
 # A matcher's errors on one individual are not independent, so its word is bounded, and is never summed over pairs.
 STRONGEST_PRIOR = 2 * NAT
-PROVEN_PRIOR = 3 * NAT
-"""No base rate is presumed to be this strong, so one that is has been borne out by a run of reviews."""
 SECOND_VOICE = NAT
 """Where the matcher stands in for a second reviewer, this much more evidence is demanded."""
 _AUTHORITATIVE_SUPPORT = 10**6

@@ -66,3 +66,21 @@ def groups(individuals):
 def spelled(run):
     """Return the individuals of one-letter annotations, such as "ab c"."""
     return " ".join(map("".join, groups(run.individuals())))
+
+
+def catalogued(names, **settings):
+    """Return an identification of one-letter annotations, from each name's letters, such as {"Z1": "ab", None: "x"}."""
+    run = Identification(Settings(**settings))
+    for name, letters in names.items():
+        run.add_annotations(list(letters), names=[name] * len(letters))
+    return run
+
+
+def called(run):
+    """Return the one-letter annotations of each named individual."""
+    views = [run.individual(individual) for individual in set(run.individuals().values())]
+    return {view.name: "".join(sorted(view.members)) for view in views if view.name}
+
+
+def everything(run):
+    return {name: (each, run.individual(each).name) for name, each in run.individuals().items()}

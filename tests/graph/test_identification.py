@@ -1,6 +1,8 @@
+import copy
 import doctest
 import importlib
 import math
+import pickle
 import pkgutil
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 
 import crowdtally.graph
 from crowdtally.graph import Candidate, Identification
-from tests.graph.herds import embedded_herd, work
+from tests.graph.herds import catalogued, embedded_herd, work
 
 
 @pytest.mark.parametrize(
@@ -69,3 +71,32 @@ def test_the_docstring_examples_run():
     results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]
     assert sum(result.attempted for result in results) > 10
     assert not sum(result.failed for result in results)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda run: pickle.loads(pickle.dumps(run))])
+def test_a_copy_carries_on_as_the_original_does_and_apart_from_it(clone):
+    run, truth = embedded_herd(12, 5)
+    run.add_annotations(["n0"], names=["Z1"])
+    for reviewer in range(40):
+        a, b = run.next_pair(reviewer % 3)
+        run.review(a, b, "match" if truth[a] == truth[b] else "no_match", reviewer=reviewer % 3)
+    run.next_pair("holder")
+    other, before = clone(run), run.status()
+    asked = work(other, truth, error=0.05)
+    assert run.status() == before
+    assert (work(run, truth, error=0.05), run.individuals()) == (asked, other.individuals())
+
+
+def test_a_pickle_of_a_later_format_is_refused():
+    with pytest.raises(ValueError, match="format 99"):
+        Identification().__setstate__(Identification().__getstate__() | {"format": 99})
+
+
+def test_the_decision_graph_comes_out_as_networkx():
+    run = catalogued({"Z1": "ab", None: "xy"})
+    run.review("x", "b", "no_match", reviewer="ann")
+    graph = run.to_networkx()
+    assert dict(graph.nodes(data="name")) == {"a": "Z1", "b": "Z1", "x": None, "y": None}
+    assert sorted(graph.edges(data="state")) == [("a", "b", "match"), ("b", "x", "no_match")]
+    assert graph.edges["x", "b"]["reviews"][0]["reviewer"] == "ann"
+    assert [run.individual(f"annotation:{each}").compared for each in "xy"] == [True, False]

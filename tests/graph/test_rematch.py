@@ -83,3 +83,13 @@ def test_a_search_leaves_out_the_own_individual_and_those_told_apart():
     say(run, "n2", "n3", "no_match", "ann")
     run.rematch()
     assert sorted(map(sorted, witness.pairs)) == [[f"n{number}", "n4"] for number in range(4)]
+
+
+def test_one_more_annotation_during_review_is_searched_for_alone_and_the_queue_stays():
+    run, _ = embedded_herd(60, 5, scorer=(witness := Witness()))
+    run.next_pair("ann")
+    depth = run.status().queue_depth
+    run.add_annotations(["late"], np.ones((1, 16)))
+    run.next_pair("ann")
+    assert [pair.count("late") for pair in witness.pairs] == [1] * 5
+    assert run.status().queue_depth == depth + 5

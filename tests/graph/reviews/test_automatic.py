@@ -63,3 +63,49 @@ def test_a_matcher_that_is_no_good_earns_none_and_the_search_still_ends(scorer):
     work(run, truth, error=0.02)
     status = run.status()
     assert (status.automatic_decisions, status.done) == (0, True)
+
+
+def audited(right, **settings):
+    """Return an identification whose matcher has been sure of some matches, which a reviewer has borne out."""
+    run = started([f"{side}{number}" for side in "ab" for number in range(400)], **settings)
+    offer(run, range(right))
+    for number in range(right):
+        say(run, f"a{number}", f"b{number}", "match", "ann")
+    return run
+
+
+def offer(run, numbers):
+    run.add_candidates(Candidate(f"a{number}", f"b{number}", 0.995) for number in numbers)
+
+
+def test_a_matcher_that_has_earned_it_attaches_alone_but_for_a_sample():
+    run = audited(60)
+    before = run.status().automatic_decisions
+    offer(run, range(100, 300))
+    truth = {name: name[1:] for name in run.individuals()}
+    asked = [question for question in work(run, truth) if int(question.a[1:]) >= 100]
+    assert 5 < len(asked) < 40
+    assert {question.reason for question in asked} == {"candidate"}
+    assert run.status().automatic_decisions - before == 200 - len(asked)
+    assert run.individual("annotation:a100").confirmed
+
+
+def test_it_loses_the_right_when_the_sample_fails_and_people_check_what_it_did():
+    run = audited(60)
+    offer(run, range(100, 300))
+    truth = {name: name[1:] if int(name[1:]) < 60 else name for name in run.individuals()}
+    work(run, truth)
+    assert (run.status().automatic_states, pairwise_f1(run.individuals(), truth)) == ([], 1)
+
+
+def test_with_automatic_decisions_off_every_match_is_confirmed_by_a_second_person():
+    assert audited(60).status().confirmed > 700
+    assert audited(60, automatic=False).status().confirmed == 800 - 120
+
+
+def test_a_failing_matcher_costs_bounded_effort_and_says_how_much_it_may_have_missed():
+    run, truth = embedded_herd(20, 8, noise=30)
+    asked, status = work(run, truth), run.status()
+    lacking = status.individuals - 20
+    assert (status.done, len(asked) < 8 * len(truth)) == (True, True)
+    assert 20 < lacking / 2 < status.missed_matches < 2 * lacking

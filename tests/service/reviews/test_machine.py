@@ -1,52 +1,16 @@
 """The review processor alone, on a store, with the rematch worker's search called in turn."""
 
 import random
-from collections import namedtuple
 
-import msgspec
 import numpy as np
 import pytest
 
-from crowdtally.service.log.interface import Batch, Partition
-from crowdtally.service.log.layout import Layout
 from crowdtally.service.processing.machine import STATUS
-from crowdtally.service.processing.partition import PartitionProcessor
 from crowdtally.service.reviews import half
 from crowdtally.service.reviews.half import REVIEWS
 from crowdtally.service.reviews.search import ProjectSearch
-from crowdtally.service.store.sqlite import SqliteStore
+from tests.service.reviews.driven import Driven
 from tests.service.reviews.herd import annotation, review, simulated_herd
-
-Record = namedtuple("Record", "offset key value timestamp")
-PARTITION, LAYOUT = Partition("reviews", 0), Layout.new(1)
-
-
-class Driven:
-    def __init__(self, path):
-        self.store = SqliteStore(path, LAYOUT)
-        self.values, self.outbox = [], []
-        self.restart()
-
-    def restart(self):
-        self.processor = PartitionProcessor(PARTITION, REVIEWS, self.store, published=0)
-
-    def apply(self, *events):
-        values = [event if isinstance(event, bytes) else msgspec.json.encode(event) for event in events]
-        records = [Record(offset, b"herd", value, 0) for offset, value in enumerate(values, len(self.values))]
-        self.values += values
-        commit = self.processor.prepare(Batch(records, len(self.values)))
-        self.store.commit(commit)
-        self.outbox += commit.outbox
-
-    def published(self, topic):
-        return [msgspec.json.decode(message.value) for message in self.outbox if message.topic == topic]
-
-    def read(self, table, key):
-        return msgspec.json.decode(self.store.get("herd", table, [key])[0])
-
-    def stored(self):
-        snapshot = self.store.snapshot("herd", "reviews", (REVIEWS.state, STATUS, *REVIEWS.tables), REVIEWS.indexes)
-        return snapshot.tables | snapshot.indexes
 
 
 def mishap(rng, events, truth):
@@ -57,7 +21,7 @@ def mishap(rng, events, truth):
             review(a, b, rng.choice(["match", "no_match", "incomparable"]), "stranger"),
             {
                 "type": "name_individual",
-                "individual": str(rng.randrange(1, len(truth))),
+                "individual": f"annotation:{a}",
                 "name": rng.choice(["Z", None]),
             },
             {"type": "set_species", "annotation": a, "species": rng.choice(["okapi", None])},
@@ -67,6 +31,10 @@ def mishap(rng, events, truth):
             {"type": "erase", "person": f"r{rng.randrange(30)}"},
             {"type": "anonymise", "person": f"r{rng.randrange(30)}"},
             {"type": "rematch"},
+            annotation(a, individual_name=truth[a]),
+            {"type": "merge_individuals", "individual": f"annotation:{a}", "into": f"annotation:{b}"},
+            {"type": "move_annotations", "annotations": [a], "to": rng.choice([None, f"annotation:{b}"])},
+            {"type": "undo_curation"},
         ]
     )
 

@@ -143,7 +143,7 @@ function legend() {
 }
 
 function pairTable(visit, pairs, from) {
-  const largest = Math.max(1, ...pairs.map((pair) => Math.abs(pair.evidence)));
+  const largest = Math.max(1, ...pairs.map((pair) => (pair.authoritative ? 0 : Math.abs(pair.evidence))));
   const who = ({ reviews, basis }) => {
     const standing = reviews.filter((review) => !review.replaced);
     const answers = standing.map((review, index) => [

@@ -1,0 +1,64 @@
+"""Catalogues in tables: our own columns, and those of Wildbook's bulk import."""
+
+import pytest
+
+from crowdtally.service.files.events import record_events
+from crowdtally.service.files.layout import Kind, Layout
+from crowdtally.service.files.reading import read_bytes
+
+
+def read(text, **columns):
+    contents = read_bytes(text.encode(), "herd.csv", Layout(columns=columns))
+    events = record_events(contents.records[Kind.ANNOTATIONS], None, contents.notes)
+    found = [{name: event[name] for name in event.keys() - {"type", "id"}} for event in events]
+    return found, " ".join(contents.notes.messages())
+
+
+def test_a_column_of_individuals_holds_names_only_when_asked():
+    text = "annotation,individual\np,Z1\nq,____\nr,7.0\n"
+    events, notes = read(text)
+    assert (events[0], "--name-column" in notes) == ({"annotation": "p"}, True)
+    assert [event.get("individual_name") for event in read(text, name="individual")[0]] == ["Z1", None, "7"]
+
+
+def test_times_places_and_positions_are_read_as_people_write_them():
+    events, notes = read(
+        "Annotation;Individual name;Date;Location;Lat;Lon;Encounter\n"
+        "p;Z1;25/05/2026 14:30;north;-1,5;36,8;E1\nq;Unassigned;2026-05-01T23:30:00-05:00;;;;\nr;;;;95;1;\n"
+    )
+    assert events == [
+        {"annotation": "p", "individual_name": "Z1", "seen_at": "2026-05-25T14:30:00", "place": "north"}
+        | {"latitude": "-1.5", "longitude": "36.8", "encounter": "E1"},
+        {"annotation": "q", "seen_at": "2026-05-01T23:30:00-05:00"},
+        {"annotation": "r"},
+    ]
+    assert "left out 1 position (the first at line 4)" in notes
+
+
+@pytest.mark.parametrize(("date", "reason"), [("spring", "cannot read the time"), ("01/02/2026", "--date-order")])
+def test_a_table_whose_dates_cannot_be_read_still_goes_in_and_says_so(date, reason):
+    events, notes = read(f"annotation,date\np,{date}\n")
+    assert (events, reason in notes) == ([{"annotation": "p"}], True)
+
+
+def test_our_own_export_warns_where_two_individuals_share_a_name():
+    _, notes = read("annotation,individual,individual_name,other_names\np,i1,Z1,\nq,i2,Z1,\n")
+    assert notes.endswith("i1 and i2 are both called 'Z1', so they become one")
+
+
+def test_wildbooks_bulk_import_gives_an_annotation_for_each_animal_in_each_photograph():
+    names = (
+        "mediaAsset0 mediaAsset1 genus specificEpithet year month day hour locationID decimalLatitude decimalLongitude"
+    )
+    header = ",".join([*(f"Encounter.{name}" for name in names.split()), "MarkedIndividual.individualID"])
+    events, notes = read(
+        f"{header}\n1.jpg,2.jpg,Equus,grevyi,2026,5,1,9,Mpala,0.3,36.9,Z1\n2.jpg,,,,2026,,,,,,,\n,,,,,,,,,,,Z3\n"
+    )
+    seen = {"individual_name": "Z1", "encounter": "1.jpg", "species": "Equus grevyi", "seen_at": "2026-05-01T09:00:00"}
+    seen |= {"place": "Mpala", "latitude": "0.3", "longitude": "36.9"}
+    assert events == [
+        {"annotation": "1.jpg", "image": "1.jpg", **seen},
+        {"annotation": "2.jpg", "image": "2.jpg", **seen},
+        {"annotation": "2.jpg#2", "image": "2.jpg", "encounter": "2.jpg#2"},
+    ]
+    assert "1 encounter got no time" in notes and "without a photograph" in notes
