@@ -24,7 +24,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-faults: .venv/installed-dev
-	FAULT_ROUNDS=5 $(BIN)/pytest --timeout 900 tests/service/faults
+	FAULT_ROUNDS=5 $(BIN)/pytest --timeout 900 tests/service/faults tests/service/api/test_stopped.py
 
 # A failing seed replays alone, with its traceback: make test-simulation FIRST=4711 SEEDS=1
 test-simulation: .venv/installed-dev

@@ -18,6 +18,7 @@ OUTPUT_RETENTION_SECONDS = 7 * 24 * 3600
 _POLL_BYTES = 1024 * 1024
 _POLL_RECORDS = 10_000
 
+_DROPPED = "SELECT start FROM topics WHERE topic = ? AND start > ?"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS layout (json BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS topics (topic TEXT PRIMARY KEY, start INTEGER NOT NULL, end INTEGER NOT NULL);
@@ -134,6 +135,8 @@ class SqliteLog:
                 cursor.close()
                 if records:
                     batches[partition] = Batch(records, records[-1].offset + 1)
+                elif dropped := connection.execute(_DROPPED, (partition.topic, position)).fetchone():
+                    batches[partition] = Batch([], dropped[0])
         return batches
 
     def drop_before(self, partition: Partition, position: int) -> None:

@@ -10,6 +10,7 @@ import pytest
 from deploy.service import COMMAND, Service
 from tests.conftest import backend_settings
 from tests.service.api.test_stream import frames
+from tests.service.faults.conftest import ROUNDS
 from tests.service.faults.poison import CURE, POISONED
 from tests.service.projects import Project, eventually, metric, vote
 
@@ -19,7 +20,7 @@ def cure(tmp_path_factory):
     return tmp_path_factory.mktemp("cure") / "cure"
 
 
-@pytest.fixture(scope="module", params=["embedded", "kafka"])
+@pytest.fixture(scope="module", params=["embedded", "kafka"] if ROUNDS else ["embedded"])
 def service(request, tmp_path_factory, cure):
     settings = backend_settings(request, tmp_path_factory.mktemp("poisoned")) | {"partitions": 1, "replicas": 1}
     with pytest.MonkeyPatch.context() as patch:

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from crowdtally.service.errors import ServiceError
-from crowdtally.service.log.interface import Message, Partition
+from crowdtally.service.log.interface import Message, Partition, read_range
 from tests.service.backends import read_all, with_backends
 
 
@@ -78,3 +78,16 @@ def test_the_layout_is_recorded_once(deployment):
         return backends.log.layout
 
     assert with_backends(deployment, layout) == with_backends(deployment | {"partitions": 5}, layout)
+
+
+def test_a_range_that_was_trimmed_away_ends_at_once(deployment):
+    async def test(backends):
+        log = backends.log
+        await log.append([Message("votes", "plants", b"%d" % number) for number in range(4)])
+        home = Partition("votes", log.layout.home("plants"))
+        await log.trim({home: 2})
+        assert [record.value async for record in read_range(log, home, 0, 3)] == [b"2"]
+        await log.trim({home: 4})
+        assert [record async for record in read_range(log, home, 0, 4, patience=10)] == []
+
+    with_backends(deployment, test)
