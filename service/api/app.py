@@ -14,12 +14,15 @@ from crowdtally.service.api import (
     assignment,
     consensus,
     events,
+    exports,
+    game,
     identification,
     imports,
     monitoring,
     reviewing,
     status,
     stream,
+    votes,
 )
 from crowdtally.service.api.documents import PROBLEMS, SCHEMAS, Json
 from crowdtally.service.api.front import Front
@@ -33,6 +36,9 @@ _PROJECT_ROUTERS: tuple[APIRouter, ...] = (
     imports.router,
     stream.router,
     assignment.router,
+    exports.router,
+    game.router,  # these two come before the consensus, whose route for an annotator would take their paths for ids
+    votes.router,
     consensus.router,
     identification.router,
     reviewing.router,

@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from starlette.concurrency import run_in_threadpool
 
 from crowdtally.service import limits, metrics
-from crowdtally.service.api.access import Contributing
+from crowdtally.service.api.access import Access, Contributing
 from crowdtally.service.api.documents import Json, answers
 from crowdtally.service.api.paging import require_project
 from crowdtally.service.api.unapplied import unapplied_items
@@ -21,7 +21,9 @@ from crowdtally.service.votes.pools import Cursors
 router = APIRouter(tags=["consensus"])
 
 MOST_ITEMS = 100
-_CHANCE = random.SystemRandom()  # where gold falls must not be predictable
+CHANCE = random.SystemRandom()  # where gold falls must not be predictable
+Annotator = Annotated[str, Query(max_length=limits.ID_LENGTH)]
+Count = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
 
 
 class AssignedItem(msgspec.Struct):
@@ -40,29 +42,33 @@ class Assignment(msgspec.Struct):
 
 
 @lru_cache(maxsize=limits.PROJECTS_PER_PARTITION)
-def _cursors(project: str) -> Cursors:
+def cursors_of(project: str) -> Cursors:
     return {}
+
+
+async def asking(access: Access, annotator: str) -> Asker:
+    try:
+        text(annotator, "annotator")
+    except ValueError as error:
+        raise HTTPException(400, str(error)) from None
+    return Asker(annotator, await unapplied_items(access, annotator))
 
 
 @router.post("/items/next", responses={**answers(Assignment), 204: {"description": "There is none for them now."}})
 async def lease_items(
     access: Contributing,
-    annotator: Annotated[str, Query(max_length=limits.ID_LENGTH)],
-    count: Annotated[int, Query(ge=1, le=MOST_ITEMS)] = 1,
+    annotator: Annotator,
+    count: Count = 1,
 ) -> Response:
     """Lease the items on which this annotator's vote should tell the most, with some gold mixed in.
 
     A 204 with `Retry-After` means that the search stopped early, and that the next one goes on from there.
     """
-    try:
-        text(annotator, "annotator")
-    except ValueError as error:
-        raise HTTPException(400, str(error)) from None
-    asker = Asker(annotator, await unapplied_items(access, annotator))
-    seconds, cursors = access.backends.config.lease_seconds, _cursors(access.project)
+    asker = await asking(access, annotator)
+    seconds, cursors = access.backends.config.lease_seconds, cursors_of(access.project)
     expires = datetime.now(UTC) + timedelta(seconds=seconds)
     items, cut_short = await run_in_threadpool(
-        assign, access.store, access.project, asker, count, seconds=seconds, cursors=cursors, chance=_CHANCE
+        assign, access.store, access.project, asker, count, seconds=seconds, cursors=cursors, chance=CHANCE
     )
     if not items:
         await run_in_threadpool(require_project, access)

@@ -1,16 +1,15 @@
 """The routes that read the consensus: items, classes and annotators."""
 
-from operator import attrgetter
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Query
-from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from crowdtally.model.views import AnnotatorView, ClassView, ItemState, ItemView, Result
+from crowdtally.model.views import AnnotatorView, ClassView, ItemState, ItemView
 from crowdtally.service.api.access import Reading
 from crowdtally.service.api.documents import Json, answers
+from crowdtally.service.api.item_filters import Filters, filtered_page
 from crowdtally.service.api.paging import (
     DEFAULT_LIMIT,
     After,
@@ -24,10 +23,8 @@ from crowdtally.service.api.paging import (
     page_type,
     require_project,
     searched,
-    walk,
 )
 from crowdtally.service.api.status import AsOf, as_of
-from crowdtally.service.files.writing import ITEM_COLUMNS, csv_chunks
 from crowdtally.service.votes import half
 from crowdtally.service.votes.pools import in_state
 
@@ -47,8 +44,8 @@ class CurrentItem(ItemView, frozen=True, kw_only=True):
 @router.get("/items", responses=answers(page_type("items", ItemView)))
 def list_items(
     access: Reading,
+    filters: Filters,
     order: Literal["id", "confidence", "doubt"] | None = None,
-    state: ItemState | None = None,
     search: Search = None,
     ignore_case: IgnoreCase = False,
     after: After = None,
@@ -57,7 +54,13 @@ def list_items(
     """List items by id, or by confidence: the most uncertain first, and then the escalated, retired and gold ones.
 
     `order=doubt` is by confidence whatever the state. `search` lists by id, and `state` by confidence.
+    `label`, `class_id` and `taxon` list by id, and combine with each other and with `state`.
     """
+    state = filters.state
+    if filters.selects:
+        if search or order not in (None, "id"):
+            raise HTTPException(400, "`label`, `class_id` and `taxon` list by id, without `search` or another `order`")
+        return Json(filtered_page(access, filters, after, limit))
     if order in (None, "id") and state is None:
         listings = searched(access, _ITEMS_BY_ID, search, ignore_case=ignore_case)
     elif search or order == "id":
@@ -68,15 +71,6 @@ def list_items(
     else:
         listings = [Listing(half.ITEMS, *in_state(state)) if state else Listing(half.ITEMS, half.ITEMS_BY_CONFIDENCE)]
     return Json(page(access, "items", after, limit, *listings))
-
-
-@router.get("/items.csv", response_class=StreamingResponse, responses=CSV)
-def export_items(access: Reading, raw: Raw = False) -> StreamingResponse:
-    """Every item, by id, in the columns of `crowdtally aggregate`."""
-    require_project(access)
-    results = map(msgspec.json.Decoder(Result).decode, walk(access, _ITEMS_BY_ID))
-    rows = map(attrgetter(*ITEM_COLUMNS), results)
-    return StreamingResponse(csv_chunks(ITEM_COLUMNS, rows, raw=raw), media_type="text/csv")
 
 
 @router.get("/items/{item:id}", responses=answers(CurrentItem))
@@ -109,10 +103,25 @@ def get_class(access: Reading, class_id: int) -> Json:
     return Json(msgspec.Raw(member(access, half.CLASSES, str(class_id), "class")))
 
 
+class AliasView(msgspec.Struct):
+    """Votes for `label` count for `to`."""
+
+    label: str
+    to: str
+
+
+@router.get("/aliases", responses=answers(page_type("aliases", AliasView)))
+def list_aliases(access: Reading, search: Search = None, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
+    """List the aliases by label, those of merged and renamed classes included. `search` is in any case."""
+    listings = searched(access, Listing(half.ALIASES, half.ALIASES_BY_LABEL), search, ignore_case=True)
+    return Json(page(access, "aliases", after, limit, *listings))
+
+
 @router.get("/annotators", responses=answers(page_type("annotators", AnnotatorView)))
 def list_annotators(
     access: Reading,
     order: Literal["id", "skill"] = "id",
+    banned: Annotated[bool, Query(description="Only those who are banned, by id.")] = False,
     search: Search = None,
     ignore_case: IgnoreCase = False,
     after: After = None,
@@ -121,7 +130,7 @@ def list_annotators(
     """List annotators by id, or the least skilled first."""
     if order == "skill" and search:
         raise HTTPException(400, "`search` does not combine with `order=skill`")
-    index = half.ANNOTATORS_BY_SKILL if order == "skill" else half.ANNOTATORS_BY_ID
+    index = half.BANNED if banned else half.ANNOTATORS_BY_SKILL if order == "skill" else half.ANNOTATORS_BY_ID
     listings = searched(access, Listing(half.ANNOTATORS, index), search, ignore_case=ignore_case)
     return Json(page(access, "annotators", after, limit, *listings))
 

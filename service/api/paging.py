@@ -8,10 +8,12 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from fastapi import HTTPException, Query
 
+from crowdtally.model.views import Summary
 from crowdtally.service import limits
 from crowdtally.service.api.access import Access
 from crowdtally.service.processing.machine import STATUS
 from crowdtally.service.store.interface import START, Entry
+from crowdtally.service.votes.half import VOTES
 
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_SIZE)]
 After = Annotated[str | None, Query(description="The `next` of the page before.")]
@@ -57,7 +59,7 @@ def page_type(name: str, member: Any) -> type[msgspec.Struct]:
 
 def page(access: Access, name: str, after: str | None, limit: int, *listings: Listing) -> dict[str, Any]:
     """Return a page of these listings, one after the other."""
-    number, *place = _read_cursor(after, tuple[int, float, str]) if after else (0, *START)
+    number, *place = read_cursor(after, tuple[int, float, str]) if after else (0, *START)
     start = Entry(*place)
     rows: list[msgspec.Raw] = []
     for at, listing in enumerate(listings):
@@ -67,7 +69,7 @@ def page(access: Access, name: str, after: str | None, limit: int, *listings: Li
         entries = _entries(access, listing, start if at == number else START, room + 1)
         rows += map(msgspec.Raw, _rows(access, listing, entries[:room]))
         if len(entries) > room:
-            return {name: rows, "next": _write_cursor((at, *entries[room]))}
+            return {name: rows, "next": write_cursor((at, *entries[room]))}
     if not rows:
         require_project(access)
     return {name: rows, "next": None}
@@ -76,7 +78,7 @@ def page(access: Access, name: str, after: str | None, limit: int, *listings: Li
 def merged_page(access: Access, name: str, after: str | None, limit: int, *listings: Listing) -> dict[str, Any]:
     """Return a page of several stretches of one table, merged by how far each score is from its stretch's start."""
     kind = Annotated[list[Entry], msgspec.Meta(min_length=len(listings), max_length=len(listings))]
-    starts: list[Entry] = _read_cursor(after, kind) if after else [listing.start for listing in listings]
+    starts: list[Entry] = read_cursor(after, kind) if after else [listing.start for listing in listings]
     found = sorted(
         (entry.score - listing.start.score, at, entry)
         for at, (listing, start) in enumerate(zip(listings, starts, strict=True))
@@ -87,7 +89,7 @@ def merged_page(access: Access, name: str, after: str | None, limit: int, *listi
     for _, at, entry in found[:limit]:
         starts[at] = Entry(entry.score, entry.key + "\0")
     rows = _rows(access, listings[0], [entry for _, _, entry in found[:limit]])
-    return {name: list(map(msgspec.Raw, rows)), "next": _write_cursor(starts) if len(found) > limit else None}
+    return {name: list(map(msgspec.Raw, rows)), "next": write_cursor(starts) if len(found) > limit else None}
 
 
 def walk(access: Access, listing: Listing) -> Iterator[bytes]:
@@ -100,12 +102,31 @@ def walk(access: Access, listing: Listing) -> Iterator[bytes]:
         start = entries[step]
 
 
+def entries_from(access: Access, listing: Listing, step: int) -> Iterator[Entry]:
+    """Yield a listing's entries as they are needed: `step` at first, and then more at a time."""
+    start = START
+    while True:
+        entries = _entries(access, listing, start, step + 1)
+        yield from entries[:step]
+        if len(entries) <= step:
+            return
+        start, step = entries[step], min(4 * step, 5000)
+
+
 def member(access: Access, table: str, key: str, what: str) -> bytes:
     """Return one row, or answer 404."""
     if (row := access.store.get(access.project, table, [key])[0]) is None:
         require_project(access)
         raise HTTPException(404, f"the project has no such {what}")
     return row
+
+
+def read_summary(access: Access) -> Summary | None:
+    """The consensus's counts and settings, or None where the project has only the other half."""
+    (row,) = access.store.get(access.project, STATUS, [VOTES.section])
+    if row is None:
+        require_project(access)
+    return None if row is None else msgspec.json.decode(row, type=Summary)
 
 
 def require_project(access: Access) -> None:
@@ -123,11 +144,11 @@ def _rows(access: Access, listing: Listing, entries: list[Entry]) -> list[bytes]
     return [row for row in rows if row is not None]
 
 
-def _write_cursor(place: object) -> str:
+def write_cursor(place: object) -> str:
     return base64.urlsafe_b64encode(msgspec.json.encode(place)).decode().rstrip("=")
 
 
-def _read_cursor(cursor: str, kind: Any) -> Any:
+def read_cursor(cursor: str, kind: Any) -> Any:
     try:
         return msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=kind)
     except (ValueError, msgspec.DecodeError):

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal, Self, cast
 from urllib.parse import quote
 
 import httpx
+import msgspec
 
 from crowdtally.service.client import shapes
 from crowdtally.service.client.batches import in_batches
@@ -13,6 +15,7 @@ from crowdtally.service.client.calls import DEFAULT_URL, Calls, Query, RefusedEr
 from crowdtally.service.client.stream import Stream
 from crowdtally.service.errors import InputError, ServiceError
 from crowdtally.service.events.fields import check_project
+from crowdtally.service.files.downloads import LEFT_OUT_HEADER, TYPES_HEADER, parse_results
 from crowdtally.service.limits import PAGE_SIZE
 
 __all__ = ["DEFAULT_URL", "Client", "InputError", "RefusedError", "ServiceError", "Stream"]
@@ -68,8 +71,9 @@ class Client:
             receipt["accepted"] += len(batch.parts) - len(answer["rejected"])
             receipt["applied"] &= answer["applied"]
             receipt["rejected"] += batch.unsent
-            for each in answer["rejected"]:
-                receipt["rejected"].append({"index": batch.indexes[each["index"]], "reason": each["reason"]})
+            receipt["rejected"] += batch.placed(answer["rejected"])
+            if answer.get("ignored"):
+                receipt.setdefault("ignored", []).extend(batch.placed(answer["ignored"]))
         receipt["rejected"].sort(key=lambda each: each["index"])
         return receipt
 
@@ -151,12 +155,31 @@ class Client:
     def annotators(self, **query: Any) -> Iterator[shapes.Annotator]:
         return self.pages("/annotators", "annotators", **query)
 
+    def aliases(self) -> Iterator[Fields]:
+        return self.pages("/aliases", "aliases")
+
     def alerts(self) -> Iterator[Fields]:
         return self.pages("/alerts", "alerts")
 
     def next_items(self, annotator: Id, count: int = 1) -> list[shapes.LeasedItem]:
         """Lease the items on which this annotator's vote should tell the most. There may be none."""
         return self._lease("/items/next", annotator=annotator, count=count)
+
+    def votes(self, annotator: Id) -> Iterator[shapes.CastVote]:
+        """An annotator's votes, each beside its item's present answer. A newcomer has none."""
+        return self.pages(f"/annotators/{_segment(annotator)}/votes", "votes")
+
+    def leaderboard(self) -> Iterator[shapes.Player]:
+        return self.pages("/leaderboard", "players", limit=100)
+
+    def suggestions(self, annotator: Id, limit: int = 10) -> list[shapes.Suggestion]:
+        """The labels that this player should learn, the most valuable first."""
+        found = self.request("GET", f"/annotators/{_segment(annotator)}/suggestions", {"limit": limit})
+        return list(found["suggestions"])
+
+    def next_training(self, annotator: Id, count: int = 1, *, label: str | None = None) -> list[shapes.TrainingItem]:
+        """Lease items with a sure answer to train on. Send the player's answers with `vote(..., training=True)`."""
+        return self._lease("/training/next", annotator=annotator, count=count, label=label)
 
     def individual(self, individual: Id) -> Fields:
         return self._member("individuals", individual)
@@ -170,12 +193,15 @@ class Client:
     def annotations(self, **query: Any) -> Iterator[Fields]:
         return self.pages("/annotations", "annotations", **query)
 
+    def curations(self) -> Iterator[Fields]:
+        return self.pages("/curations", "curations")
+
     def reviewers(self, **query: Any) -> Iterator[Fields]:
         return self.pages("/reviewers", "reviewers", **query)
 
-    def next_pair(self, reviewer: Id) -> Fields | None:
+    def next_pair(self, reviewer: Id, **query: Any) -> Fields | None:
         """Lease the pair that this reviewer should judge next, if there is one."""
-        return cast(Fields | None, self.request("POST", "/reviews/next", {"reviewer": reviewer}))
+        return cast(Fields | None, self.request("POST", "/reviews/next", {"reviewer": reviewer, **query}))
 
     def request(self, method: str, path: str, query: Query = None, body: bytes = b"") -> Any:
         """Call any route under the project, and return its JSON, or None where it has no content."""
@@ -193,8 +219,22 @@ class Client:
 
     def download(self, path: str, query: Query = None) -> Iterator[bytes]:
         """Stream the body of a GET route under the project, such as "/items.csv"."""
-        with self._calls.chunks(self._root + path, query) as chunks:
-            yield from chunks
+        with self._calls.open(self._root + path, query) as answer:
+            yield from answer.iter_bytes()
+
+    @contextmanager
+    def table(self, name: str, **query: Any) -> Iterator[shapes.Table]:
+        """Open one of the tables of `crowdtally export`, such as "votes", in a `with` statement."""
+        with self._calls.open(f"{self._root}/{name}.csv", query | {"raw": True}) as answer:
+            columns, rows = parse_results(answer.iter_bytes(), answer.headers.get(TYPES_HEADER, ""))
+            yield shapes.Table(columns, rows or iter(()), int(answer.headers.get(LEFT_OUT_HEADER, 0)))
+
+    def events(self) -> Iterator[Fields]:
+        """Every standing fact of the project, as events that `send` takes."""
+        rest = b""
+        for chunk in self.download("/events.jsonl"):
+            *lines, rest = (rest + chunk).split(b"\n")
+            yield from map(msgspec.json.decode, lines)
 
     def _member(self, name: str, member: Id) -> Fields:
         return cast(Fields, self.request("GET", f"/{name}/{_segment(member)}"))

@@ -26,6 +26,10 @@ class Batch:
     def body(self) -> bytes:
         return b"[%b]" % b",".join(self.parts)
 
+    def placed(self, remarks: Iterable[Rejection]) -> list[Rejection]:
+        """Turn the service's remarks on this batch into remarks on all that the caller gave."""
+        return [{"index": self.indexes[each["index"]], "reason": each["reason"]} for each in remarks]
+
 
 def _plain(value: Any) -> Any:
     """NumPy's arrays and numbers, and pandas' times, which is what a notebook has at hand."""

@@ -64,11 +64,11 @@ class Calls:
             raise ServiceError(f"{self._url} does not answer as crowdtally does") from None
 
     @contextmanager
-    def chunks(self, path: str, query: Query = None) -> Iterator[Iterator[bytes]]:
+    def open(self, path: str, query: Query = None) -> Iterator[httpx.Response]:
         """Open a GET route, whose body is then read as it arrives. A body that breaks off raises BrokenOffError."""
         with closing(self._answer("GET", path, query, b"", repeatable=True, stream=True)) as response:
             try:
-                yield response.iter_bytes()
+                yield response
             except httpx.HTTPError as error:
                 raise BrokenOffError(f"the answer from {self._url} broke off ({error})") from None
 

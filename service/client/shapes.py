@@ -1,6 +1,7 @@
 """The types of the client's answers. They are the API's JSON as plain dicts, and may have further keys."""
 
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Iterator
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 
 class Rejection(TypedDict):
@@ -12,6 +13,16 @@ class Receipt(TypedDict):
     accepted: int
     rejected: list[Rejection]
     applied: bool
+    ignored: NotRequired[list[Rejection]]
+    """Fields that were left out of accepted events, where there were any."""
+
+
+class Table(NamedTuple):
+    """The columns with their types, and the rows as they arrive. `left_out` counts what it has no place for."""
+
+    columns: dict[str, type]
+    rows: Iterator[list[object]]
+    left_out: int
 
 
 class LabelShare(TypedDict):
@@ -67,6 +78,39 @@ class LeasedItem(TypedDict):
     item: str
     image: str | None
     metadata: Any
+
+
+class TrainingItem(LeasedItem):
+    label: str
+    reason: str
+    confused_with: str | None
+
+
+class Suggestion(TypedDict):
+    label: str
+    reason: str
+    confused_with: str | None
+    skill: float | None
+    crowd_skill: float
+    known_by: int
+    items: int
+
+
+class Player(TypedDict):
+    annotator: str
+    points: float
+    votes: int
+    skill: float
+
+
+class CastVote(TypedDict):
+    item: str
+    label: str
+    time: str | None
+    training: bool
+    answer: str | None
+    confidence: float
+    agrees: bool
 
 
 class Status(TypedDict):

@@ -21,8 +21,8 @@ class Stream:
 
     def __init__(self, calls: Calls, path: str, types: str | None, after: str | None) -> None:
         self._calls, self._path, self._types = calls, path, types
-        with calls.chunks(path, {"types": types, "after": after}) as chunks:  # this fixes what "from now on" means
-            opening = next(_frames(chunks), {})
+        with calls.open(path, {"types": types, "after": after}) as answer:  # this fixes what "from now on" means
+            opening = next(_frames(answer.iter_bytes()), {})
         if b"id" not in opening:
             raise ServiceError("the answer at that address is not crowdtally's stream")
         self.cursor = opening[b"id"].decode()
@@ -46,8 +46,8 @@ class Stream:
     def _follow(self) -> Generator[dict[str, Any], None, None]:
         while True:
             query = {"types": self._types, "after": self.cursor}
-            with suppress(BrokenOffError), self._calls.chunks(self._path, query) as chunks:
-                for frame in _frames(chunks):
+            with suppress(BrokenOffError), self._calls.open(self._path, query) as answer:
+                for frame in _frames(answer.iter_bytes()):
                     self.cursor = frame.get(b"id", self.cursor.encode()).decode()
                     if b"data" in frame:
                         yield msgspec.json.decode(frame[b"data"])

@@ -1,8 +1,8 @@
-"""`crowdtally export`: a running service's results as a file."""
+"""`crowdtally export`: a running service's results, or the facts that it was sent, as a file."""
 
-from collections.abc import Iterator
 from enum import StrEnum
-from typing import Annotated
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated
 
 from crowdtally.service.commands.file_options import (
     DEFAULT_URL,
@@ -15,11 +15,34 @@ from crowdtally.service.commands.file_options import (
     option,
 )
 from crowdtally.service.commands.progress import tell
+from crowdtally.service.errors import InputError
+from crowdtally.service.files.layout import Format
+from crowdtally.service.files.notes import counted
+
+if TYPE_CHECKING:
+    from crowdtally.service.client import Client
+
+_MARK_SUFFIX = ".inp"
+_TABLE_SUFFIXES = (".csv", ".parquet")
 
 
 class Results(StrEnum):
     ITEMS = "items"
+    ANSWERS = "answers"
+    VOTES = "votes"
+    ANNOTATORS = "annotators"
     INDIVIDUALS = "individuals"
+    CATALOGUE = "catalogue"
+    CAPTURES = "captures"
+    REVIEWS = "reviews"
+    EVENTS = "events"
+
+
+class Occasion(StrEnum):
+    DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
+    YEAR = "year"
 
 
 def export(
@@ -32,21 +55,37 @@ def export(
     output: OutputOption = None,
     form: FormatOption = None,
     raw: RawOption = False,
+    occasion: Annotated[
+        Occasion | None, option("--occasion", "For captures: what a column is. By default a day.")
+    ] = None,
 ) -> None:
-    """Write a project's results, in the columns of `aggregate` or of `identify`."""
+    """Write a project's results, one of its other tables, or all its standing facts as events."""
     from crowdtally.service.client import Client
-    from crowdtally.service.files.downloads import parse_results
     from crowdtally.service.files.output import Output
 
+    suffix = output.suffix.lower() if output else ""
+    if what is Results.EVENTS and (form not in (None, Format.JSON_LINES) or (not form and suffix in _TABLE_SUFFIXES)):
+        raise InputError("events are written as JSON Lines; name a .jsonl file")
+    if what is not Results.CAPTURES and (occasion or (suffix == _MARK_SUFFIX and not form)):
+        raise InputError("--occasion and an output for MARK (.inp) go with --what captures")
+    query = {"occasion": occasion and occasion.value}
     destination = Output(output, form, raw=raw)
     with Client(url, project, token) as client:
+        if what is Results.EVENTS:
+            destination.write_events(client.download("/events.jsonl"))
+            return
+        if suffix == _MARK_SUFFIX and not form:
+            destination.write_events(client.download("/captures.inp", query))
+            return
+        with client.table(what or _usual_results(client), **query) as (columns, rows, left_out):
+            if left_out:
+                tell([f"left out {counted(left_out, 'annotation')} without a date"])
+            if (first := next(rows, None)) is None:
+                tell([f"{project} has no {what or 'results'} yet"])
+            destination.write(columns, () if first is None else chain([first], rows))
 
-        def download(results: Results) -> tuple[list[str], Iterator[list[object]] | None]:
-            return parse_results(client.download(f"/{results}.csv", {"raw": True}))
 
-        columns, rows = download(what or Results.ITEMS)
-        if rows is None and what is None and (individuals := download(Results.INDIVIDUALS))[1]:
-            columns, rows = individuals
-        if rows is None:
-            tell([f"{project} has no {what or 'results'} yet"])
-        destination.write(columns, rows or ())
+def _usual_results(client: "Client") -> Results:
+    status = client.status()
+    items, annotations = (status["consensus"] or {}).get("items"), (status["identification"] or {}).get("annotations")
+    return Results.INDIVIDUALS if annotations and not items else Results.ITEMS

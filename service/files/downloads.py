@@ -2,21 +2,40 @@
 
 import codecs
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
+from typing import Any
+
+import msgspec
 
 from crowdtally.service.errors import ServiceError
-from crowdtally.service.files.writing import INDIVIDUAL_COLUMNS, ITEM_COLUMNS, column_type
+from crowdtally.service.files.writing import column_type
 
 _NOT_RESULTS = "the service's answer is not crowdtally's CSV, or was cut short"
+TYPES_HEADER = "Column-Types"
+"""CSV has no types, so the service gives a letter for each column in this header."""
+LEFT_OUT_HEADER = "Left-Out"
+"""How many rows a table has no place for."""
+_TYPES: dict[str, type] = {"s": str, "i": int, "f": float, "b": bool, "d": dict}
+_READERS: dict[type, Callable[[str], Any]] = {bool: "true".__eq__, dict: msgspec.json.decode}
+_FIRST_COLUMNS = ("item", "annotator", "annotation", "individual", "a")
 
 
-def parse_results(chunks: Iterable[bytes]) -> tuple[list[str], Iterator[list[object]] | None]:
-    """The columns, and the rows as they arrive; None where there is no row."""
+def type_letters(columns: Mapping[str, type]) -> str:
+    letters = {kind: letter for letter, kind in _TYPES.items()}
+    return "".join(letters[kind] for kind in columns.values()).rstrip("s") or "s"
+
+
+def parse_results(chunks: Iterable[bytes], letters: str = "") -> tuple[dict[str, type], Iterator[list[object]] | None]:
+    """The columns with their types, and the rows as they arrive; None where there is no row."""
     rows = _rows(chunks)
-    columns = next(rows, [])
-    if columns[:1] not in ([ITEM_COLUMNS[0]], [INDIVIDUAL_COLUMNS[0]]):
+    names = next(rows, [])
+    if not names or names[0] not in _FIRST_COLUMNS:
         raise ServiceError(_NOT_RESULTS)
+    types = (
+        [_TYPES.get(letter, str) for letter in letters.ljust(len(names), "s")] if letters else map(column_type, names)
+    )
+    columns = dict(zip(names, types, strict=False))
     first = next(rows, None)
     return columns, None if first is None else _typed(columns, chain([first], rows))
 
@@ -37,10 +56,15 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
         raise ServiceError(_NOT_RESULTS)
 
 
-def _typed(columns: list[str], rows: Iterable[list[str]]) -> Iterator[list[object]]:
-    readers = ["true".__eq__ if column_type(name) is bool else column_type(name) for name in columns]
+def _typed(columns: dict[str, type], rows: Iterable[list[str]]) -> Iterator[list[object]]:
+    readers = [_READERS.get(kind, kind) for kind in columns.values()]
+    label = list(columns).index("label") if "label" in columns else None
+    sureness = next((at for at, name in enumerate(columns) if name in ("confidence", "probability")), None)
     for row in rows:
         try:
-            yield [read(cell) if cell else None for read, cell in zip(readers, row, strict=True)]
-        except ValueError:
+            typed = [read(cell) if cell else None for read, cell in zip(readers, row, strict=True)]
+        except (ValueError, msgspec.DecodeError):
             raise ServiceError(_NOT_RESULTS) from None
+        if label is not None and typed[label] is None and (sureness is None or typed[sureness]):
+            typed[label] = ""  # an answer of "none", where an item without votes has no label
+        yield typed

@@ -9,7 +9,7 @@ from crowdtally.service.store.interface import Writes
 from crowdtally.service.votes.half import ALERTS, ALERTS_IN_ORDER, VOTES
 
 RECORD_PREFIX = "alert:"
-Status = Literal["open", "named", "merged", "dismissed", "closed"]
+Status = Literal["open", "confirmed", "named", "merged", "dismissed", "closed"]
 """`closed`: the evidence closed or merged the class before anyone answered."""
 
 
@@ -46,5 +46,10 @@ class Alerts:
             alert = self._alerts[class_id]
             view = msgspec.json.encode(alert)
             writes.tables[VOTES.state][f"{RECORD_PREFIX}{class_id}"] = writes.tables[ALERTS][alert["id"]] = view
-            writes.indexes[ALERTS_IN_ORDER][alert["id"]] = -class_id - (2**32 if alert["status"] == "open" else 0)
+            writes.indexes[ALERTS_IN_ORDER][alert["id"]] = _score(alert)
         self._changed.clear()
+
+
+def _score(alert: dict[str, Any]) -> float:
+    """The open alerts come first, by their evidence, and then the answered ones, the newest first."""
+    return float(-(2**32) - max(alert["evidence"], 0) if alert["status"] == "open" else -alert["class_id"])

@@ -39,22 +39,43 @@ class Asker(NamedTuple):
     """The items on which their vote is still in the log."""
 
 
-def assign(
-    store: Store, project: str, asker: Asker, count: int, *, seconds: float, cursors: Cursors, chance: random.Random
-) -> Assigned:
-    """Lease up to `count` items for `seconds`."""
+class Standing(NamedTuple):
+    """An annotator in a project. `names` are their own and their pseudonym; `view` is None for a newcomer."""
+
+    key: bytes
+    names: Set[str]
+    view: AnnotatorView | None
+    summary: Summary
+
+
+def read_standing(store: Store, project: str, annotator: str) -> Standing | None:
+    """None where they are banned, or the project has no consensus."""
     key = store.layout.project_key(project)
-    names = [asker.annotator, pseudonym(key, asker.annotator)]
+    names = [annotator, pseudonym(key, annotator)]
     (status,) = store.get(project, STATUS, [half.VOTES.section])
     row = next(filter(None, store.get(project, half.ANNOTATORS, names)), None)
     view = msgspec.json.decode(row, type=AnnotatorView) if row else None
     if status is None or (view and view.banned):
+        return None
+    return Standing(key, set(names), view, msgspec.json.decode(status, type=Summary))
+
+
+def read_classes(store: Store, project: str, most: int) -> list[ClassView]:
+    """The largest classes."""
+    largest = [entry.key for entry in store.page(project, half.CLASSES_BY_SIZE, START, most)]
+    return [_read_class(row) for row in store.get(project, half.CLASSES, largest) if row]
+
+
+def assign(
+    store: Store, project: str, asker: Asker, count: int, *, seconds: float, cursors: Cursors, chance: random.Random
+) -> Assigned:
+    """Lease up to `count` items for `seconds`."""
+    if (standing := read_standing(store, project, asker.annotator)) is None:
         return Assigned([])
-    summary = msgspec.json.decode(status, type=Summary)
-    largest = [entry.key for entry in store.page(project, half.CLASSES_BY_SIZE, START, CLASSES_READ)]
-    classes = [_read_class(row) for row in store.get(project, half.CLASSES, largest) if row]
+    key, names, view, summary = standing
+    classes = read_classes(store, project, CLASSES_READ)
     search = _Search(
-        _Unvoted(store, project, set(names), asker.unapplied),
+        Unvoted(store, project, names, asker.unapplied),
         Claims(store, project, key, asker.annotator, summary.settings),
         Voter(view, classes, summary),
         seconds,
@@ -63,7 +84,7 @@ def assign(
 
     # Each kind of search has its own bound, so that a fruitless one for gold leaves room for the rest.
     pools, expert_pools, gold_pools, turn_pools = (Pools(store, project, cursors, MOST_READ) for _ in range(4))
-    is_expert = not set(names).isdisjoint(summary.settings.experts)
+    is_expert = not names.isdisjoint(summary.settings.experts)
     escalated = search.best_first(expert_pools.lap(in_state("escalated"), WINDOW) if is_expert else (), escalated=True)
     best, gold = search.best_first(_open_pools(pools)), search.gold(gold_pools)
     share = gold_share(view.votes if view else 0) if summary.gold else 0
@@ -93,7 +114,7 @@ def _open_pools(pools: Pools) -> Iterator[list[str]]:
         head = []
 
 
-class _Unvoted(NamedTuple):
+class Unvoted(NamedTuple):
     """Reads the items on which one annotator has no vote."""
 
     store: Store
@@ -116,7 +137,7 @@ def _needs_votes(item: ItemView, *, escalated: bool = False) -> bool:
 
 
 class _Search(NamedTuple):
-    unvoted: _Unvoted
+    unvoted: Unvoted
     claims: Claims
     voter: Voter
     seconds: float

@@ -12,6 +12,8 @@ SEATS = 3
 """The most annotators who hold one item at once."""
 GOLD_SECONDS = 90 * 86_400
 """A gold item's view soon has too many votes to list them, so its lease is what keeps it from coming twice."""
+LESSON_SECONDS = 7 * 86_400
+"""After this long, a player who still does not know a label is trained on it again."""
 
 
 class Claims:
@@ -75,3 +77,16 @@ class Claims:
             if holder is None and self._store.lease(self._project, [key], self._holder, GOLD_SECONDS):
                 return item
         return None
+
+    def _exercises(self, label: str, most: int) -> list[str]:
+        return [f"lesson:{self._person}:{number}:{label}" for number in range(most)]
+
+    def may_learn(self, label: str, most: int) -> bool:
+        """Whether the annotator has lately had fewer than `most` training items of this label."""
+        return None in self._store.holders(self._project, self._exercises(label, most))
+
+    def count_exercise(self, label: str, most: int) -> None:
+        keys = self._exercises(label, most)
+        free = [key for key, holder in zip(keys, self._store.holders(self._project, keys), strict=True) if not holder]
+        if free:
+            self._store.lease(self._project, free[:1], self._holder, LESSON_SECONDS)

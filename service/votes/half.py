@@ -7,8 +7,16 @@ from crowdtally.service.votes.events import EVENTS
 ITEM_RECORDS = "votes.records"
 """The model's records of items, which the worker fetches as it needs them."""
 ITEMS, ITEMS_BY_ID, ITEMS_BY_CONFIDENCE = "items", "items.by_id", "items.by_confidence"
+ITEMS_BY_LABEL = "items.by_label"
+"""Keys are a label, a NUL and an item, all with the score 0."""
+ITEMS_BY_CLASS = "items.by_class"
+"""An item's score is the id of its class."""
 CLASSES, CLASSES_BY_SIZE, CLASS_HISTORY = "classes", "classes.by_size", "classes.history"
 ANNOTATORS, ANNOTATORS_BY_ID, ANNOTATORS_BY_SKILL = "annotators", "annotators.by_id", "annotators.by_skill"
+ANNOTATORS_BY_POINTS, BANNED = "annotators.by_points", "annotators.banned"
+LATEST_VOTES = "annotators.latest"
+"""The arrival number of each annotator's latest vote, from which their earlier ones are chained."""
+ALIASES, ALIASES_BY_LABEL = "aliases", "aliases.by_label"
 ALERTS, ALERTS_IN_ORDER = "alerts", "alerts.in_order"
 
 STATE_SCORES = {"open": 0, "escalated": 2, "retired": 4, "gold": 6}
@@ -32,10 +40,11 @@ VOTES = Half(
     section="consensus",
     events=EVENTS,
     load=_load,
-    tables=(ITEM_RECORDS, ITEMS, CLASSES, CLASS_HISTORY, ANNOTATORS, ALERTS),
+    tables=(ITEM_RECORDS, ITEMS, CLASSES, CLASS_HISTORY, ANNOTATORS, LATEST_VOTES, ALIASES, ALERTS),
     indexes=(
-        *(ITEMS_BY_ID, ITEMS_BY_CONFIDENCE),
-        *(CLASSES_BY_SIZE, ANNOTATORS_BY_ID, ANNOTATORS_BY_SKILL, ALERTS_IN_ORDER),
+        *(ITEMS_BY_ID, ITEMS_BY_CONFIDENCE, ITEMS_BY_LABEL, ITEMS_BY_CLASS),
+        *(CLASSES_BY_SIZE, ANNOTATORS_BY_ID, ANNOTATORS_BY_SKILL, ANNOTATORS_BY_POINTS, BANNED),
+        *(ALIASES_BY_LABEL, ALERTS_IN_ORDER),
     ),
     warm_up=_warm_up,
 )

@@ -11,16 +11,23 @@ from crowdtally.service.votes import half
 
 
 class Stretch(NamedTuple):
-    """The entries of an index from `start` up to the score `stop`."""
+    """The entries of an index from `start` up to the score `stop`, whose keys are `prefix` and an item's id."""
 
     indexed_by: str
     start: Entry
     stop: float
+    prefix: str = ""
 
 
 def in_state(state: ItemState) -> Stretch:
     lowest = half.STATE_SCORES[state]
     return Stretch(half.ITEMS_BY_CONFIDENCE, Entry(lowest, ""), lowest + 2)
+
+
+def under(index: str, name: object) -> Stretch:
+    """The items of one label, class or annotator, by id."""
+    prefix = f"{name}\0"
+    return Stretch(index, Entry(0, prefix), inf, prefix)
 
 
 EVERY_ITEM = Stretch(half.ITEMS_BY_ID, START, inf)
@@ -54,7 +61,7 @@ class Pools:
     def _windows(self, stretch: Stretch, start: Entry, stop: Entry, size: int) -> Iterator[list[str]]:
         while start < stop and (entries := [entry for entry in self._page(stretch, start, size) if entry < stop]):
             start = self._cursors[stretch] = _after(entries[-1])
-            yield [entry.key for entry in entries]
+            yield [entry.key.removeprefix(stretch.prefix) for entry in entries]
             if len(entries) < size:
                 return
 
@@ -63,7 +70,7 @@ class Pools:
             self.cut_short = True
             return []
         entries = self._store.page(self._project, stretch.indexed_by, start, size)
-        entries = [entry for entry in entries if entry.score < stretch.stop]
+        entries = [entry for entry in entries if entry.score < stretch.stop and entry.key.startswith(stretch.prefix)]
         self._room -= len(entries)
         return entries
 

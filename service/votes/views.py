@@ -10,15 +10,18 @@ MODEL_PREFIX = "model:"
 CLASSES_IN_HISTORY = 12
 
 
-class _Skill(msgspec.Struct):
+class _Standing(msgspec.Struct):
+    votes: int
     skill: float
+    interval: tuple[float, float]
+    banned: bool
 
 
 class _Size(msgspec.Struct):
     items: int
 
 
-_read_skill = msgspec.json.Decoder(_Skill).decode
+_read_standing = msgspec.json.Decoder(_Standing).decode
 _read_size = msgspec.json.Decoder(_Size).decode
 
 
@@ -38,14 +41,45 @@ def write_changes(changes: Changes, writes: Writes) -> None:
             if change.new:
                 by_id[item] = 0
 
+    by_label, by_class = writes.indexes[half.ITEMS_BY_LABEL], writes.indexes[half.ITEMS_BY_CLASS]
+    for listing in changes.listings:
+        by_class[listing.item] = listing.class_id
+        for label in listing.before:
+            by_label[f"{label}\0{listing.item}"] = None
+        for label in listing.labels:
+            by_label[f"{label}\0{listing.item}"] = 0
+
     for class_id, view in changes.classes.items():
         writes.tables[half.CLASSES][str(class_id)] = view
         writes.indexes[half.CLASSES_BY_SIZE][str(class_id)] = None if view is None else -_read_size(view).items
 
     for annotator, view in changes.annotators.items():
-        writes.tables[half.ANNOTATORS][annotator] = view
-        writes.indexes[half.ANNOTATORS_BY_ID][annotator] = None if view is None else 0
-        writes.indexes[half.ANNOTATORS_BY_SKILL][annotator] = None if view is None else _read_skill(view).skill
+        _write_annotator(annotator, view, writes)
+    for annotator, latest in changes.latest.items():
+        writes.tables[half.LATEST_VOTES][annotator] = None if latest is None or latest[1] < 0 else b"%d" % latest[1]
+
+    for label, to in changes.aliases.items():
+        writes.tables[half.ALIASES][label] = None if to is None else msgspec.json.encode({"label": label, "to": to})
+        writes.indexes[half.ALIASES_BY_LABEL][label] = None if to is None else 0
+
+
+def points(votes: int, interval: tuple[float, float]) -> float:
+    """The right answers that one can be sure an annotator has given: their votes times the low end of their skill."""
+    return round(votes * interval[0], 1)
+
+
+def _write_annotator(annotator: str, view: bytes | None, writes: Writes) -> None:
+    scores: dict[str, float] = {}
+    if view is not None:
+        standing = _read_standing(view)
+        scores = {half.ANNOTATORS_BY_ID: 0, half.ANNOTATORS_BY_SKILL: standing.skill}
+        if standing.banned:
+            scores[half.BANNED] = 0
+        elif standing.votes and not annotator.startswith("model:"):
+            scores[half.ANNOTATORS_BY_POINTS] = 0 - points(standing.votes, standing.interval)
+    writes.tables[half.ANNOTATORS][annotator] = view
+    for index in (half.ANNOTATORS_BY_ID, half.ANNOTATORS_BY_SKILL, half.ANNOTATORS_BY_POINTS, half.BANNED):
+        writes.indexes[index][annotator] = scores.get(index)
 
 
 def write_history(received: int, largest: list[ClassSize], writes: Writes) -> None:

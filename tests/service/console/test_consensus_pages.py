@@ -57,8 +57,10 @@ def test_a_class_without_a_name_shows_its_evidence_neighbours_and_examples(proje
     name = f"Unnamed class {alert['class_id']}"
     page.locator(".gallery a", has_text=name).first.click()
     expect(title(page)).to_contain_text("stranger")
-    expect(page.locator(".heading")).to_contain_text(f"Most likely {name}.")
-    page.go_back()
+    expect(page.locator(".heading")).to_contain_text(f"{name}, with")
+    visit(f"/classes/{alert['class_id']}").get_by_role("link", name="All its items").click()
+    expect(page.locator("tbody td:nth-child(2)").first).to_have_text(name)
+    visit(f"/alerts/{alert['id']}")
     page.get_by_label("Its name").fill("Hawkweed")
     page.get_by_role("button", name="Name it").click()
     expect(page.locator(".gallery a").first).to_contain_text("Hawkweed")
@@ -75,6 +77,7 @@ def test_an_open_alert_comes_before_many_answered_ones(project, visit):
 def test_an_alert_is_merged_or_dismissed(project, visit):
     merged = new_species(project)
     page = visit(f"/alerts/{merged['id']}")
+    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_label("The same as").select_option(label="label1")
     page.get_by_role("button", name="Merge").click()
     expect(page.get_by_text("It was merged into label1.")).to_be_visible()
@@ -83,9 +86,30 @@ def test_an_alert_is_merged_or_dismissed(project, visit):
 
     dismissed = new_species(project, "fern")
     visit(f"/alerts/{dismissed['id']}")
-    page.get_by_role("button", name="Dismiss").click()
+    page.get_by_role("button", name="It is noise").click()
     expect(page.get_by_text("It was dismissed")).to_be_visible()
     assert project.get(f"/alerts/{dismissed['id']}")["status"] == "dismissed"
+
+    real = new_species(project, "moss")
+    visit(f"/alerts/{real['id']}").get_by_role("button", name="It is real").click()
+    expect(page.get_by_text("It was confirmed")).to_be_visible()
+    assert project.get(f"/classes/{real['class_id']}")["items"] == 12
+
+
+def test_renaming_to_a_known_label_asks_and_can_be_undone(project, visit):
+    before = {item["item"]: item["label"] for item in project.get("/items", limit=1000)["items"]}
+    page = visit(f"/classes/{project.get('/items', label='label0')['items'][0]['class_id']}")
+    questions = []
+    page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.accept()))
+    page.get_by_label("Its name").fill("Label1")
+    page.get_by_role("button", name="Name it").click()
+    expect(title(page)).to_have_text("label1")
+    assert "There is already a class “label1”" in questions[0]
+    visit("/labels").get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("No labels are merged")).to_be_visible()
+    project.settled()
+    after = {item["item"]: item["label"] for item in project.get("/items", limit=1000)["items"]}
+    assert sum(label == before[item] for item, label in after.items()) >= 0.97 * len(before)
 
 
 def test_items_are_paged_most_uncertain_first_and_searched(project, visit):
@@ -133,6 +157,12 @@ def test_an_annotator_has_a_heat_map_and_can_be_banned(project, visit):
     page.get_by_role("button", name="Ban", exact=True).click()
     expect(page.get_by_role("button", name="Lift the ban")).to_be_visible()
     assert project.get(f"/annotators/{worst['annotator']}")["banned"]
+    project.settled()
+    expect(page.locator(".tile", has_text="Votes")).to_contain_text(str(worst["votes"]))
+    expect(page.locator(".tile", has_text="90% interval")).to_contain_text(f"{worst['skill']:.0%}")
+    page.locator("a.back").click()
+    page.get_by_role("link", name="Banned").click()
+    expect(page.locator("tbody .row-link")).to_have_text([worst["annotator"]])
 
 
 def test_settings_are_saved_and_a_refusal_says_why(project, visit):
@@ -153,12 +183,6 @@ def test_settings_are_saved_and_a_refusal_says_why(project, visit):
     expect(page.get_by_label("Expected labels")).to_have_value("moss\nlichen")
     assert project.settled()["consensus"]["settings"]["forget_after_votes"] == 5000
     assert project.get("/annotators/a1")["expert"]
-    page.get_by_label("Votes for").fill("aster")
-    page.get_by_label("Count as").fill("label0")
-    page.get_by_role("button", name="Apply").click()
-    expect(notice(page)).to_contain_text("alias")
-    project.send(vote("renamed", "a1", "aster"))
-    assert project.get("/items/renamed")["label"] == "label0"
 
 
 def test_a_page_outlasts_an_outage_and_says_what_is_missing(project, visit):

@@ -15,6 +15,7 @@ def test_every_page_shows_users_text_as_text_and_fits_a_phone(project, page, vis
     project.send(
         {"type": "item", "item": MARKUP, "image": "javascript:alert(1)", "metadata": {MARKUP: {"tag": MARKUP}}},
         *(vote(item, MARKUP, MARKUP) for item in (MARKUP, "i1", "i2")),
+        {"type": "alias", "label": f"{MARKUP}2", "to": "label0"},
         {"type": "configure_consensus", "settings": {"label_retirement": {MARKUP: {"max_votes": 99}}}},
         *({"type": "annotation", "annotation": MARKUP + end, "image": MARKUP + end, "species": MARKUP} for end in "ab"),
         review(MARKUP + "a", MARKUP + "b", "match", MARKUP),
@@ -31,6 +32,8 @@ def test_every_page_shows_users_text_as_text_and_fits_a_phone(project, page, vis
         f"/items/{name}": MARKUP,
         "/classes": "Classes",
         f"/classes/{alert['class_id']}": MARKUP,
+        "/labels": "Merges",
+        f"/items?label={name}": "Items",
         "/annotators": "Annotators",
         f"/annotators/{name}": MARKUP,
         "/individuals": "Individuals",

@@ -41,6 +41,29 @@ def test_from_an_empty_service_to_the_results(deployment, page):
         expect(page.get_by_text("Imported 120 votes.")).to_be_visible()
         expect(page.locator(".left-out tbody td")).to_have_text(["No label.", "1", "122"])
 
+        def list_label(label):
+            page.get_by_role("link", name="Items", exact=True).click()
+            page.get_by_label("Only one label").fill(label)
+            page.get_by_label("Only one label").press("Enter")
+            return page.locator("tbody .row-link")
+
+        expect(list_label("quercus")).to_have_text([f"p{number}" for number in range(20, 30)])
+        assert {row["label"] for row in downloaded(page, "Export CSV")} == {"Quercus"}
+
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("link", name="Merges").click()
+        page.get_by_label("Votes for").fill("Quercus")
+        page.get_by_label("Count as").fill("oak")
+        page.get_by_role("button", name="Merge").click()
+        expect(page.locator("tbody td")).to_have_text(["Quercus", "oak", "Undo"])
+        expect(list_label("oak")).to_have_count(30)
+        page.get_by_role("link", name="Merges").click()
+        page.get_by_role("button", name="Undo").click()
+        expect(page.get_by_text("No labels are merged")).to_be_visible()
+        expect(list_label("oak")).to_have_count(20)
+
+        service.stop()
+        service.start()
         page.get_by_role("link", name="Import, export").click()
         results = downloaded(page, "Results")
         assert [row["label"] for row in results] == ["oak"] * 20 + ["Quercus"] * 10 + ["'=elm"] * 10

@@ -13,6 +13,7 @@ import { individualPage } from "../pages/individual.js";
 import { individualsPage } from "../pages/individuals.js";
 import { itemPage } from "../pages/item.js";
 import { itemsPage } from "../pages/items.js";
+import { labelsPage } from "../pages/labels.js";
 import { overviewPage } from "../pages/overview.js";
 import { projectsPage } from "../pages/projects.js";
 import { reviewPage } from "../pages/review.js";
@@ -28,6 +29,7 @@ export const SECTIONS = [
   { section: "alerts", title: "Alerts", list: alertsPage, member: alertPage, badge: openAlerts },
   { section: "items", title: "Items", half: "consensus", list: itemsPage, member: itemPage },
   { section: "classes", title: "Classes", half: "consensus", list: classesPage, member: classPage },
+  { section: "labels", title: "Merges", half: "consensus", list: labelsPage },
   { section: "annotators", title: "Annotators", half: "consensus", list: annotatorsPage, member: annotatorPage },
   { section: "review", title: "Review", half: "identification", list: reviewPage, badge: waitingPairs },
   {

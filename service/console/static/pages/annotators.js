@@ -1,7 +1,8 @@
 import { h } from "../core/dom.js";
 import { className, count, percent } from "../core/format.js";
+import { readVotes, votesCard } from "../parts/annotator-votes.js";
 import { badge, card, empty, given, heading, tile } from "../parts/blocks.js";
-import { heatMap, interval, track } from "../parts/charts.js";
+import { heatMap, interval, meter, track } from "../parts/charts.js";
 import { button } from "../parts/forms.js";
 import { nothingFound, PAGE_SIZE, pager, rowLink, searchBox, table, tabs, toolbar } from "../parts/lists.js";
 
@@ -22,18 +23,28 @@ export function annotatorsPage(visit) {
   const none = () =>
     visit.query.search
       ? nothingFound(visit, "annotator’s id")
-      : empty("annotators", "No annotators yet", "Each appears with their first vote.");
+      : visit.query.order === "banned"
+        ? empty("annotators", "Nobody is banned", "An admin bans someone from their page.")
+        : empty("annotators", "No annotators yet", "Each appears with their first vote.");
+  const leaders = [
+    { title: "Player", cell: (each) => rowLink(visit.to("annotators", each.annotator), each.annotator) },
+    { title: "Points", kind: "number", cell: (each) => count(each.points) },
+    { title: "Votes", kind: "number", cell: (each) => count(each.votes) },
+    { title: "Skill", kind: "wide", cell: (each) => meter(each.skill) },
+  ];
   return {
     load() {
       const { search, order = "skill", after } = visit.query;
-      return visit.api.get("/annotators", { ...(search ? { search, ignore_case: true } : { order }), after, limit: PAGE_SIZE });
+      if (order === "points" && !search) return visit.api.get("/leaderboard", { after, limit: PAGE_SIZE });
+      const chosen = order === "banned" ? { banned: true } : { order };
+      return visit.api.get("/annotators", { ...(search ? { search, ignore_case: true } : chosen), after, limit: PAGE_SIZE });
     },
-    view: ({ annotators, next }) => [
+    view: ({ players, annotators = players, next }) => [
       heading("Annotators", {
         about: "Skill is the probability that a vote is right. It is learned from the votes themselves.",
       }),
-      toolbar(tabs(visit, "order", { "": "Least skilled first", id: "By id" }), searchBox(visit, "Find an annotator")),
-      h(".card.flush", annotators.length ? table(annotators, (view) => view.annotator, columns) : none()),
+      toolbar(tabs(visit, "order", { "": "Least skilled first", id: "By id", points: "Leaderboard", banned: "Banned" }), searchBox(visit, "Find an annotator")),
+      h(".card.flush", annotators.length ? table(annotators, (view) => view.annotator, players ? leaders : columns) : none()),
       pager(visit, next),
     ],
   };
@@ -41,12 +52,15 @@ export function annotatorsPage(visit) {
 
 export function annotatorPage(visit) {
   return {
-    load: () => visit.api.member("annotators", visit.id),
-    view: (view) => [
+    async load() {
+      const [view, votes] = await Promise.all([visit.api.member("annotators", visit.id), readVotes(visit)]);
+      return { view, votes };
+    },
+    view: ({ view, votes }) => [
       heading(given(view.annotator), {
         back: [visit.backTo("annotators"), "Annotators"],
         badges: badges(view),
-        about: view.banned && "Their votes are kept, but do not count.",
+        about: view.banned && "Their votes are kept, but do not count. This is their record at the ban.",
         actions: visit.may("admin") && actions(visit, view),
       }),
       h(
@@ -66,6 +80,7 @@ export function annotatorPage(visit) {
         { about: "What they vote on the items of each class. Only their commonest mistakes are shown." },
         confusions(view),
       ),
+      votesCard(visit, votes),
     ],
   };
 }

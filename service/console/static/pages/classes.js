@@ -72,7 +72,7 @@ export function classPage(visit) {
         badges: view.novel && badge("New", "warning"),
         about: `${counted(view.items, "item")}, ${percent(view.share)} of the project.`,
       }),
-      card("Recent items", {}, itemGallery(visit, examples)),
+      card("Recent items", { link: [visit.to("items", null, { class_id: view.class_id }), "All its items"] }, itemGallery(visit, examples)),
       h(
         ".columns",
         card("Vote signature", { about: "How the crowd votes on its items." }, labelBars(view.signature)),

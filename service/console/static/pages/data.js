@@ -8,7 +8,19 @@ import { Upload } from "../parts/upload.js";
 const DOWNLOADS = [
   // The file, the half that has it, its title, and what it holds.
   ["items.csv", "consensus", "Results", "Each item’s label and confidence."],
+  ["answers.csv", "consensus", "Answers", "A row for each item and label present, with follow-ups and metadata."],
+  ["votes.csv", "consensus", "Votes", "Every standing vote, as it was typed."],
+  ["annotators.csv", "consensus", "Annotators", "Each one’s votes and skill."],
   ["individuals.csv", "identification", "Individuals", "Each annotation’s individual."],
+  ["catalogue.csv", "identification", "Catalogue", "Each annotation with its individual’s name, place and time."],
+  ["captures.csv", "identification", "Captures", "Individuals by the days on which they were seen, where dated."],
+  ["reviews.csv", "identification", "Reviews", "Every review, with those that were replaced."],
+  [
+    "events.jsonl",
+    null,
+    "Everything",
+    "Every standing fact as events. Upload this file to make a copy of the project.",
+  ],
 ];
 
 export function dataPage(visit) {

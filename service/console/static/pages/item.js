@@ -5,7 +5,7 @@ import { className, count, counted, percent } from "../core/format.js";
 import { card, empty, facts, given, heading, needsRole } from "../parts/blocks.js";
 import { balance, bars } from "../parts/charts.js";
 import { button, field, form, inline } from "../parts/forms.js";
-import { itemBadges, unnamedClass } from "../parts/item-marks.js";
+import { answerOf, itemBadges } from "../parts/item-marks.js";
 import { meantLabel } from "../parts/labels.js";
 import { rowLink, table } from "../parts/lists.js";
 import { picture } from "../parts/pictures.js";
@@ -44,12 +44,8 @@ export function itemPage(visit) {
 
 function verdict(item) {
   if (item.label === null) return "No votes yet.";
-  const unnamed = unnamedClass(item);
-  return [
-    unnamed && `Most likely ${className(unnamed)}. Of the known labels: `,
-    given(item.label),
-    `, with ${percent(item.confidence)} confidence from ${counted(item.votes, "vote")}.`,
-  ];
+  const { name, confidence } = answerOf(item);
+  return [given(name), `, with ${percent(confidence)} confidence from ${counted(item.votes, "vote")}.`];
 }
 
 function gold(visit, { item, label, gold: isGold }, labels) {

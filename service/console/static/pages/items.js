@@ -2,7 +2,7 @@ import { h } from "../core/dom.js";
 import { count, percent } from "../core/format.js";
 import { empty, given, heading } from "../parts/blocks.js";
 import { meter } from "../parts/charts.js";
-import { confidenceTone, itemBadges } from "../parts/item-marks.js";
+import { answerOf, confidenceTone, itemBadges } from "../parts/item-marks.js";
 import {
   exportButton,
   nothingFound,
@@ -14,6 +14,7 @@ import {
   tabs,
   toolbar,
 } from "../parts/lists.js";
+import { filterChips, filtersOf, labelFilter } from "../parts/item-filters.js";
 import { picture } from "../parts/pictures.js";
 
 const STATES = { "": "All", open: "Open", escalated: "Escalated", retired: "Retired", gold: "Gold" };
@@ -26,8 +27,8 @@ const ADVICE = {
 };
 
 export function itemsPage(visit) {
-  const runnerUp = ({ alternatives, label }) => {
-    const other = alternatives.find((each) => each.label !== label);
+  const runnerUp = ({ alternatives, label, unnamed }) => {
+    const other = alternatives.find((each) => unnamed || each.label !== label);
     return other?.probability >= 0.01 && h("span.muted", given(other.label), ` ${percent(other.probability)}`);
   };
   const columns = [
@@ -36,30 +37,38 @@ export function itemsPage(visit) {
       cell: (item) =>
         rowLink(visit.to("items", item.item), item.item, item.image ? picture(item.image, "", "small") : null),
     },
-    { title: "Label", cell: (item) => (item.label === null ? h("span.muted", "No votes") : given(item.label)) },
-    { title: "Confidence", cell: (item) => meter(item.confidence, confidenceTone(item)) },
+    { title: "Label", cell: (item) => (item.label === null ? h("span.muted", "No votes") : given(answerOf(item).name)) },
+    { title: "Confidence", cell: (item) => meter(answerOf(item).confidence, confidenceTone(answerOf(item))) },
     { title: "Runner-up", kind: "wide", cell: runnerUp },
     { title: "Votes", kind: "number wide", cell: (item) => count(item.votes) },
     { title: "State", kind: "wide", cell: (item) => h(".row", itemBadges(item)) },
   ];
-  const none = ({ search, state = "" }) =>
-    search ? nothingFound(visit, "item’s id") : empty("items", `No ${state} items`, ADVICE[state]);
+  const filtered = () => Object.keys(filtersOf(visit)).length > 0;
+  const none = ({ search, state = "" }, next) => {
+    if (search) return nothingFound(visit, "item’s id");
+    if (next) return empty("items", "None in this stretch", "The list goes on, on the next page.");
+    return empty("items", `No ${state} items`, filtered() ? "None passes the filters above." : ADVICE[state]);
+  };
+  let classes;
   return {
-    load() {
+    async load() {
       const { search, state, after } = visit.query;
-      return visit.api.get("/items", {
-        ...(search ? { search, ignore_case: true } : { state, order: "doubt" }),
-        after,
-        limit: PAGE_SIZE,
-      });
+      classes ??= (await visit.api.get("/classes", { limit: 1000 })).classes;
+      const chosen = filtered() ? { ...filtersOf(visit), state } : { state, order: "doubt" };
+      return visit.api.get("/items", { ...(search ? { search, ignore_case: true } : chosen), after, limit: PAGE_SIZE });
     },
     view: ({ items, next }) => [
       heading("Items", {
-        about: visit.query.search ? "By id." : "The most uncertain first.",
-        actions: exportButton(visit, "items.csv"),
+        about: visit.query.search || filtered() ? "By id." : "The most uncertain first.",
+        actions: exportButton(visit, "items.csv", { ...filtersOf(visit), state: visit.query.state }),
       }),
-      toolbar(tabs(visit, "state", STATES), searchBox(visit, "Find an item")),
-      h(".card.flush", items.length ? table(items, (item) => item.item, columns) : none(visit.query)),
+      toolbar(
+        tabs(visit, "state", STATES, filtersOf(visit)),
+        labelFilter(visit, classes),
+        searchBox(visit, "Find an item"),
+      ),
+      filterChips(visit, classes),
+      h(".card.flush", items.length ? table(items, (item) => item.item, columns) : none(visit.query, next)),
       pager(visit, next),
     ],
   };

@@ -56,7 +56,8 @@ function outcome(alert, classes) {
   return {
     named: ["It was named ", given(alert.name), "."],
     merged: ["It was merged into ", given(target ? className(target) : `class ${alert.into}`), "."],
-    dismissed: "It was dismissed as nothing new.",
+    confirmed: "It was confirmed as real.",
+    dismissed: "It was dismissed as noise.",
     closed: "Later votes closed this class, or merged it into another, before anyone answered.",
   }[alert.status];
 }

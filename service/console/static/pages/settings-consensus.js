@@ -7,14 +7,13 @@ import {
   field,
   fields,
   form,
-  inline,
   linesField,
   numberField,
 } from "../parts/forms.js";
 
 export function consensusSettings(visit, settings) {
   const save = (changes) => visit.send({ type: "configure_consensus", settings: changes }, "The settings are saved.");
-  return [retirement(settings, save), h(".columns", counting(settings, save), h(".stack", alias(visit), refit(visit)))];
+  return [retirement(settings, save), h(".columns", counting(settings, save), h(".stack", refit(visit)))];
 }
 
 function ruleFields(rule) {
@@ -109,22 +108,6 @@ function counting(settings, save) {
       linesField("Experts", "experts", settings.experts, "One on each line. Their vote settles an escalated item."),
       checkField("Ignore case, spacing and Unicode form in labels", "fold_labels", settings.fold_labels),
       h("button.primary", "Save"),
-    ),
-  );
-}
-
-function alias(visit) {
-  const submit = ({ label, to }) =>
-    visit.send(
-      { type: "alias", label, to: to.trim() || null },
-      to.trim() ? "The alias is set." : "The alias is removed.",
-    );
-  return card(
-    "Alias",
-    { about: "Count every vote for one label as another. Leave the second empty to remove an alias." },
-    form(
-      submit,
-      inline(field("Votes for", "label", { required: true }), field("Count as", "to"), h("button", "Apply")),
     ),
   );
 }

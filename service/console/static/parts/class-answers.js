@@ -4,25 +4,52 @@ import { h } from "../core/dom.js";
 import { className } from "../core/format.js";
 import { needsRole } from "./blocks.js";
 import { button, choiceField, field, form, inline } from "./forms.js";
+import { sameLabel } from "./labels.js";
 
 /** `others` are the classes that it could merge into, the likeliest first. */
-export function classAnswers(visit, { class_id, label }, others, { dismissible, afterMerge } = {}) {
+export function classAnswers(visit, view, others, { dismissible, afterMerge } = {}) {
   if (!visit.may("admin")) return needsRole("admin", "name, merge or dismiss a class");
-  const name = ({ label }) => visit.send({ type: "name_class", class_id, label }, "The class is named.");
-  const merge = async ({ into }) => {
-    if (await visit.send({ type: "merge_class", class_id, into: Number(into) }, "The classes are merged."))
-      afterMerge?.(into);
+  const { class_id, label } = view;
+  const undoing = label === null ? "This cannot be undone." : "You can undo this under Merges.";
+  const name = async (values, object) => {
+    const typed = values.label.trim();
+    if (typed === label) return object("label", "That is its name already.");
+    const taken = others.find((other) => other.label !== null && sameLabel(visit, other.label, typed));
+    if (taken && !confirm(`There is already a class “${taken.label}”. Merge this one into it? ${undoing}`)) return false;
+    const named = await visit.send({ type: "name_class", class_id, label: typed }, taken ? "The classes are merged." : "The class is named.");
+    if (named && taken) afterMerge?.(taken.class_id);
+    return named;
   };
-  const dismiss = () => visit.send({ type: "dismiss_class", class_id }, "The alert is dismissed.");
+  const merge = async (values) => {
+    const into = Number(values.into);
+    const target = className(others.find((other) => other.class_id === into));
+    if (!confirm(`Count every item of “${className(view)}” as “${target}”? ${undoing}`)) return;
+    if (await visit.send({ type: "merge_class", class_id, into }, "The classes are merged.")) afterMerge?.(into);
+  };
+  const keep = () => visit.send({ type: "confirm_class", class_id }, "The class stays.");
+  const dissolve = () =>
+    confirm(`${noise(view)} This cannot be undone. Go on?`) &&
+    visit.send({ type: "dismiss_class", class_id }, "The alert is dismissed.");
   const choices = [["", "Choose a class…"], ...others.map((other) => [other.class_id, className(other)])];
   return h(
     ".answers",
     form(name, inline(field("Its name", "label", { value: label, required: true }), h("button.primary", "Name it"))),
     others.length > 0 &&
       form(merge, inline(choiceField("The same as", "into", "", choices, { required: true }), h("button", "Merge"))),
-    dismissible && h(".field", h("span", "Nothing new?"), button("Dismiss", dismiss)),
+    dismissible &&
+      h(
+        ".field",
+        h("span", "Or answer without a name"),
+        h(".row", button("It is real", keep), button("It is noise", dissolve, "danger")),
+        h("small.muted", "A real class stays as it is. For noise: ", noise(view)),
+      ),
   );
 }
+
+const noise = ({ label }) =>
+  label === null
+    ? "The class is closed for good, and its items go to the other classes."
+    : "The class is closed for good. Items that people give its label still get that label.";
 
 /** In an order that does not change as they grow, so that an open menu holds still. */
 export function otherClasses(classes, classId, first = []) {

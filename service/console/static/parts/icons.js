@@ -16,6 +16,7 @@ const PATHS = {
   incomparable: "M8.5 9a3.5 3.5 0 1 1 5.3 3c-1.2.8-1.8 1.4-1.8 2.8M12 19v.1",
   individuals: `${ring(12, 5.5, 2.5)}${ring(5.5, 18, 2.5)}${ring(18.5, 18, 2.5)}M10.8 8l-4 7.5M13.2 8l4 7.5M8 18h8`,
   items: `M4 5h16v14H4zM4 16l5-5 5 5 2-2 4 4${ring(15.5, 9, 1)}`,
+  labels: "M4 6h4l6 6h6M4 18h4l6-6M17 9l3 3-3 3",
   leave: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
   overview: "M3 13h4l3-8 4 14 3-6h4",
   projects: "M4 4h6v6H4zM14 4h6v6h-6zM4 14h6v6H4zM14 14h6v6h-6z",

@@ -18,14 +18,15 @@ export const itemBadges = (item) => [
 
 export const confidenceTone = ({ confidence }) => (confidence < 0.7 ? "warning" : "");
 
-/** Its best class, if that has no label. The item's own label is then only the best of the known ones. */
-export const unnamedClass = (item) =>
-  item.classes.find((each) => each.class_id === item.class_id && each.label === null);
+/** An item's answer as people should read it: an unnamed class, and not the unlikely label that comes nearest. */
+export const answerOf = (item) =>
+  item.unnamed
+    ? { name: className({ class_id: item.class_id }), confidence: item.class_confidence }
+    : { name: item.label, confidence: item.confidence };
 
 function note(item) {
-  const unnamed = unnamedClass(item);
-  if (unnamed) return className(unnamed);
-  return item.label === null ? "No votes" : `${item.label}, ${percent(item.confidence)}`;
+  const { name, confidence } = answerOf(item);
+  return name === null ? "No votes" : `${name}, ${percent(confidence)}`;
 }
 
 export function itemGallery(visit, items) {

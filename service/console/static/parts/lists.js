@@ -24,11 +24,11 @@ export function table(rows, keyOf, columns) {
 /** The link that the whole of its row stands for. */
 export const rowLink = (href, text, before) => h("a.row-link", { href }, before, given(text));
 
-/** Links that set one name of the query. `choices` maps its values to their titles, with "" as the default. */
-export function tabs(visit, name, choices) {
+/** Links that set one name of the query beside `kept`. `choices` maps its values to their titles, with "" as the default. */
+export function tabs(visit, name, choices, kept = {}) {
   const current = visit.query.search ? null : (visit.query[name] ?? "");
   const tab = ([value, title]) =>
-    h("a", { href: visit.with({ [name]: value }), "aria-current": value === current }, title);
+    h("a", { href: visit.with({ ...kept, [name]: value }), "aria-current": value === current }, title);
   return h(".tabs", Object.entries(choices).map(tab));
 }
 

@@ -17,10 +17,10 @@ const KINDS = {
   taxonomy: ["A taxonomy", []],
   predictions: ["A classifier’s predictions", ["item"]],
   reviews: ["Reviews of pairs", ["a", "b", "reviewer", "decision", "time"]],
-  annotations: ["Annotations", ["annotation"]],
+  annotations: ["Annotations", ["annotation", "name"]],
 };
 const ROLE_TITLES = { a: "First annotation", b: "Second annotation" };
-const OPTIONAL_ROLES = ["time", "reviewer"];
+const OPTIONAL_ROLES = ["time", "reviewer", "name"];
 const PLACES_SHOWN = 20;
 
 /** The reader's messages name the options of `crowdtally import`, which this page has as fields. */

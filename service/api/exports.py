@@ -1,0 +1,132 @@
+"""The routes that stream a project out: its tables as CSV, and its standing facts as events."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import msgspec
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+
+from crowdtally.model.views import AnnotatorView, Result, Summary
+from crowdtally.service.api.access import Access, Reading
+from crowdtally.service.api.consensus import CSV, Raw
+from crowdtally.service.api.item_filters import Filters, filtered_rows
+from crowdtally.service.api.paging import Listing, read_summary, require_project, walk
+from crowdtally.service.files.answer_table import ResultTable
+from crowdtally.service.files.downloads import LEFT_OUT_HEADER, TYPES_HEADER, type_letters
+from crowdtally.service.files.layout import Question
+from crowdtally.service.files.questions import as_declared
+from crowdtally.service.files.result_tables import annotator_table, item_table
+from crowdtally.service.files.streamed_answers import streamed_answers
+from crowdtally.service.files.writing import csv_chunks
+from crowdtally.service.processing.machine import STATUS
+from crowdtally.service.reviews import tables
+from crowdtally.service.reviews.facts import standing_events
+from crowdtally.service.reviews.half import REVIEWS
+from crowdtally.service.votes import half
+from crowdtally.service.votes.exporting import consensus_events, vote_table
+from crowdtally.service.votes.pools import in_state
+
+router = APIRouter(tags=["files"])
+
+_ITEMS_BY_ID = Listing(half.ITEMS, half.ITEMS_BY_ID)
+
+
+def csv_response(table: ResultTable | tables.Table, *, raw: bool) -> StreamingResponse:
+    chunks = csv_chunks(list(table.columns), table.rows, raw=raw)
+    return StreamingResponse(chunks, media_type="text/csv", headers={TYPES_HEADER: type_letters(table.columns)})
+
+
+def _questions(summary: Summary | None) -> dict[str, Question]:
+    return as_declared(msgspec.to_builtins(summary.settings)) if summary else {}
+
+
+@router.get("/items.csv", response_class=StreamingResponse, responses=CSV)
+def export_items(access: Reading, filters: Filters, raw: Raw = False) -> StreamingResponse:
+    """Every item, by id, in the columns of `crowdtally aggregate`. It takes the filters of `/items`."""
+    summary = read_summary(access)
+    if filters.selects:
+        rows = filtered_rows(access, filters)
+    else:
+        rows = walk(access, Listing(half.ITEMS, *in_state(filters.state)) if filters.state else _ITEMS_BY_ID)
+    results = map(msgspec.json.Decoder(Result).decode, rows)
+    return csv_response(item_table(results, _questions(summary), has_taxa=False), raw=raw)
+
+
+@router.get("/answers.csv", response_class=StreamingResponse, responses=CSV)
+def export_answers(access: Reading, raw: Raw = False) -> StreamingResponse:
+    """A row for each item, question and label present, with its follow-ups and the item's metadata."""
+    return csv_response(streamed_answers(walk(access, _ITEMS_BY_ID), _questions(read_summary(access))), raw=raw)
+
+
+@router.get("/annotators.csv", response_class=StreamingResponse, responses=CSV)
+def export_annotators(access: Reading, raw: Raw = False) -> StreamingResponse:
+    """Every annotator, by id, with their skill and its interval."""
+    require_project(access)
+    rows = walk(access, Listing(half.ANNOTATORS, half.ANNOTATORS_BY_ID))
+    return csv_response(annotator_table(map(msgspec.json.Decoder(AnnotatorView).decode, rows)), raw=raw)
+
+
+@router.get("/votes.csv", response_class=StreamingResponse, responses=CSV)
+def export_votes(access: Reading, raw: Raw = False) -> StreamingResponse:
+    """People's standing votes as they were typed, in order of arrival."""
+    return csv_response(vote_table(access.store, access.project, read_summary(access)), raw=raw)
+
+
+@router.get("/reviews.csv", response_class=StreamingResponse, responses=CSV)
+def export_reviews(access: Reading, raw: Raw = False) -> StreamingResponse:
+    """Every review, those that were replaced included."""
+    require_project(access)
+    return csv_response(tables.reviews_table(access.store, access.project), raw=raw)
+
+
+@router.get("/catalogue.csv", response_class=StreamingResponse, responses=CSV)
+def export_catalogue(access: Reading, raw: Raw = False) -> StreamingResponse:
+    """Every annotation with its individual's name, and where and when it was seen."""
+    require_project(access)
+    return csv_response(tables.catalogue_table(access.store, access.project), raw=raw)
+
+
+@router.get("/captures.csv", response_class=StreamingResponse, responses=CSV)
+def export_captures(access: Reading, occasion: tables.Occasion = "day", raw: Raw = False) -> StreamingResponse:
+    """Individuals by occasions. The header `Left-Out` counts the annotations that have no date."""
+    require_project(access)
+    captures = tables.read_captures(access.store, access.project, occasion)
+    response = csv_response(captures.table(), raw=raw)
+    response.headers[LEFT_OUT_HEADER] = str(captures.undated)
+    return response
+
+
+@router.get(
+    "/captures.inp",
+    response_class=StreamingResponse,
+    responses={200: {"description": "OK", "content": {"text/plain": {}}}},
+)
+def export_captures_for_mark(access: Reading, occasion: tables.Occasion = "day") -> StreamingResponse:
+    """The same as an input file for the program MARK. A comment in it counts the annotations that have no date."""
+    require_project(access)
+    lines = tables.read_captures(access.store, access.project, occasion).for_mark()
+    return StreamingResponse(lines, media_type="text/plain")
+
+
+@router.get(
+    "/events.jsonl",
+    response_class=StreamingResponse,
+    responses={200: {"description": "OK", "content": {"application/jsonl": {}}}},
+)
+def export_events(access: Reading) -> StreamingResponse:
+    """Every standing fact as an event, one on each line, which `crowdtally import` reads back."""
+    return StreamingResponse(_lines(_events(access, read_summary(access))), media_type="application/jsonl")
+
+
+def _events(access: Access, summary: Summary | None) -> Iterator[bytes]:
+    if summary:
+        yield from consensus_events(access.store, access.project, summary)
+    if access.store.get(access.project, STATUS, [REVIEWS.section])[0]:
+        yield from map(msgspec.json.encode, standing_events(access.store, access.project))
+
+
+def _lines(events: Iterable[bytes]) -> Iterator[bytes]:
+    remaining = iter(events)
+    while some := list(islice(remaining, 2000)):
+        yield b"\n".join(some) + b"\n"

@@ -1,0 +1,32 @@
+"""Sorting more rows than memory should hold."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Generic, TypeVar
+
+Key = TypeVar("Key", int, str)
+
+
+class Spool(Generic[Key]):
+    """Rows in a temporary file, which can be read in the order of their keys any number of times.
+
+    Rows with equal keys stay in the order in which they were given. The file goes when the spool is closed.
+    """
+
+    def __init__(self, rows: Iterable[tuple[Key, bytes]]) -> None:
+        self._file = sqlite3.connect("", check_same_thread=False)  # a response is read from one thread after another
+        self._file.execute("CREATE TABLE spool (key, row BLOB)")
+        self._file.executemany("INSERT INTO spool VALUES (?, ?)", rows)
+        self._file.execute("CREATE INDEX in_order ON spool (key)")
+
+    def __iter__(self) -> Iterator[tuple[Key, bytes]]:
+        return self._file.execute("SELECT key, row FROM spool ORDER BY key, rowid")
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def in_order(rows: Iterable[tuple[Key, bytes]]) -> Iterator[bytes]:
+    with closing(Spool(rows)) as spool:
+        yield from (row for _, row in spool)

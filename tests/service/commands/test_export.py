@@ -1,0 +1,101 @@
+import json
+from pathlib import Path
+
+import pyarrow.parquet
+import pytest
+
+from crowdtally.service.client import Client
+from tests.service.projects import simulated_votes, vote
+
+
+@pytest.fixture
+def clients(service, project, monkeypatch):
+    """A project, and an empty one to copy it to."""
+    monkeypatch.setenv("CROWDTALLY_URL", service.url)
+    monkeypatch.setenv("CROWDTALLY_PROJECT", project.name)
+    with Client(service.url, project.name) as own, Client(service.url, f"{project.name}-copy") as other:
+        yield own, other
+
+
+def copy(crowdtally, own, other):
+    """Export and import the events, check that the facts are the same, and return both projects' refitted items."""
+    own.settled()
+    assert crowdtally("export", "--what", "events", "-o", "all.jsonl").code == 0
+    imported = crowdtally("import", "all.jsonl", "--project", other.project)
+    assert imported.code == 0, imported.err
+    other.settled()
+    assert sorted(map(json.dumps, other.events())) == sorted(map(json.dumps, own.events()))
+    for client in (own, other):
+        client.apply("refit")
+        client.settled()
+    return ({item["item"]: item for item in client.items()} for client in (own, other))
+
+
+def agreement(ours, theirs):
+    assert ours.keys() == theirs.keys()
+    return sum(item["label"] == theirs[name]["label"] for name, item in ours.items()) / len(ours)
+
+
+def test_events_hold_what_stands_as_it_was_typed_and_in_order(crowdtally, clients):
+    own, other = clients
+    standing = [
+        {"type": "alias", "label": "Quercus", "to": "oak"},
+        {"type": "ban", "annotator": "troll"},
+        {"type": "item", "item": "p1", "image": "https://example.org/1.jpg", "metadata": {"site": ["a", 1]}},
+        vote("p1", "ann", " Quercus", time="2025-05-01T12:00:00.250000Z"),
+        {"type": "gold", "item": "p2", "label": "elm"},
+        vote("p2", "troll", "=ash"),
+        vote("p1", "bob", "oak"),
+        {"type": "prediction", "item": "p1", "model": "v1", "probabilities": {"oak": 0.75, "elm": 0.125}},
+        vote("p2", "cy", "yew", training=True),
+        {"type": "item", "item": "unvoted"},
+        *(vote("busy", f"v{number}", "elm") for number in range(300)),
+    ]
+    gone = [
+        vote("deleted", "ann", "oak"),
+        {"type": "delete_item", "item": "deleted"},
+        vote("p1", "eve", "elm"),
+        {"type": "erase", "person": "eve"},
+        vote("p2", "bob", "oak"),
+        {"type": "withdraw", "item": "p2", "annotator": "bob"},
+        {"type": "alias", "label": "yew", "to": "elm"},
+        {"type": "alias", "label": "yew", "to": None},
+    ]
+    own.configure(retirement={"max_votes": 500})
+    assert own.send([*standing[:6], vote("p1", "bob", "ash"), *standing[6:], *gone], wait=True)["rejected"] == []
+    assert agreement(*copy(crowdtally, own, other)) == 1
+    settings, *events = map(json.loads, Path("all.jsonl").read_text().splitlines())
+    assert settings["settings"]["retirement"]["max_votes"] == 500
+    assert sorted(map(str, events)) == sorted(map(str, standing))
+    assert [each for each in events if "annotator" in each] == [each for each in standing if "annotator" in each]
+
+    first, second, third, *busy = crowdtally("export", "--what", "votes").rows
+    assert first == {
+        "item": "p1",
+        "annotator": "ann",
+        "label": " Quercus",
+        "time": standing[3]["time"],
+        "banned": "false",
+    }
+    assert (second["label"], second["banned"], third["annotator"], len(busy)) == ("'=ash", "true", "bob", 300)
+
+
+def test_a_copy_gives_the_same_answers_and_the_table_of_votes_reads_back(crowdtally, clients):
+    own, other = clients
+    own.send([*simulated_votes(400), {"type": "ban", "annotator": "a3"}, {"type": "unban", "annotator": "a3"}])
+    assert agreement(*copy(crowdtally, own, other)) >= 0.99
+    crowdtally("export", "--what", "votes", "-o", "votes.parquet")
+    assert pyarrow.parquet.read_table("votes.parquet").select([0, 1, 2]).to_pylist() == [
+        {name: each[name] for name in ("item", "annotator", "label")} for each in simulated_votes(400)
+    ]
+    assert len(crowdtally("aggregate", "votes.parquet").rows) == 400
+    crowdtally("export", "--what", "annotators", "-o", "annotators.jsonl")
+    first = json.loads(Path("annotators.jsonl").read_text().splitlines()[0])
+    assert (first["votes"], first["banned"]) == (own.annotator("a0")["votes"], False)
+    assert first["skill_low"] < first["skill"] < first["skill_high"]
+
+
+@pytest.mark.parametrize("options", [("--what", "events", "-o", "all.csv"), ("--occasion", "week"), ("-o", "a.inp")])
+def test_options_that_do_not_go_together_are_refused(crowdtally, options):
+    outcome = crowdtally("export", "--project", "plants", *options)
+    assert (outcome.code, "jsonl" in outcome.err or "--what captures" in outcome.err) == (2, True)
