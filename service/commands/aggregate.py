@@ -42,6 +42,7 @@ class Method(StrEnum):
 
 class What(StrEnum):
     ITEMS = "items"
+    ANSWERS = "answers"
     ANNOTATORS = "annotators"
 
 
@@ -61,7 +62,11 @@ def aggregate(
     truth: Annotated[
         Path | None, _file("--truth", "Score the result on these labels, which the model never sees.")
     ] = None,
+    taxonomy: Annotated[
+        Path | None, _file("--taxonomy", "label,parent; a column for each rank; or Darwin Core.")
+    ] = None,
     items: Annotated[Path | None, _file("--items", "The items, with their metadata or embeddings.")] = None,
+    embeddings: Annotated[Path | None, _file("--embeddings", "A .npy array with a row for each of --items.")] = None,
     predictions: Annotated[Path | None, _file("--predictions", "A classifier's item,label,probability.")] = None,
     one_pass: Annotated[bool, option("--one-pass", "No refit: just what the service holds after these votes.")] = False,
     method: Annotated[Method, option("--method", "The service's model, or a batch method.")] = Method.ONLINE,
@@ -81,12 +86,12 @@ def aggregate(
     from crowdtally.service.files.votes import SideFiles, read_known_labels, read_votes
 
     if method is not Method.ONLINE:
-        online_only: dict[str, object] = {"--one-pass": one_pass}
+        online_only = {"--one-pass": one_pass, "--taxonomy": taxonomy, "--embeddings": embeddings}
         online_only |= {"--predictions": predictions, f"--what {what}": what is What.ANNOTATORS}
         online_only["--question-type"] = bool(set(layout.question_types.values()) - {QuestionType.ONE})
         if name := next((name for name, given in online_only.items() if given), None):
             raise InputError(f"{name} is for the online model, and not for --method {method}")
-    side, layout = SideFiles(None, items, None, predictions), replace(layout, project=project)
+    side, layout = SideFiles(taxonomy, items, embeddings, predictions), replace(layout, project=project)
     inputs = (*files, gold, truth, *vars(side).values())
     destination = Output(output, form, raw=raw, inputs=inputs)
     if report:
@@ -124,6 +129,7 @@ def _count(
 
 
 def _note_what_was_done(votes: "Votes", results: list["Result"], what: What, is_online: bool) -> None:
+    from crowdtally.service.files.notes import listed
     from crowdtally.service.files.questions import inferences
 
     warn = votes.notes[0].warn
@@ -137,16 +143,21 @@ def _note_what_was_done(votes: "Votes", results: list["Result"], what: What, is_
         warn(message)
     if not is_online and any(question.type is not QuestionType.ONE for question in votes.questions.values()):
         warn("a batch method takes each set of labels, and each number, for a class of its own")
+    if what is What.ITEMS and (follow_ups := [key for key, question in votes.questions.items() if question.follows]):
+        warn(f"the follow-ups {listed(follow_ups)} are in the table of --what answers")
 
 
 def _table(what: What, votes: "Votes", results: list["Result"], engine: "Engine | None") -> "ResultTable":
+    from crowdtally.service.files.answer_table import answer_table
     from crowdtally.service.files.result_tables import annotator_table, item_table
 
+    if what is What.ANSWERS:
+        return answer_table(results, votes.questions, votes.metadata())
     if engine is None:
         return item_table(results, {key: each for key, each in votes.questions.items() if each.follows}, has_taxa=False)
     if what is What.ANNOTATORS:
         return annotator_table(sorted(engine.annotators(), key=attrgetter("annotator")))
-    return item_table(results, {}, has_taxa=False)
+    return item_table(results, votes.questions, has_taxa=bool(votes.taxonomies))
 
 
 def _write_report(path: Path, votes: "Votes", results: list["Result"], method: str, engine: "Engine | None") -> None:

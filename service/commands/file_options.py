@@ -58,6 +58,7 @@ VOTE_OPTIONS = (
     _column("question", "The questions' column, where a table holds several."),
     _column("about", "The column of the label that a follow-up is asked of."),
     _reading("annotator", str | None, "Who gave the votes of a file that has no annotator column.", "NAME"),
+    _reading("question_type", list[str] | None, "one, many or number; or KEY=TYPE, once for each question.", "TYPE"),
     _reading("wide", bool, "A row for each item and a column for each annotator."),
     _reading("annotator_first", bool, "A peerannot file that lists each annotator's items."),
     _reading("question", str | None, "Only this question, such as a Zooniverse task, with its follow-ups.", "KEY"),

@@ -67,7 +67,7 @@ def answer_table(
     addresses = sorted(main)
     kinds = {questions.get(key, Question()).type for key in {address.question for address in addresses}}
     extras = INTERVAL_COLUMNS if QuestionType.NUMBER in kinds else {}
-    extras = extras | (TAXON_COLUMNS if any(getattr(result, "taxon", None) for result in main.values()) else {})
+    extras = extras | (TAXON_COLUMNS if any(result.taxon for result in main.values()) else {})
     types = _COLUMNS | extras
     asked = sorted({key for answers in follow_ups.values() for key in answers})
     parts = [(key, *part) for key in asked for part in _parts(questions[key])]
@@ -107,7 +107,7 @@ def _parts(follow_up: Question) -> list[tuple[str, str, type]]:
 def _present(result: "Result", question: Question) -> list[tuple[str, float | None]]:
     if question.type is not QuestionType.MANY or not result.label:
         return [(result.label or "", result.confidence)]
-    return [(label, getattr(result, "labels", {}).get(label)) for label in result.label.split(ANSWER_JOINER)]
+    return [(label, (result.labels or {}).get(label)) for label in result.label.split(ANSWER_JOINER)]
 
 
 def _unused(name: str, taken: Mapping[str, type]) -> str:

@@ -12,6 +12,7 @@ from crowdtally.service.files.questions import as_settings, to_declare
 from crowdtally.service.files.votes import Evidence, Votes
 
 
+
 def count_online(votes: Votes, advance: Callable[[int], None], *, one_pass: bool, at_once: int) -> Engine:
     """Make the calls that a service makes when it imports the same files. `advance` is told of each run of votes."""
     engine, done = Engine(item_events=False), 0
@@ -27,6 +28,11 @@ def count_online(votes: Votes, advance: Callable[[int], None], *, one_pass: bool
 
     if settings := as_settings(to_declare(votes.questions)):
         engine.configure(settings)
+    for contents in votes.taxonomies:
+        taxa = contents.records[Kind.TAXONOMY]
+        engine.add_taxa(taxa["label"], [parent or None for parent in taxa["parent"]], taxa.optional("rank"))
+        if contents.synonyms:
+            engine.add_aliases(list(contents.synonyms), [accepted for _, accepted in contents.synonyms.values()])
     _finish_sweep(engine)
     for evidence in votes.evidence:
         add_votes(evidence.after)
@@ -48,7 +54,7 @@ def _add_evidence(engine: Engine, evidence: Evidence) -> None:
     if records.kind is Kind.GOLD:
         engine.add_gold(records["item"], records["label"])
     elif records.kind is Kind.ITEMS:
-        engine.add_items(records["item"])
+        engine.add_items(records["item"], None, None, evidence.embeddings)
     else:
         for item, model, cell in zip(records["item"], records["model"], records["probabilities"], strict=True):
             engine.add_probabilities(item, model, json_cell(cell))

@@ -121,7 +121,10 @@ def check_stated(questions: Mapping[str, Question], layout: Layout) -> None:
 
 def to_declare(questions: Mapping[str, Question]) -> dict[str, Question]:
     """The questions that the model has to be told of. A lone question with one label is what it expects anyway."""
-    return {}  # The model scores no other type yet, so its answers go as plain labels.
+    plain = Question()
+    if len(questions) == 1 and all(question == plain and question.inferred for question in questions.values()):
+        return {}
+    return {key: question for key, question in questions.items() if key or question != plain}
 
 
 def as_settings(questions: Mapping[str, Question]) -> dict[str, object]:

@@ -78,7 +78,7 @@ class Shipment:
         for each in (each for each in self._files if each.questions and self._layout.kind is None):
             if not any(key and key in declared for key in each.questions):
                 each.records.pop(Kind.ITEMS, None)
-            if Kind.TAXONOMY in each.records:
+            if Kind.TAXONOMY in each.records and client.role() != "admin":
                 count = len(each.records.pop(Kind.TAXONOMY))
                 each.notes.warn(f"left out the ancestry of {count:,} taxa, which needs an admin's token")
         self._parts = list(self._make_parts(declared))

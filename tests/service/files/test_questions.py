@@ -1,7 +1,7 @@
 import pytest
 
 from crowdtally.service.files.layout import Kind, Question, QuestionType
-from crowdtally.service.files.questions import to_declare
+from crowdtally.service.files.questions import inferences, to_declare
 from tests.service.files.samples import (
     CAMERA_TABLE,
     delimited,
@@ -32,6 +32,7 @@ def test_a_long_table_gives_its_questions_their_types_and_says_so():
         ("p1:young:deer", "ann", "yes"),
         ("p2:species", "ann", ""),
     ]
+    assert "'count' as number" in inferences(contents.questions)[0]
     assert contents.notes.skipped == {}
 
 
@@ -52,6 +53,7 @@ def test_a_stated_type_comes_before_the_projects_and_that_before_an_inferred_one
     declared = {"count": Question(QuestionType.ONE, "species"), "young": Question(QuestionType.ONE, "species")}
     contents = read(CAMERA_TABLE, declared=declared, question_types={"young": QuestionType.MANY})
     assert types(contents) == {"species": "many", "count": "one species", "young": "many species"}
+    assert "young" not in inferences(contents.questions)[0]
 
 
 @pytest.mark.parametrize(
