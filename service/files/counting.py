@@ -12,7 +12,6 @@ from crowdtally.service.files.questions import as_settings, to_declare
 from crowdtally.service.files.votes import Evidence, Votes
 
 
-
 def count_online(votes: Votes, advance: Callable[[int], None], *, one_pass: bool, at_once: int) -> Engine:
     """Make the calls that a service makes when it imports the same files. `advance` is told of each run of votes."""
     engine, done = Engine(item_events=False), 0

@@ -26,7 +26,12 @@ _REASONS_SHOWN = 20
 _WAITS = 5
 _ORDER = (Kind.TAXONOMY, Kind.ITEMS, Kind.GOLD, Kind.PREDICTIONS, Kind.VOTES, Kind.ANNOTATIONS, Kind.REVIEWS)
 _NOUNS = {name: (name, f"{name}s") for name in EVENT_TYPES.values()}
-_NOUNS |= {"gold": ("gold label", "gold labels"), "taxon": ("taxon", "taxa"), "withdraw": ("withdrawal", "withdrawals")}
+_NOUNS |= {
+    "gold": ("gold label", "gold labels"),
+    "taxon": ("taxon", "taxa"),
+    "alias": ("alias", "aliases"),
+    "withdraw": ("withdrawal", "withdrawals"),
+}
 
 
 class _Part(NamedTuple):

@@ -267,6 +267,6 @@ def _check_labels(votes: Votes, taxonomy: Contents) -> None:
     strangers = [name for name in voted if name_key(name) not in known]
     if strangers and (len(votes.questions) == 1 or len(strangers) == len(voted)):
         taxonomy.notes.warn(
-            f"it lacks {len(strangers):,} of the {counted(len(voted), 'label')} that were voted, such as"
+            f"it lacks {counted(len(strangers), 'label')} of the {len(voted):,} that were voted, such as"
             f" {listed(strangers[:3])}; its own are like {listed(taxa[-1:])}"
         )

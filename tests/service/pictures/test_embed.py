@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from crowdtally.service.commands.embed import embed
+from crowdtally.service.commands.embed import Pictured, embed
 from crowdtally.service.errors import InputError
 
 EXIF_ORIENTATION = 274
@@ -27,7 +27,7 @@ def run(capfd):
         embed(*arguments, **options)
         sys.stdout.flush()
         out, errors = capfd.readouterr()
-        return {event["annotation"]: event for event in map(json.loads, out.splitlines())}, errors
+        return {event[event["type"]]: event for event in map(json.loads, out.splitlines())}, errors
 
     return run
 
@@ -86,6 +86,8 @@ def test_a_classifier_in_a_folder_gives_the_same_embedding_every_time(tmp_path, 
     first, second = (run(tmp_path / "herd", model=str(tmp_path / "model"))[0] for _ in range(2))
     assert first == second
     assert len(first["a.png"]["embedding"]) == 16
+    items, _ = run(tmp_path / "herd", model=str(tmp_path / "model"), kind=Pictured.ITEMS)
+    assert items == {"a.png": {"type": "item", "item": "a.png", "embedding": first["a.png"]["embedding"]}}
 
 
 @pytest.mark.embed

@@ -1,0 +1,63 @@
+"""The commands of the guides, run as they stand on simulated files."""
+
+import csv
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from benchmarks.camera_crowd import simulate
+from tests.service.files.samples import DARWIN_CORE, INATURALIST, delimited
+
+GUIDES = Path(__file__).parents[3] / "docs" / "guides"
+
+
+@pytest.fixture
+def follow(crowdtally, service, monkeypatch):
+    def run(name, **files):
+        monkeypatch.setenv("CROWDTALLY_URL", service.url)
+        blocks = re.findall(r"^```sh\n(.*?)^```", (GUIDES / name).read_text(), re.MULTILINE | re.DOTALL)
+        messages = ""
+        for program, *arguments in map(shlex.split, "".join(blocks).splitlines()):
+            outcome = crowdtally(*arguments, **files)
+            assert (program, outcome.code) == ("crowdtally", 0), outcome.err
+            messages += outcome.err
+        return messages
+
+    return run
+
+
+def rows(name):
+    with Path(name).open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_zooniverse_survey(follow, tmp_path):
+    crowd = simulate(60, 5, 0, volunteers=15)
+    crowd.write(tmp_path / "classifications.csv")
+    truth = [(subject, species) for subject, present in crowd.truth.items() for species in present or [""]]
+    messages = follow("zooniverse-survey.md", **{"expert.csv": delimited([("item", "label"), *truth])})
+    for name in ("species.csv", "live.csv"):
+        found = {(row["item"], row["label"]) for row in rows(name)}
+        assert len(found & set(truth)) > 0.75 * len(truth)
+        assert {"probability", "votes", "HOWMANY", "HOWMANY_low", "HOWMANY_high", "site"} <= rows(name)[0].keys()
+    assert "F1 on 60 items" in messages
+    assert len(rows("volunteers.csv")) == len({name for _, name, _ in crowd.answers})
+
+
+def test_the_species_platform(follow):
+    said = {"1": "Quercus pedunculata", "2": "Quercus", "3": "Quercus ilex"}
+    votes = [(item, who, name, "2025-05-01") for item, name in said.items() for who in range(4)]
+    files = {
+        "identifications.csv": delimited([("observation_id", "user_id", "taxon", "created_at"), *votes]),
+        "taxon.tsv": DARWIN_CORE + "5\t2\t\tQuercus ilex\t\tspecies\n",
+        "classifier.csv": "item,model,label,probability\n3,v1,Quercus ilex,0.8\n3,v1,Quercus robur,0.1\n",
+        "checked.csv": "item,label\n1,Quercus robur\n3,Quercus ilex\n",
+        "observations.json": json.dumps(INATURALIST),
+    }
+    assert "Accuracy on 2 items" in follow("species-platform.md", **files)
+    for name in ("names.csv", "live.csv"):
+        assert [row["taxon"] for row in rows(name)] == ["Quercus robur", "Quercus", "Quercus ilex"]
+    assert rows("inaturalist.csv")[0]["label"] == "Name5"
