@@ -7,8 +7,9 @@ import msgspec
 
 from crowdtally.service.client import Client, RefusedError
 from crowdtally.service.errors import InputError, ServiceError
-from crowdtally.service.files.layout import Question
-from crowdtally.service.files.notes import shown
+from crowdtally.service.files.answer_table import address_of
+from crowdtally.service.files.layout import Kind, Question
+from crowdtally.service.files.notes import listed, shown
 from crowdtally.service.files.questions import (
     as_declared,
     as_settings,
@@ -41,8 +42,8 @@ def declare_questions(files: Sequence[Contents], client: Client) -> tuple[dict[s
     _check_agreement(questions, declared)
     wanted = questions if declared.keys() - {""} else to_declare(questions)
     new = {key: each for key, each in wanted.items() if key not in declared and (key or each != Question())}
-    if any(key and question.follows is None for key, question in new.items()) and "" in declared:
-        notes.warn(f"the project's `question_type` is {declared[''].type}, but these questions get types of their own")
+    for each in files:
+        _warn_of_answers_to_no_question(each, declared)
     allowed = new if new and client.role() == "admin" else {}
     if "" in allowed and allowed[""].inferred and status.get("votes"):  # It would change how those votes count.
         allowed = {key: question for key, question in allowed.items() if key}
@@ -66,6 +67,17 @@ def declare_questions(files: Sequence[Contents], client: Client) -> tuple[dict[s
     if "questions" in changes:
         changes["questions"] = (settings.get("questions") or {}) | changes["questions"]
     return changes, declared
+
+
+def _warn_of_answers_to_no_question(contents: Contents, declared: Mapping[str, Question]) -> None:
+    keys = [key for key, question in declared.items() if key and question.follows is None]
+    if keys and list(contents.questions) == [""]:
+        answers = (contents.records[kind] for kind in (Kind.VOTES, Kind.GOLD) if kind in contents.records)
+        if not any(address_of(item, declared).question for records in answers for item in records["item"][:1000]):
+            contents.notes.warn(
+                f"the project has the questions {listed(keys)}, but these rows name none, so they are items of their"
+                " own; --question KEY makes them answers to one"
+            )
 
 
 def _consensus_status(client: Client) -> Mapping[str, Any]:

@@ -84,6 +84,10 @@ def test_an_import_adds_to_the_projects_questions_and_keeps_their_types(crowdtal
         "young": "one",
     }
     assert project.get("/items/p1:count:fox")["label"] == "6-10"
+    gold = "item,label\np2,elk\np2,hare\n"
+    assert crowdtally("import", "gold", *at, "--kind", "gold", "--question", "species", gold=gold).code == 0
+    assert project.get("/items/p2:species")["label"] == "elk + hare"
+    assert "these rows name none" in crowdtally("import", "gold", *at, "--kind", "gold").err
 
 
 def test_a_plain_table_is_read_as_the_project_declares_and_does_not_change_a_project_in_use(crowdtally, at, project):
