@@ -116,6 +116,8 @@ def test_a_contribute_token_sends_what_it_can_and_the_rest_follows_once_it_is_de
             ("ZEBRA", "3", ""),
             ("", "5", ""),
         ]
+        named = crowdtally("import", "named", *at, named="annotation,individual_name\nx,Zora\n")
+        assert "took 1 without a field (line 2): `individual_name` was ignored" in named.err
         assert "left out the ancestry" in crowdtally("import", "seen", *at, seen=json.dumps(INATURALIST)).err
 
 
