@@ -1,7 +1,7 @@
 """Votes or gold with a row for each label: several questions in one table, and several rows for one answer."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import compress, pairwise
 
 from crowdtally.service.files.columns import USUAL_NAMES, Roles, no_such, plain
@@ -13,7 +13,6 @@ from crowdtally.service.files.questions import (
     are_quantities,
     choose_types,
     labels_by_question,
-    takes_several,
 )
 from crowdtally.service.files.records import MISSING, Contents, Records, item_of, tidy_ids
 from crowdtally.service.files.table import ANSWER_JOINER, Table
@@ -55,7 +54,10 @@ def add_long_table(contents: Contents, records: Records, table: Table, label: in
     columns = _stated_columns(table, label, records, layout)
     if "question" in records.fields:
         _only_the_chosen_question(records, layout, notes)
-    found = _found_questions(records, table.names[label] in table.lists, notes)
+    if has_lists := table.names[label] in table.lists:
+        spans = "spans or regions, which are no label of the whole item"
+        records.drop([spans if cell.startswith(("[[", "[{")) else None for cell in records["label"]], notes)
+    found = _found_questions(records, has_lists, notes)
     choose_types(contents, found, layout)
     if columns:
         records = _with_columns(records, columns, contents, layout)
@@ -105,7 +107,11 @@ def _only_the_chosen_question(records: Records, layout: Layout, notes: Notes) ->
 def _found_questions(records: Records, has_lists: bool, notes: Notes) -> dict[str, Question]:
     if "question" not in records.fields:
         is_set = "answer" in records.fields and bool(_with_several_ticks(records))
-        return {"": Question(QuestionType.MANY) if is_set or (has_lists and takes_several(records, "")) else Question()}
+        return {
+            "": Question(QuestionType.MANY)
+            if is_set or (has_lists and _lists_several(records["label"]))
+            else Question()
+        }
     labels = labels_by_question(records)
     if len(labels) > _MOST_QUESTIONS:
         notes.warn(
@@ -119,10 +125,15 @@ def _found_questions(records: Records, has_lists: bool, notes: Notes) -> dict[st
         if len(labels) > 1 and are_quantities(given, counted=is_count):
             kind = QuestionType.NUMBER
         else:
-            is_set = key in several or (has_lists and takes_several(records, key))
+            is_set = key in several or (has_lists and _lists_several(given))
             kind = QuestionType.MANY if is_set else QuestionType.ONE
         found[key] = Question(kind, follows.get(key))
     return found
+
+
+def _lists_several(lists: Iterable[str]) -> bool:
+    """An empty list shows nothing here: doccano writes one for each text that its annotator has not reached."""
+    return any(ANSWER_JOINER in cell or len(listed_cell(cell) or ()) > 1 for cell in set(lists))
 
 
 def _answer_keys(records: Records) -> Sequence[tuple[Hashable, ...]]:

@@ -142,11 +142,11 @@ def test_a_column_that_is_given_a_type_is_a_follow_up_of_each_tick():
     [
         ([["oak"], ["elm"]], "one"),
         ([["oak", "elm"], ["elm"]], "many"),
-        ([["oak"], []], "many"),
-        ([["oak"]] * 30 + [[]], "one"),
+        ([[1, 2], [2]], "many"),
+        ([["oak"], []], "one"),
     ],
 )
-def test_lists_are_sets_unless_each_has_one_label_but_for_slips(labels, kind):
+def test_lists_are_sets_where_one_has_two_labels(labels, kind):
     columns = {"item": list(range(len(labels))), "annotator": ["a"] * len(labels), "label": labels}
     records = json_lines(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     assert types(read(records)) == types(read(parquet(**columns))) == {"": kind}
@@ -171,6 +171,11 @@ def test_what_is_no_number_is_reported_and_an_ambiguous_one_is_refused():
     contents = read(table("i,a,3", "j,a,02-Mar", "k,a,lots"), question_types=NUMBER)
     assert "skipped 2 (lines 3, 4): an answer that is not a number" in contents.notes.messages()[0]
     assert "'1,250' (line 3) can be read two ways" in refusal(table("i,a,3", 'j,a,"1,250"'), question_types=NUMBER)
+
+
+def test_spans_are_reported_and_are_no_labels():
+    contents = read(json_lines({"text": "t", "label": each} for each in (["oak"], [[0, 3, "TREE"]])), annotator="ann")
+    assert (rows_of(contents), list(contents.notes.skipped.values())) == ([("t", "ann", "oak")], [[2]])
 
 
 def test_the_codes_of_classes_are_not_taken_for_numbers():
