@@ -25,7 +25,17 @@ def test_a_disturbed_run_ends_as_one_undisturbed_pass():
             error.add_note(f"Replay it alone: make test-simulation FIRST={seed} SEEDS=1")
             raise
     kinds = {kind.__struct_config__.tag for half in HALVES for kind in kinds_of(half)}
-    faults = {"takeover", "going back", "loss", "rebuild", "checkpoint", "restore", "stop", "full commit", "novel class"}
+    faults = {
+        "takeover",
+        "going back",
+        "loss",
+        "rebuild",
+        "checkpoint",
+        "restore",
+        "stop",
+        "full commit",
+        "novel class",
+    }
     assert kinds | faults <= happened.keys()
     assert all(happened[f"crash before {step}"] + happened[f"crash after {step}"] for step in STEPS)
 
