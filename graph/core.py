@@ -7,9 +7,9 @@ set or a dict, on a connectivity label, or on when the graph was last read.
 from collections.abc import Mapping, Sequence
 
 from crowdtally.graph.asking.questions import ids_of, kind_of
+from crowdtally.graph.catalogue import Catalogue
 from crowdtally.graph.changes import Collector
 from crowdtally.graph.curation import Curator
-from crowdtally.graph.individuals.catalogue import Catalogue
 from crowdtally.graph.individuals.merging import Merging
 from crowdtally.graph.individuals.name_alerts import NameAlerts
 from crowdtally.graph.individuals.naming import Naming

@@ -7,7 +7,7 @@ the graph needs no other notion of it, and undoing it takes the rulings away. A 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, product
 
-from crowdtally.graph.individuals.catalogue import Catalogue
+from crowdtally.graph.catalogue import Catalogue
 from crowdtally.graph.individuals.merging import Merging
 from crowdtally.graph.individuals.naming import Naming
 from crowdtally.graph.reviews.ledger import Ledger
