@@ -1,10 +1,13 @@
 """How many reviews an identification takes and how right it ends, beside graphid, with ten simulated reviewers.
 
-python -m benchmarks.identification FOLDER... [--peer PYTHON] [--seeds 1]
+python -m benchmarks.identification FOLDER... [--peer PYTHON] [--seeds 1] [--candidates fixed] [--crowd 2%]
 
 A FOLDER has annotations.csv (annotation, individual) and embeddings.npy; no system sees `individual`. Or it has a real
 crowd's reviews.csv (a, b, reviewer, decision) and truth.csv (a, b, decision), and the grouping is scored on those pairs
-beside majority vote. PYTHON is an interpreter that has graphid and xdoctest.
+beside majority vote. PYTHON is an interpreter that has graphid, xdoctest and crowdtally.
+
+Both systems get their candidates from one source. With `matcher`, it is crowdtally's search and verifier, which each
+system calls when it wants to, on its own graph. With `fixed`, it is one list: each annotation's five nearest.
 """
 
 import argparse
@@ -12,28 +15,28 @@ import csv
 import json
 import random
 import subprocess
-import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from itertools import cycle
+from collections.abc import Callable, Iterable, Mapping
 from math import comb
 from pathlib import Path
+from statistics import mean
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
+
+from crowdtally.graph import Candidate, Identification, RematchRequested, Snapshot
 
 REVIEWERS = [f"reviewer-{number}" for number in range(10)]
 CROWDS = {
     "0%": [0.0] * 10,
     "2%": [0.02] * 10,
     "10%": [0.1] * 10,
-    "2%, two at random": [0.02] * 8 + [0.5] * 2,
+    "careless": [0.02] * 8 + [0.5] * 2,
 }
-PEER_SECONDS = 60
 MOST_REVIEWS_EACH = 8
-"""A run is stopped at this many reviews for each annotation."""
+"""A run of either system is stopped at this many reviews for each annotation."""
+GOOD_F1, REVIEWS_A_SCORE = 0.95, 20
 
 Truth = Mapping[str, object]
 
@@ -41,10 +44,14 @@ Truth = Mapping[str, object]
 class Outcome(NamedTuple):
     reviews: int
     f1: float
-    f1_at_budget: float
+    ending: str
+    reached: int | None
+    """The reviews after which F1 was first seen at GOOD_F1."""
     automatic: int = 0
     rematches: int = 0
-    finished: bool = True
+    missed: int = 0
+    """The merges that the grouping lacks."""
+    missed_by_estimate: float | None = None
 
 
 def read(path: Path) -> list[dict[str, str]]:
@@ -69,79 +76,114 @@ def judge(a: str, b: str, truth: Truth, error: float, rng: random.Random) -> str
     return "match" if (truth[a] == truth[b]) != (rng.random() < error) else "no_match"
 
 
-def identify(truth: Truth, vectors: Any, errors: list[float], seed: int = 0, budget: int = 0) -> Outcome:
-    from crowdtally.graph import Identification
+def merges_missed(found: Truth, truth: Truth) -> int:
+    return len({(found[name], truth[name]) for name in truth}) - len(set(truth.values()))
 
-    run, rng, reviews, before, at_budget = Identification(), random.Random(seed), 0, -1, None
-    run.add_annotations(list(truth), vectors)
-    while before < reviews < MOST_REVIEWS_EACH * len(truth):
-        before = reviews
+
+def nearest_five(names: list[str], vectors: Any) -> list[Candidate]:
+    """Score each pair by its place among them all, since a cosine is no probability."""
+    cosines = vectors @ vectors.T - 3 * np.eye(len(vectors))
+    edges = {(min(a, b), max(a, b)) for a, row in enumerate(cosines) for b in row.argsort()[-5:].tolist()}
+    ranked = sorted(edges, key=lambda edge: (cosines[edge], edge))
+    return [Candidate(names[a], names[b], rank / (len(ranked) + 1)) for rank, (a, b) in enumerate(ranked, 1)]
+
+
+class Panel:
+    """The simulated reviewers of one run. They count their reviews, and note when the grouping first is good."""
+
+    def __init__(self, truth: Truth, seed: int, individuals: Callable[[], Truth]) -> None:
+        self.truth, self.rng, self.individuals = truth, random.Random(seed), individuals
+        self.reviews = 0
+        self.reached: int | None = None
+
+    def answer(self, a: str, b: str, error: float) -> str:
+        if self.reviews % REVIEWS_A_SCORE == 0 and self.reached is None:
+            self._score()
+        self.reviews += 1
+        return judge(a, b, self.truth, error, self.rng)
+
+    def outcome(self, ending: str) -> Outcome:
+        return Outcome(self.reviews, self._score(), ending, self.reached)
+
+    def _score(self) -> float:
+        f1 = pairwise_f1(self.individuals(), self.truth)
+        if f1 >= GOOD_F1 and self.reached is None:
+            self.reached = self.reviews
+        return f1
+
+
+def identify(truth: Truth, vectors: Any, errors: list[float], seed: int = 0, fixed: bool = False) -> Outcome:
+    run, before = Identification(), -1
+    panel = Panel(truth, seed, run.individuals)
+    run.add_annotations(list(truth), None if fixed else vectors)
+    if fixed:
+        run.configure(automatic=False)
+        run.add_candidates(nearest_five(list(truth), vectors))
+    while before < panel.reviews < MOST_REVIEWS_EACH * len(truth):
+        before = panel.reviews
         for reviewer, error in zip(REVIEWERS, errors, strict=True):
             if pair := run.next_pair(reviewer):
-                run.review(*pair, judge(*pair, truth, error, rng), reviewer=reviewer)
-                reviews += 1
-                at_budget = pairwise_f1(run.individuals(), truth) if reviews == budget else at_budget
-    f1, status = pairwise_f1(run.individuals(), truth), run.status()
-    at_budget = f1 if at_budget is None else at_budget
-    return Outcome(reviews, f1, at_budget, status.automatic_decisions, sum(status.rematches.values()), status.done)
+                run.review(*pair, panel.answer(*pair, error), reviewer=reviewer)
+    status = run.status()
+    return panel.outcome("done" if status.done else "out of reviews")._replace(
+        automatic=status.automatic_decisions,
+        rematches=sum(status.rematches.values()),
+        missed=merges_missed(run.individuals(), truth),
+        missed_by_estimate=status.missed_matches,
+    )
 
 
-def identify_with_graphid(truth: Truth, vectors: Any, errors: list[float]) -> Outcome:
-    """Its own queue, with k = 2: each annotation's top five by similarity, and then the edges that add redundancy."""
-    from graphid.core import NEGTV, POSTV, AnnotInference
+def identify_with_graphid(
+    truth: Truth, vectors: Any, errors: list[float], seed: int, fixed: bool, seconds: float
+) -> Outcome:
+    from benchmarks.identification_peer import Peer
+    from crowdtally.graph.matching.matcher import Matcher
 
-    class Ranked(AnnotInference):
-        def ensure_priority_scores(self, edges: list[tuple[int, int]]) -> tuple[str, Any]:
-            scores = [(1 + float(vectors[a] @ vectors[b])) / 2 for a, b in edges]
-            self.set_edge_attrs("similarity", dict(zip(edges, scores, strict=True)))
-            return "similarity", np.array(scores)
+    names, matcher = list(truth), Matcher()
+    matcher.add(names, vectors)
 
-    def questions() -> Iterator[tuple[int, int]]:
-        similarities = vectors @ vectors.T - 3 * np.eye(len(vectors))
-        edges = {(min(a, b), max(a, b)) for a, row in enumerate(similarities) for b in row.argsort()[-5:].tolist()}
-        before = None
-        while edges != before and inference.add_candidate_edges(sorted(edges)):
-            with suppress(StopIteration, IndexError):  # graphid's two ways of saying that its queue is empty
-                while True:
-                    yield inference.peek()[0]
-            before, edges = edges, set(inference.find_pos_redun_candidate_edges())
+    def search(snapshot: Snapshot, request: RematchRequested) -> list[Candidate]:
+        if fixed:
+            return nearest_five(names, vectors)
+        return [candidate for chunk in matcher.rematch(snapshot, request) for candidate in chunk.candidates]
 
-    names, rng, started = list(truth), random.Random(0), time.process_time()
-    inference = Ranked(aids=list(range(len(names))), autoinit=True, verbose=0)
-    reviews, finished = 0, False
-    with suppress(KeyError):  # graphid can lose track of a component while it recovers from an inconsistency
-        for (a, b), (reviewer, error) in zip(questions(), cycle(zip(REVIEWERS, errors, strict=True))):
-            same = judge(names[a], names[b], truth, error, rng) == "match"
-            inference.add_feedback((a, b), POSTV if same else NEGTV, user_id=f"user:{reviewer}")
-            reviews += 1
-            if time.process_time() - started > PEER_SECONDS:
-                break
-        else:
-            finished = True
-    f1 = pairwise_f1({name: inference.pos_graph.node_label(row) for row, name in enumerate(names)}, truth)
-    return Outcome(reviews, f1, f1, finished=finished)
+    def ask(a: str, b: str) -> str:
+        return panel.answer(a, b, errors[panel.reviews % len(errors)])
+
+    peer = Peer(names, search)
+    panel = Panel(truth, seed, peer.individuals)
+    return panel.outcome(peer.work(ask, MOST_REVIEWS_EACH * len(names), seconds))
 
 
-def compare_on_herd(folder: Path, python: str | None, seeds: int) -> None:
+def run_peer(folder: Path, crowd: str, seed: int, options: argparse.Namespace) -> Outcome:
+    command = [options.peer, "-m", "benchmarks.identification", str(folder), f"--as-peer={seed}", f"--crowd={crowd}"]
+    command += [f"--candidates={options.candidates}", f"--seconds={options.seconds}"]
+    return Outcome(*json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1]))
+
+
+def compare_on_herd(folder: Path, options: argparse.Namespace) -> None:
     truth, vectors = read_herd(folder)
-    for crowd, errors in CROWDS.items():
-        line, budget = f"{folder.name:14}{crowd:19}", 0
-        if python:
-            command = [python, "-m", "benchmarks.identification", str(folder), "--as-peer", crowd]
-            output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-            peer = Outcome(*json.loads(output.splitlines()[-1]))
-            line += f"graphid {peer.reviews:6,} reviews{'' if peer.finished else ' (stopped)'}, F1 {peer.f1:.3f}; "
-            budget = peer.reviews
-        runs = [identify(truth, vectors, errors, seed, budget) for seed in range(seeds)]
-        mean = Outcome(*np.mean(runs, axis=0))
-        line += f"crowdtally F1 {mean.f1_at_budget:.3f} by then, " if budget else "crowdtally "
-        line += f"F1 {mean.f1:.3f} (lowest {min(run.f1 for run in runs):.3f}) after {mean.reviews:,.0f} reviews"
-        print(f"{line}, {mean.automatic:.0f} automatic{'' if mean.finished == 1 else ', unfinished'}", flush=True)
+    seeds = range(options.seeds)
+    for crowd in options.crowd or CROWDS:
+        print(f"{folder.name}, {options.candidates} candidates, crowd {crowd}")
+        if options.peer:
+            print(f"  graphid     {summary([run_peer(folder, crowd, seed, options) for seed in seeds])}")
+        runs = [identify(truth, vectors, CROWDS[crowd], seed, options.candidates == "fixed") for seed in seeds]
+        more = f"{mean(run.automatic for run in runs):.0f} automatic; {mean(run.missed for run in runs):,.0f} merges missed"
+        if estimates := [run.missed_by_estimate for run in runs if run.missed_by_estimate is not None]:
+            more += f", {mean(estimates):,.0f} by its own estimate"
+        print(f"  crowdtally  {summary(runs)}; {more}", flush=True)
+
+
+def summary(runs: list[Outcome]) -> str:
+    scores, reached = [run.f1 for run in runs], [run.reached for run in runs if run.reached is not None]
+    good = f"after {mean(reached):,.0f} reviews in {len(reached)} of {len(runs)}" if reached else "never"
+    endings = ", ".join(f"{count} {ending}" for ending, count in Counter(run.ending for run in runs).items())
+    last = f"F1 {mean(scores):.3f} (lowest {min(scores):.3f}) after {mean(run.reviews for run in runs):,.0f}"
+    return f"F1 {GOOD_F1} {good}; at the end {last}; {endings}"
 
 
 def compare_on_reviews(folder: Path) -> None:
-    from crowdtally.graph import Identification
-
     reviews = read(folder / "reviews.csv")
     truth = {(row["a"], row["b"]): row["decision"] == "match" for row in read(folder / "truth.csv")}
 
@@ -170,15 +212,19 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
     parser.add_argument("--peer", metavar="PYTHON")
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--as-peer", help=argparse.SUPPRESS)
+    parser.add_argument("--candidates", choices=("matcher", "fixed"), default="matcher")
+    parser.add_argument("--crowd", choices=CROWDS, action="append", help="the reviewers' error; all by default")
+    parser.add_argument("--seconds", type=float, default=600, help="the CPU time after which graphid is stopped")
+    parser.add_argument("--as-peer", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     for folder in options.folders:
-        if options.as_peer:
-            print(json.dumps(identify_with_graphid(*read_herd(folder), CROWDS[options.as_peer])))
+        if options.as_peer is not None:
+            how = CROWDS[options.crowd[0]], options.as_peer, options.candidates == "fixed", options.seconds
+            print(json.dumps(identify_with_graphid(*read_herd(folder), *how)))
         elif (folder / "reviews.csv").exists():
             compare_on_reviews(folder)
         else:
-            compare_on_herd(folder, options.peer, options.seeds)
+            compare_on_herd(folder, options)
 
 
 if __name__ == "__main__":
