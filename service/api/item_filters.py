@@ -15,6 +15,7 @@ from crowdtally.service.api.access import Access
 from crowdtally.service.api.paging import Listing, entries_from, read_cursor, require_project, searched, write_cursor
 from crowdtally.service.store.interface import Entry
 from crowdtally.service.votes import half
+from crowdtally.service.votes.item_views import read_item_views
 from crowdtally.service.votes.pools import under
 
 MOST_READ = 5000
@@ -66,7 +67,7 @@ def _candidates(access: Access, filters: Filters, start: Place, step: int) -> It
     is_combined = sum(value is not None for value in vars(filters).values()) > 1
     while some := list(islice(places, step)):
         for place, row in zip(
-            some, access.store.get(access.project, half.ITEMS, [item for _, item in some]), strict=True
+            some, read_item_views(access.store, access.project, [item for _, item in some]), strict=True
         ):
             yield place, row if row and (not is_combined or _passes(_read_item(row), filters)) else None
         step = min(4 * step, 1000)

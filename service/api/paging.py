@@ -13,7 +13,8 @@ from crowdtally.service import limits
 from crowdtally.service.api.access import Access
 from crowdtally.service.processing.machine import STATUS
 from crowdtally.service.store.interface import START, Entry
-from crowdtally.service.votes.half import VOTES
+from crowdtally.service.votes.half import ITEMS, VOTES
+from crowdtally.service.votes.item_views import read_item_views
 
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_SIZE)]
 After = Annotated[str | None, Query(description="The `next` of the page before.")]
@@ -115,7 +116,7 @@ def entries_from(access: Access, listing: Listing, step: int) -> Iterator[Entry]
 
 def member(access: Access, table: str, key: str, what: str) -> bytes:
     """Return one row, or answer 404."""
-    if (row := access.store.get(access.project, table, [key])[0]) is None:
+    if (row := _get(access, table, [key])[0]) is None:
         require_project(access)
         raise HTTPException(404, f"the project has no such {what}")
     return row
@@ -140,8 +141,12 @@ def _entries(access: Access, listing: Listing, start: Entry, limit: int) -> list
 
 
 def _rows(access: Access, listing: Listing, entries: list[Entry]) -> list[bytes]:
-    rows = access.store.get(access.project, listing.table, [entry.key for entry in entries])
-    return [row for row in rows if row is not None]
+    return [row for row in _get(access, listing.table, [entry.key for entry in entries]) if row is not None]
+
+
+def _get(access: Access, table: str, keys: list[str]) -> list[bytes | None]:
+    store, project = access.store, access.project
+    return read_item_views(store, project, keys) if table == ITEMS else store.get(project, table, keys)
 
 
 def write_cursor(place: object) -> str:

@@ -21,6 +21,7 @@ from crowdtally.service.api.paging import (
 )
 from crowdtally.service.votes import half
 from crowdtally.service.votes.facts import Facts
+from crowdtally.service.votes.item_views import read_item_views
 
 router = APIRouter(tags=["consensus"])
 
@@ -49,7 +50,7 @@ def list_votes(access: Reading, annotator: str, after: After = None, limit: Limi
         return Json({"votes": [], "next": None})
     facts = Facts(access.store, access.project, summary.settings)
     votes, rest = facts.votes_of(annotator, read_cursor(after, _Arrival) if after else int(latest), limit)
-    rows = access.store.get(access.project, half.ITEMS, [vote.item for vote in votes])
+    rows = read_item_views(access.store, access.project, [vote.item for vote in votes])
     counted = {label: fold(shown_label(access, label)) for label in {vote.label for vote in votes}}
     listed = [
         ListedVote(

@@ -13,6 +13,7 @@ from crowdtally.service.processing.machine import STATUS, pseudonym
 from crowdtally.service.store.interface import START, Store
 from crowdtally.service.votes import half
 from crowdtally.service.votes.claims import Claims
+from crowdtally.service.votes.item_views import read_item_views
 from crowdtally.service.votes.pools import EVERY_ITEM, UNVOTED, VOTED, Cursors, Pools, in_state
 
 WINDOW = 48
@@ -123,7 +124,7 @@ class Unvoted(NamedTuple):
     unapplied: Set[str]
 
     def among(self, ids: Iterable[str]) -> list[ItemView]:
-        rows = self.store.get(self.project, half.ITEMS, [item for item in ids if item not in self.unapplied])
+        rows = read_item_views(self.store, self.project, [item for item in ids if item not in self.unapplied])
         return [
             item
             for item in map(_read_item, filter(None, rows))

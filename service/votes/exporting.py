@@ -11,6 +11,7 @@ from crowdtally.service.files.spool import in_order
 from crowdtally.service.store.interface import START, Entry, Store
 from crowdtally.service.votes import half
 from crowdtally.service.votes.facts import CastVote, Facts
+from crowdtally.service.votes.item_views import read_item_views
 
 _encode = msgspec.json.Encoder().encode
 _VOTE_COLUMNS: dict[str, type] = {"item": str, "annotator": str, "label": str, "time": str, "banned": bool}
@@ -76,7 +77,7 @@ def _class_names(store: Store, project: str) -> Iterator[dict[str, Any]]:
     classes = (msgspec.json.decode(row, type=ClassView) for _, row in store.scan(project, half.CLASSES))
     for _, view in sorted({view.class_id: view for view in classes if view.named}.items()):
         ids = [entry.key for entry in store.page(project, half.ITEMS_BY_CLASS, Entry(view.class_id, ""), 200)]
-        items = (msgspec.json.decode(row, type=ItemView) for row in store.get(project, half.ITEMS, ids) if row)
+        items = (msgspec.json.decode(row, type=ItemView) for row in read_item_views(store, project, ids) if row)
         members = [item for item in items if item.class_id == view.class_id and not item.gold]
         if members:
             surest = max(members, key=lambda item: item.confidence)
