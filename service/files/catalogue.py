@@ -1,5 +1,6 @@
 """Tables of annotations, with a catalogue's names, and when and where each was seen."""
 
+import unicodedata
 from datetime import timedelta
 
 from crowdtally.graph.reviews.checks import check_coordinates, check_seen_at
@@ -86,11 +87,15 @@ def _times(annotations: Records, layout: Layout, notes: Notes) -> list[str]:
     return [spelled.get(cell, "") for cell in cells]
 
 
+def _degrees(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
+
+
 def _positions(annotations: Records, notes: Notes) -> tuple[list[str], list[str]]:
     latitudes, longitudes, faults = [], [], []
     for place, *ends in zip(annotations.places, *map(annotations.optional, ("latitude", "longitude")), strict=True):
         try:
-            seen = check_coordinates([None if end in (None, "NA") else str(end).replace(",", ".") for end in ends])
+            seen = check_coordinates([None if end in (None, "NA") else _degrees(str(end)) for end in ends])
             position = ("", "") if seen.latitude is None else (str(seen.latitude), str(seen.longitude))
         except ValueError:
             position = "", ""

@@ -91,7 +91,9 @@ def find_header(rows: Sequence[Sequence[str]], layout: Layout) -> tuple[int, int
         raise InputError("it is empty")
     if not layout.header:
         return next(at for at, count in enumerate(filled) if count or layout.wide), 0
-    usual = Counter(count for count in filled if count).most_common(1)[0][0]
+    widths = [count for count in filled if count]
+    several = [count for count in widths if count > 1]
+    usual = Counter(several if 2 * len(several) > len(widths) else widths).most_common(1)[0][0]
     first_full = next(at for at, count in enumerate(filled) if count >= min(usual, max(2, usual - 1)))
     scores = [header_score(row[:500], layout) for row in rows]
     best = scores.index(max(scores))

@@ -67,7 +67,7 @@ def _rows(columns: Columns, tree: Tree) -> list[_Row]:
 
     full_names = texts(*_NAMES)
     parts = zip(texts("canonicalname"), full_names, texts("scientificnameauthorship", "authorship"), strict=True)
-    names = [canonical or full.removesuffix(f" {authors}").strip() for canonical, full, authors in parts]
+    names = [canonical or _without(authors, full) for canonical, full, authors in parts]
     rank, status = ([cell.lower() for cell in texts(*each)] for each in (("taxonrank", "rank"), _STATUSES))
     not_accepted = {each for each in set(status) if any(word in each for word in _NOT_ACCEPTED)}
     rows, seen = [], dict[str, _Row]()
@@ -82,6 +82,11 @@ def _rows(columns: Columns, tree: Tree) -> list[_Row]:
         else:
             raise InputError(f"two taxa have the id {shown(row.id)} ({tree.notes.at(first.place, row.place)})")
     return rows
+
+
+def _without(authors: str, name: str) -> str:
+    """Checklists that were copied from a page or a PDF have other blanks than the space, and not always the same."""
+    return " ".join(name.split()).removesuffix(" " + " ".join(authors.split()))
 
 
 def _tell_homonyms_apart(accepted: list[_Row], tree: Tree) -> None:

@@ -1,4 +1,10 @@
-from tests.service.files.samples import CLEAN, WILDBOOK, json_lines
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from crowdtally.service.files.layout import Kind
+from tests.service.files.samples import CLEAN, WILDBOOK, delimited, json_lines, read
 
 HEADER = "a,b,reviewer,decision\n"
 
@@ -52,3 +58,17 @@ def test_votes_are_not_reviews(crowdtally):
     outcome = crowdtally("identify", "votes", votes=CLEAN)
     assert outcome.code == 2
     assert "reviews have the columns a, b, reviewer and decision" in outcome.err
+
+
+def test_the_manuals_query_exports_wildbooks_table_with_its_ids():
+    manual = (Path(__file__).parents[3] / "docs" / "files.md").read_text()
+    query = re.search(r'sqlite3 -csv .*? "(.*?)"', manual, re.DOTALL)[1]
+    names, *rows = (line.split(",") for line in WILDBOOK.splitlines()[:3])
+    ids = [bytes([0, 255, 10, 44, number]) + bytes(11) for number in (1, 2)]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE reviews ({', '.join(names)}, review_server_end_time_posix, review_uuid BLOB)")
+        for row, uuid in zip(rows, ids, strict=True):
+            database.execute(f"INSERT INTO reviews VALUES ({'?, ' * 9}?)", (*row, 1_700_000_000, uuid))
+        found = database.execute(query)
+        exported = delimited([[column[0] for column in found.description], *found])
+    assert sorted(read(exported).records[Kind.REVIEWS]["id"]) == [f"wildbook:{uuid.hex().upper()}" for uuid in ids]

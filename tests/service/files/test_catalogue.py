@@ -24,7 +24,7 @@ def test_a_column_of_individuals_holds_names_only_when_asked():
 def test_times_places_and_positions_are_read_as_people_write_them():
     events, notes = read(
         "Annotation;Individual name;Date;Location;Lat;Lon;Encounter\n"
-        "p;Z1;25/05/2026 14:30;north;-1,5;36,8;E1\nq;Unassigned;2026-05-01T23:30:00-05:00;;;;\nr;;;;95;1;\n"
+        "p;Z1;25/05/2026 14:30;north;−1,5;\uff136,8;E1\nq;Unassigned;2026-05-01T23:30:00-05:00;;;;\nr;;;;95;1;\n"
     )
     assert events == [
         {"annotation": "p", "individual_name": "Z1", "seen_at": "2026-05-25T14:30:00", "place": "north"}

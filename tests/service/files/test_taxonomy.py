@@ -3,7 +3,7 @@ import random
 import pytest
 
 from crowdtally.service.files.layout import Kind
-from tests.service.files.samples import DARWIN_CORE, delimited, read, refusal, taxa
+from tests.service.files.samples import DARWIN_CORE, delimited, read, refusal, rows_of, taxa
 
 OAKS = [("Fagaceae", "", "family"), ("Quercus", "Fagaceae", "genus"), ("Quercus robur", "Quercus", "species")]
 
@@ -88,3 +88,8 @@ def test_any_tree_in_any_order_comes_back_whole_and_a_long_chain_is_no_trouble()
         order = {label: at for at, (label, *_) in enumerate(found)}
         assert {label: parent for label, parent, _ in found} == parents
         assert all(order[parent] < order[label] for label, parent in parents.items() if parent)
+
+
+@pytest.mark.parametrize("text", [DARWIN_CORE.replace(" ", "\xa0"), "# Exported today\n# By us\n" + DARWIN_CORE])
+def test_a_checklist_may_have_notes_above_it_and_other_blanks_in_its_names(text):
+    assert rows_of(read(text), Kind.TAXONOMY, "parent", "rank") == taxa(DARWIN_CORE)
