@@ -82,17 +82,18 @@ class Decoder:
         if len(value) > limits.EVENT_BYTES:
             return None
         try:
-            events: list[Event] = self._decode_array(value) if value.startswith(b"[") else [self._decode(value)]
-            for event in events:
-                if event.project is None:
-                    event.project = project
-                elif event.project != project:
-                    return None
-                if event.id is not None:
-                    event.id = text(event.id, "id")
+            return _of_project(self._decode_array(value) if value.startswith(b"[") else [self._decode(value)], project)
         except _UNREADABLE:
             return None
-        return events or None
+
+    def clean_events(self, values: Sequence[bytes], project: str) -> list[Event] | None:
+        """As `clean_record`, for many records that hold one event each."""
+        if max(map(len, values)) > limits.EVENT_BYTES:
+            return None
+        try:
+            return _of_project(list(map(self._decode, values)), project)
+        except _UNREADABLE:
+            return None
 
     def record(self, value: bytes, project: str | None) -> list[Event | Refusal]:
         """Decode a record of the log. `project` stands in for an event that names none."""
@@ -144,6 +145,17 @@ class Decoder:
                 return "a value is NaN or Infinity, which JSON does not have"
             return f"not valid JSON: {message.removeprefix('JSON is malformed: ')}"
         return message
+
+
+def _of_project(events: list[Event], project: str) -> list[Event] | None:
+    for event in events:
+        if event.project is None:
+            event.project = project
+        elif event.project != project:
+            return None
+        if event.id is not None:
+            event.id = text(event.id, "id")
+    return events or None
 
 
 def _is_restore(piece: Piece) -> bool:

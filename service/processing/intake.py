@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 
 from crowdtally.service.events.base import Event
 from crowdtally.service.events.decoding import Decoder, Refusal
 from crowdtally.service.events.fields import check_project
 from crowdtally.service.log.interface import Record
+
+_KEY, _OFFSET = attrgetter("key"), attrgetter("offset")
 
 
 @dataclass
@@ -40,19 +44,24 @@ class Intake:
 def by_project(records: Iterable[Record], decoder: Decoder) -> dict[str, Intake]:
     """Decode records. What cannot be read, in a record whose key is no project, goes under ""."""
     intakes: defaultdict[str, Intake] = defaultdict(Intake)
-    decode_clean, key, keyed = decoder.clean_record, None, None
-    for record in records:
-        if record.key != key:
-            key, keyed = record.key, _project_of_key(record.key)
-        value, offset = record.value or b"", record.offset
-        if keyed and (events := decode_clean(value, keyed)):
+    for key, same in groupby(records, _KEY):
+        keyed, run = _project_of_key(key), list(same)
+        if keyed and len(run) > 1 and (events := decoder.clean_events([each.value or b"" for each in run], keyed)):
             intake = intakes[keyed]
             intake.events += events
-            intake.offsets += [offset] * len(events)
-            intake.indexes += range(len(events))
+            intake.offsets += map(_OFFSET, run)
+            intake.indexes += [0] * len(events)
             continue
-        for index, event in enumerate(decoder.record(value, keyed)):
-            intakes[(keyed if isinstance(event, Refusal) else event.project) or ""].append(event, offset, index)
+        for record in run:
+            value, offset = record.value or b"", record.offset
+            if keyed and (events := decoder.clean_record(value, keyed)):
+                intake = intakes[keyed]
+                intake.events += events
+                intake.offsets += [offset] * len(events)
+                intake.indexes += range(len(events))
+                continue
+            for index, event in enumerate(decoder.record(value, keyed)):
+                intakes[(keyed if isinstance(event, Refusal) else event.project) or ""].append(event, offset, index)
     return dict(intakes)
 
 

@@ -1,7 +1,7 @@
 -- Takes the next steps of a large commit, and returns 1 once there are none.
 --
 -- In one script, such a commit would block Redis until its peers took it for dead. So its steps are sent ahead into a
--- hash, as numbered MessagePack arrays of a command, a key and arguments. commit.lua only decides that they count.
+-- hash, as numbered MessagePack arrays of the arguments of `run`. commit.lua only decides that they count.
 -- Whoever needs the partition next finishes them first, and the position moves with the last.
 
 local ahead, number, position = unpack(redis.call('HMGET', KEYS[1], 'ahead', 'ahead_next', 'ahead_position'))
@@ -13,8 +13,7 @@ for _ = 1, 10 do
     redis.call('HSET', KEYS[1], 'position', position)
     return 1
   end
-  local step = cmsgpack.unpack(packed)
-  run(step[1], step[2], step, 3, #step)
+  run(unpack(cmsgpack.unpack(packed)))
   redis.call('HDEL', ahead, number)
   number = redis.call('HINCRBY', KEYS[1], 'ahead_next', 1)
 end

@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from importlib.resources import files
-from itertools import chain
 from typing import Any
 
 import msgspec
@@ -28,6 +27,7 @@ from crowdtally.service.store.interface import (
 )
 from crowdtally.service.store.redis_frozen import FrozenRedis
 from crowdtally.service.store.redis_server import RedisServer
+from crowdtally.service.store.redis_steps import Step, index_steps, name_step, table_steps
 
 _CLAIM = """#!lua
 redis.call('HSET', KEYS[1], 'token', ARGV[1], 'sequence', '0')
@@ -61,10 +61,7 @@ _PROBE = "#!lua flags=allow-oom\nreturn 1"
 _OLDEST_VERSION = 7
 LARGE_COMMIT_BYTES = 64 * 1024 * 1024
 """A larger commit, such as the upgrade of a large project, is written in many short steps: see finish.lua."""
-_AHEAD_VALUES = 2000
 _AHEAD_SECONDS = 3600
-_Step = tuple[str, str, list[Any]]
-"""A command, its key and its other arguments."""
 
 
 class RedisStore(Store):
@@ -116,37 +113,31 @@ class RedisStore(Store):
 
     def commit(self, commit: Commit) -> None:
         own = self._partition_key(commit.partition)
-        steps: list[_Step] = []
+        steps: list[Step] = []
         for project, writes in commit.writes.items():
             steps += self._steps(project, writes)
-            steps.append(("SADD" if writes.exists else "SREM", f"{own}:projects", [project]))
-        keys = [own, f"{own}:readers", f"{own}:ahead:{secrets.token_hex(8)}", *(key for _, key, _ in steps)]
+            steps.append(name_step("SADD" if writes.exists else "SREM", f"{own}:projects", [project]))
+        keys = [own, f"{own}:readers", f"{own}:ahead:{secrets.token_hex(8)}", *(step.key for step in steps)]
         outbox = msgspec.msgpack.encode(commit.outbox) if commit.outbox else b""
+        large = sum(step.cost for step in steps) > LARGE_COMMIT_BYTES
+        arguments: list[Any] = [commit.token, commit.sequence, commit.position, outbox, commit.memo, int(large)]
+        for step in steps:
+            arguments += (step.command,) if large else (step.command, step.names, step.values, step.sizes)
         with self._translated():
-            large = sum(_size(values) for _, _, values in steps) > LARGE_COMMIT_BYTES
-            with self._sent_ahead(keys[2], own, steps) if large else nullcontext(0) as ahead:
-                arguments: list[Any] = [commit.token, commit.sequence, commit.position, outbox, commit.memo, ahead]
-                for command, _, values in steps:
-                    arguments += (command, 0) if large else (command, len(values), *values)
+            with self._sent_ahead(keys[2], own, steps) if large else nullcontext():
                 if not self._commit(keys, arguments):
                     raise FencedError
             if large:
                 self._finish(own)
 
     @contextmanager
-    def _sent_ahead(self, key: str, own: str, steps: list[_Step]) -> Iterator[int]:
-        """Store a large commit's steps, and yield how many they are. They are removed unless the commit takes them."""
-        pieces = (
-            [command, target, *values[start : start + _AHEAD_VALUES]]
-            for command, target, values in steps
-            for start in range(0, len(values) or 1, _AHEAD_VALUES)
-        )
+    def _sent_ahead(self, key: str, own: str, steps: list[Step]) -> Iterator[None]:
+        """Store a large commit's steps. They are removed unless the commit takes them."""
         try:
-            count = 0
-            for count, piece in enumerate(pieces, 1):
-                self._redis.hset(key, count - 1, _lua_array(piece))
+            for number, step in enumerate(steps):
+                self._redis.hset(key, number, step.packed())
                 self._redis.expire(key, _AHEAD_SECONDS)
-            yield count
+            yield
         finally:
             self._redis.eval(_DISCARD, 2, own, key)
 
@@ -154,18 +145,13 @@ class RedisStore(Store):
         while not self._next_steps([own, f"{own}:readers"]):
             pass
 
-    def _steps(self, project: str, writes: Writes) -> Iterator[_Step]:
+    def _steps(self, project: str, writes: Writes) -> Iterator[Step]:
         for name in writes.dropped:
-            yield "UNLINK", self._key(project, name), []
-        for put, delete, groups in (("HSET", "HDEL", writes.tables), ("ZADD", "ZREM", writes.indexes)):
-            for name, changes in groups.items():
-                kept: dict[str, Any] = changes
-                if gone := [key for key, value in changes.items() if value is None]:
-                    yield delete, self._key(project, name), gone
-                    kept = {key: value for key, value in changes.items() if value is not None}
-                if kept:
-                    pairs = kept.items() if put == "HSET" else zip(kept.values(), kept, strict=True)
-                    yield put, self._key(project, name), list(chain.from_iterable(pairs))
+            yield name_step("UNLINK", self._key(project, name), [])
+        for name, rows in writes.tables.items():
+            yield from table_steps(self._key(project, name), rows)
+        for name, scores in writes.indexes.items():
+            yield from index_steps(self._key(project, name), scores)
 
     def settle(self, partition: Partition, token: str, sequence: int) -> None:
         with self._translated():
@@ -278,15 +264,3 @@ class RedisStore(Store):
     def _lease_keys(self, project: str, keys: Sequence[str]) -> list[str]:
         start = self._key(project, "lease:")
         return [start + key for key in keys]
-
-
-def _size(values: list[Any]) -> int:
-    """Estimate a step's bytes from a sample of its arguments."""
-    stride = len(values) // 500 | 1  # odd, so that it meets both keys and values
-    return stride * sum(len(value) + 16 if isinstance(value, str | bytes) else 32 for value in values[::stride])
-
-
-def _lua_array(values: list[Any]) -> bytes:
-    """Pack values as MessagePack strings. Redis's Lua does not read the binary type that msgspec would give bytes."""
-    texts = [value if isinstance(value, bytes) else str(value).encode() for value in values]
-    return b"\xdd" + len(texts).to_bytes(4) + b"".join(b"\xdb" + len(text).to_bytes(4) + text for text in texts)

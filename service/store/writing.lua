@@ -19,30 +19,39 @@ for _, reader in ipairs(redis.call('SMEMBERS', KEYS[2])) do
   if not readers[reader] then dismiss(reader) end
 end
 
--- Where a command's fields or members stand among its arguments: the first one, and the distance to the next.
-local fields = {HSET = {0, 2}, HDEL = {0, 1}, ZADD = {1, 2}, ZREM = {0, 1}}
-local function keep_for_readers(command, key, values, first, last)
+local function keep_for_readers(command, key, names)
   for reader, start in pairs(readers) do
     if key:sub(1, #start) == start then
       if command == 'UNLINK' then
         if redis.call('EXISTS', key) == 1 then dismiss(reader) end
-      elseif fields[command] then
+      elseif types[command] ~= 'set' then
         local kept, read = reader .. ':' .. key, types[command] == 'hash' and 'HGET' or 'ZSCORE'
         redis.call('SADD', reader .. ':keys', kept)
-        for place = first + fields[command][1], last, fields[command][2] do
-          local old = redis.call(read, key, values[place])
-          redis.call('HSETNX', kept, values[place], old and '+' .. old or '-')
+        for _, name in ipairs(names) do
+          local old = redis.call(read, key, name)
+          redis.call('HSETNX', kept, name, old and '+' .. old or '-')
         end
       end
     end
   end
 end
 
-local chunk = 4000 -- even, so that pairs stay together; unpack fails at 8,000
-local function run(command, key, values, first, last)
-  keep_for_readers(command, key, values, first, last)
-  if command == 'UNLINK' then redis.call(command, key) end
-  for from = first, last, chunk do
-    redis.call(command, key, unpack(values, from, math.min(from + chunk - 1, last)))
+-- Runs one step, as redis_steps.py packs it.
+local arguments, sub = {}, string.sub
+local function run(command, key, packed_names, values, packed_sizes)
+  local names = cmsgpack.unpack(packed_names)
+  keep_for_readers(command, key, names)
+  if command == 'HSET' then
+    local sizes, done = cmsgpack.unpack(packed_sizes), 0
+    for row = 1, #names do
+      arguments[2 * row - 1], arguments[2 * row] = names[row], sub(values, done + 1, done + sizes[row])
+      done = done + sizes[row]
+    end
+  elseif command == 'ZADD' then
+    local next_score = string.gmatch(values, '[^,]+')
+    for row = 1, #names do arguments[2 * row - 1], arguments[2 * row] = next_score(), names[row] end
+  else
+    return redis.call(command, key, unpack(names))
   end
+  redis.call(command, key, unpack(arguments, 1, 2 * #names))
 end

@@ -3,6 +3,7 @@
 import random
 import secrets
 from itertools import count
+from math import inf
 
 import pytest
 
@@ -131,7 +132,8 @@ def test_tables_and_indexes_behave_as_dictionaries_and_sorted_lists(store):
     for sequence, size in enumerate([9000, 5, 3000, 40], 1):
         chosen = rng.sample(keys, size) + AWKWARD_KEYS
         new_rows = {key: rng.choice([None, b"", rng.randbytes(5)]) for key in chosen}
-        new_scores = {key: rng.choice([None, 0, 0, 0.1, -3.0, rng.random()]) for key in chosen}
+        new_scores = {key: rng.choice([None, 0, 0, 0.1, -3.0, 1e-300, rng.random()]) for key in chosen}
+        new_scores["A"] = inf
         dropped = {"items", "order"} if sequence == 3 else set()
         store.commit(Commit(PARTITION, token, sequence, sequence, writes(new_rows, new_scores, dropped=dropped), []))
         rows = {key: row for key, row in ({} if dropped else rows).items() if key not in new_rows}
