@@ -60,9 +60,8 @@ def main() -> None:
     pair, chain = chained(2, 1), chained(2501, 2500)
     crowd = timed(pair, lambda: [pair.review("0", "1", "match", reviewer=f"r{number}") for number in range(2000)])
     print(f"2,000 reviewers on one pair: {crowd:.2f} s in all")
-    print(
-        f"one more match on a chain of 2,500: {timed(chain, lambda: chain.review('2499', '2500', 'match', reviewer='r0')):.2f} s"
-    )
+    link = timed(chain, lambda: chain.review("2499", "2500", "match", reviewer="r0"))
+    print(f"one more match on a chain of 2,500: {link:.2f} s")
     for title, begin in {
         "a refit": lambda graph: graph.refit(),
         "an erasure": lambda graph: graph.erase_reviewer("r0"),

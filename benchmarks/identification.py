@@ -169,7 +169,8 @@ def compare_on_herd(folder: Path, options: argparse.Namespace) -> None:
         if options.peer:
             print(f"  graphid     {summary([run_peer(folder, crowd, seed, options) for seed in seeds])}")
         runs = [identify(truth, vectors, CROWDS[crowd], seed, options.candidates == "fixed") for seed in seeds]
-        more = f"{mean(run.automatic for run in runs):.0f} automatic; {mean(run.missed for run in runs):,.0f} merges missed"
+        more = f"{mean(run.automatic for run in runs):.0f} automatic; "
+        more += f"{mean(run.missed for run in runs):,.0f} merges missed"
         if estimates := [run.missed_by_estimate for run in runs if run.missed_by_estimate is not None]:
             more += f", {mean(estimates):,.0f} by its own estimate"
         print(f"  crowdtally  {summary(runs)}; {more}", flush=True)

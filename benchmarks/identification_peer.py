@@ -4,7 +4,7 @@ benchmarks.identification runs this in the peer's environment, which needs graph
 """
 
 import io
-import time
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from typing import Any
@@ -28,22 +28,27 @@ class Peer(AnnotInference):
         self.offered: dict[Edge, Candidate] = {}
         self.first_looks: dict[Edge, bool] = {}
         """The reviewed edges in order, each with whether it was the first between its two PCCs."""
+        self.asked_since_augmenting = True
 
     def work(self, judge: Callable[[str, str], str], most_reviews: int, most_seconds: float) -> str:
         """Put each of graphid's questions to `judge`, and say how the run ended."""
-        started = time.process_time()
+        signal.signal(signal.SIGPROF, _time_out)
+        signal.setitimer(signal.ITIMER_PROF, most_seconds)
         try:
             with redirect_stdout(io.StringIO()):
                 for asked, ((edge, priority, _), *_) in enumerate(self.main_gen()):
                     if asked == most_reviews:
                         return "out of reviews"
-                    if time.process_time() - started > most_seconds:
-                        return "out of time"
                     self.first_looks.setdefault(edge, self._is_first_look(edge))
                     same = judge(self.names[edge[0]], self.names[edge[1]]) == "match"
                     self.add_feedback(edge, POSTV if same else NEGTV, user_id="user:simulated", priority=priority)
+                    self.asked_since_augmenting = True
+        except TimeoutError:
+            return "out of time"
         except (KeyError, AssertionError) as error:
             return f"raised {type(error).__name__}"
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
         return "done"
 
     def individuals(self) -> dict[str, int]:
@@ -60,6 +65,12 @@ class Peer(AnnotInference):
         scores = [self.offered[edge].match if edge in self.offered else 0.5 for edge in edges]
         self.set_edge_attrs("prob_match", dict(zip(edges, scores, strict=True)))
         return "prob_match", np.array(scores)
+
+    def find_pos_redun_candidate_edges(self, *args: Any, **options: Any) -> Iterator[Edge]:
+        """graphid can propose edges for redundancy that its queue then skips, and would propose them for ever."""
+        if self.asked_since_augmenting:
+            self.asked_since_augmenting = False
+            yield from super().find_pos_redun_candidate_edges(*args, **options)
 
     def _inner_priority_gen(self, *args: Any, **options: Any) -> Iterator[Any]:
         """graphid ends this loop by raising StopIteration, which Python 3.7 and later turn into an error."""
@@ -92,3 +103,7 @@ class Peer(AnnotInference):
         ]
         unknown = [None] * count
         return Snapshot(self.names, labels, unknown, unknown, [True] * count, sorted(different), reviewed, None)
+
+
+def _time_out(*_: object) -> None:
+    raise TimeoutError
