@@ -162,7 +162,7 @@ def _table(what: What, votes: "Votes", results: list["Result"], engine: "Engine 
 
 def _write_report(path: Path, votes: "Votes", results: list["Result"], method: str, engine: "Engine | None") -> None:
     """The report is about labels, so it leaves out numbers and follow-ups."""
-    from crowdtally.service.files.answer_table import address_of
+    from crowdtally.service.files.answer_table import address_of, as_shown
     from crowdtally.service.files.output import replacing
     from crowdtally.service.files.report import render_report
 
@@ -173,7 +173,7 @@ def _write_report(path: Path, votes: "Votes", results: list["Result"], method: s
         votes = votes.on({result.item for result in results})
     views = (engine.classes(), engine.annotators()) if engine else ((), ())
     with replacing(path) as sink:
-        sink.write(render_report(votes, results, method, *views).encode())
+        sink.write(render_report(votes, list(map(as_shown, results)), method, *views).encode())
 
 
 def _description(method: Method, one_pass: bool) -> str:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from msgspec.structs import replace
+
 from crowdtally.service.files.layout import Question, QuestionType
 from crowdtally.service.files.platforms.answers import fields_of
 from crowdtally.service.files.table import ANSWER_JOINER, cell_text
@@ -46,6 +48,13 @@ def address_of(answer: str, questions: Mapping[str, Question]) -> Address:
     return Address(answer, "", "")
 
 
+def as_shown(result: "Result") -> "Result":
+    """An item of a class without a name has that class in a table, and not the unlikely label that comes nearest."""
+    if not result.unnamed or result.class_confidence is None or result.class_confidence <= result.confidence:
+        return result
+    return replace(result, label=f"unnamed class {result.class_id}", confidence=result.class_confidence, tied=False)
+
+
 def answer_table(
     results: Iterable["Result"], questions: Mapping[str, Question], metadata: Mapping[str, Any] | None = None
 ) -> ResultTable:
@@ -56,7 +65,7 @@ def answer_table(
     main: dict[Address, Result] = {}
     follow_ups: dict[tuple[str, str], dict[str, Result]] = defaultdict(dict)
     described = dict(metadata or {})
-    for result in results:
+    for result in map(as_shown, results):
         address = address_of(result.item, questions)
         if own := getattr(result, "metadata", None):
             described[address.item] = own

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from crowdtally.service.files.answer_table import INTERVAL_COLUMNS, TAXON_COLUMNS, ResultTable, address_of
+from crowdtally.service.files.answer_table import INTERVAL_COLUMNS, TAXON_COLUMNS, ResultTable, address_of, as_shown
 from crowdtally.service.files.layout import Question, QuestionType
 from crowdtally.service.files.writing import ITEM_COLUMNS, column_type
 
@@ -23,7 +23,7 @@ def item_table(results: Iterable["Result"], questions: Mapping[str, Question], *
     columns |= INTERVAL_COLUMNS if QuestionType.NUMBER in kinds else {}
     if any(question.follows for question in questions.values()):
         results = (result for result in results if not address_of(result.item, questions).about)
-    return ResultTable(columns, map(attrgetter(*columns), results))
+    return ResultTable(columns, map(attrgetter(*columns), map(as_shown, results)))
 
 
 def annotator_table(views: Iterable["AnnotatorView"]) -> ResultTable:

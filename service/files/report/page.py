@@ -140,7 +140,7 @@ def _novel_classes(classes: Sequence[ClassView]) -> Content:
         return ""
     rows = [
         (
-            named(each.label) if each.label is not None else f"class {each.class_id}, without a label",
+            named(each.label) if each.label is not None else f"unnamed class {each.class_id}",
             f"{each.items:,}",
             _chips([(share.label, _percent(share.probability)) for share in each.signature[:4]]),
             tag("div.chips", (named(item) for item in each.examples[:3])),

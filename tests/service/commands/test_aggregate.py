@@ -209,3 +209,15 @@ def test_the_report_stands_alone_fits_a_phone_and_keeps_users_text_inert(crowdta
         assert hostile[0] in page.inner_text(".doubts")
         assert "skipped 1 (line 611): no label" in page.inner_text(".notes")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_items_of_a_class_without_a_name_are_shown_as_that_class(crowdtally):
+    known = [(each["item"], each["annotator"], each["label"]) for each in simulated_votes(150)]
+    strangers = [(f"s{n}", f"a{(n + k) % 25}", f"label{k % 3}") for n in range(400) for k in range(12)]
+    votes = delimited([("item", "annotator", "label"), *known, *strangers])
+    last = next(
+        row for row in crowdtally("aggregate", "v", "--report", "r.html", v=votes).rows if row["item"] == "s399"
+    )
+    assert (last["label"], float(last["confidence"]) > 0.9) == (f"unnamed class {last['class_id']}", True)
+    assert crowdtally("aggregate", "v", "--what", "answers").labels["s399"] == last["label"]
+    assert Path("r.html").read_text().count(last["label"]) >= 2

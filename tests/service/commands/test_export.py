@@ -6,6 +6,7 @@ import pytest
 
 from crowdtally.service.client import Client
 from tests.service.projects import simulated_votes, vote
+from tests.service.reviews.herd import annotation, groups, review
 
 
 @pytest.fixture
@@ -99,3 +100,33 @@ def test_a_copy_gives_the_same_answers_and_the_table_of_votes_reads_back(crowdta
 def test_options_that_do_not_go_together_are_refused(crowdtally, options):
     outcome = crowdtally("export", "--project", "plants", *options)
     assert (outcome.code, "jsonl" in outcome.err or "--what captures" in outcome.err) == (2, True)
+
+
+def test_a_copy_of_a_catalogue_has_the_same_individuals_under_the_same_names(crowdtally, clients):
+    own, other = clients
+    truth = {f"n{number}": number % 10 for number in range(60)}
+    seen = {"seen_at": "2025-05-01T12:00:00Z", "place": "north", "latitude": 0.25, "longitude": 36.5}
+    own.send(
+        annotation(name, **seen, **({"individual_name": f"Z{animal}"} if name in ("n0", "n1", "n11") else {}))
+        for name, animal in truth.items()
+    )
+    own.send(review(f"n{number}", f"n{number - 10}") for number in range(10, 60))
+    own.send([review("n3", "n4"), review("n3", "n4", "no_match"), review("n5", "n6", "incomparable", "bo")], wait=True)
+    own.apply("name_individual", individual=own.annotation("n2")["individual"], name="=Zora")
+    own.apply("move_annotations", annotations=["n57"], to=None)
+    own.apply(
+        "merge_individuals", individual=own.annotation("n8")["individual"], into=own.annotation("n9")["individual"]
+    )
+    own.settled()
+    assert crowdtally("export", "--what", "events", "-o", "all.jsonl").code == 0
+    assert crowdtally("import", "all.jsonl", "--project", other.project).code == 0
+    other.settled()
+
+    def catalogue(client):
+        rows = crowdtally("export", "--what", "catalogue", "--raw", "--project", client.project).rows
+        return groups({row["annotation"]: row.pop("individual") for row in rows}), rows
+
+    individuals, rows = catalogue(own)
+    assert (len(individuals), {row["individual_name"] for row in rows}) == (10, {"Z0", "Z1", "=Zora", ""})
+    assert catalogue(other) == (individuals, rows)
+    assert sorted(map(json.dumps, other.events())) == sorted(map(json.dumps, own.events()))

@@ -112,6 +112,16 @@ def test_renaming_to_a_known_label_asks_and_can_be_undone(project, visit):
     assert sum(label == before[item] for item, label in after.items()) >= 0.97 * len(before)
 
 
+def test_undoing_a_merge_that_is_gone_says_that_nothing_matched(project, visit):
+    project.send({"type": "alias", "label": "label3", "to": "label1"})
+    page = visit("/labels")
+    page.get_by_role("button", name="Live").click()
+    page.get_by_role("button", name="Undo").hover()
+    project.send({"type": "alias", "label": "label3", "to": None})
+    page.get_by_role("button", name="Undo").click()
+    expect(notice(page)).to_contain_text("Nothing matched")
+
+
 def test_items_are_paged_most_uncertain_first_and_searched(project, visit):
     expected = [item["item"] for item in project.get("/items", order="doubt")["items"]]
     page = visit("/items")
@@ -218,6 +228,10 @@ def test_lists_keep_their_place_ignore_case_and_order_all_items_by_confidence(pr
     names.first.click()
     page.locator("a.back").click()
     expect(names).to_have_text(expected)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export CSV").click()
+    exported = {line.partition(",")[0] for line in Path(download.value.path()).read_text().splitlines()[1:]}
+    assert exported == {f"i{number}" for number in range(150)}
 
     visit("/annotators").get_by_role("searchbox", name="Find an annotator").fill("GUESS")
     expect(names).to_have_text(["Guesser-1", "guesser-2"])
