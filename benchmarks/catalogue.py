@@ -5,7 +5,7 @@ python -m benchmarks.catalogue FOLDER [--rows N] [--noise 1.2]
 FOLDER has annotations.csv (annotation, individual, date). Embeddings are simulated: each individual has a random
 direction, and each annotation adds noise to it. Encounters are simulated too: one individual's photographs that are at
 most five minutes apart, and one encounter in ten also takes in the next animal. The later half, by date, is the season.
-Three simulated reviewers are each wrong 2% of the time.
+Rows without a date are left out. Three simulated reviewers are each wrong 2% of the time.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.identification import judge, pairwise_f1, read
+from benchmarks.identification import judge, merges_missed, pairwise_f1, read
 from crowdtally.graph import Identification
 
 DIMENSIONS = 64
@@ -48,8 +48,7 @@ def identify(truth: dict[str, str], vectors: Any, **columns: Any) -> str:
                 run.review(*pair, judge(*pair, truth, 0.02, rng), reviewer=reviewer)
                 reviews += 1
     found, status = run.individuals(), run.status()
-    lacking = len({(found[each], truth[each]) for each in truth}) - len(set(truth.values()))
-    missed = f"{lacking:,} merges missed, {status.missed_matches:,.0f} by its own estimate"
+    missed = f"{merges_missed(found, truth):,} merges missed, {status.missed_matches:,.0f} by its own estimate"
     return f"{reviews:6,} reviews, F1 {pairwise_f1(found, truth):.3f}, {missed}"
 
 
@@ -59,7 +58,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, help="use only the earliest annotations")
     parser.add_argument("--noise", type=float, default=1.2, help="as a multiple of the spread between individuals")
     options = parser.parse_args()
-    rows = sorted(read(options.folder / "annotations.csv"), key=lambda row: row["date"])[: options.rows]
+    dated = [row for row in read(options.folder / "annotations.csv") if row["date"]]
+    rows = sorted(dated, key=lambda row: row["date"])[: options.rows]
     truth = {row["annotation"]: row["individual"] for row in rows}
     times, encounters = [row["date"] for row in rows], simulate_encounters(rows, random.Random(0))
 
