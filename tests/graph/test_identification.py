@@ -4,6 +4,8 @@ import importlib
 import math
 import pickle
 import pkgutil
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,6 +73,15 @@ def test_the_docstring_examples_run():
     results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]
     assert sum(result.attempted for result in results) > 10
     assert not sum(result.failed for result in results)
+
+
+def test_the_manual_runs_and_names_every_setting_method_and_file_that_there_is():
+    root = Path(__file__).parents[2]
+    manual = (root / "docs/graph.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
+    methods = [name for name in vars(Identification) if not name.startswith("_") and name != "settings"]
+    assert [name for name in (*crowdtally.graph.Settings.__struct_fields__, *methods) if f"`{name}" not in manual] == []
+    assert [path for path in re.findall(r"`([\w/]+\.py)`", manual) if not (root / "graph" / path).exists()] == []
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda run: pickle.loads(pickle.dumps(run))])
