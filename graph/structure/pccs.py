@@ -18,6 +18,8 @@ class Stop(NamedTuple):
     moment: int
     latitude: float
     longitude: float
+    slack: int = 0
+    """How much later than `moment` it may have been, in microseconds."""
 
 
 class Entry(NamedTuple):

@@ -91,9 +91,10 @@ def name_bearers(individual: Individual) -> list[int]:
 
 
 def track_of(annotations: Iterable[Annotation]) -> list[Stop]:
+    """A date without a time is stored as its midnight, as spreadsheets store it too. It stands for the whole day."""
     sightings = (annotation.sighting for annotation in annotations)
     return sorted(
-        Stop(seen.moment, seen.latitude, seen.longitude)
+        Stop(seen.moment, seen.latitude, seen.longitude, 24 * _HOUR if "T00:00:00" in str(seen.seen_at) else 0)
         for seen in sightings
         if seen.moment is not None and seen.latitude is not None and seen.longitude is not None
     )
@@ -110,7 +111,8 @@ def too_fast(first: list[Stop], second: list[Stop], top_speed: float) -> bool:
     for stop in shorter:
         place = bisect(longer, stop)
         for other in longer[max(0, place - 1) : place + 1]:
-            if _kilometres(stop, other) > _POSITION_ERROR_KM + top_speed * abs(stop.moment - other.moment) / _HOUR:
+            longest = max(stop.moment + stop.slack - other.moment, other.moment + other.slack - stop.moment)
+            if _kilometres(stop, other) > _POSITION_ERROR_KM + top_speed * longest / _HOUR:
                 return True
     return False
 

@@ -68,6 +68,22 @@ def test_an_impossible_journey_of_any_member_counts_against_a_match_until_two_pe
     assert spelled(run) == "abx"
 
 
+@pytest.mark.parametrize(
+    ("times", "longitude", "expected"),
+    [
+        (["2026-05-01", "2026-05-01"], 36.2, "ab"),
+        (["2026-05-01T00:00:00+03:00", "2026-05-01T00:05:00+03:00"], 36.2, "ab"),
+        (["2026-05-01", "2026-05-01"], 66, "a b"),
+        (["2026-05-01T09:00", "2026-05-01T09:00"], 36.2, "a b"),
+    ],
+)
+def test_a_date_without_a_time_leaves_the_whole_day_for_a_journey(times, longitude, expected):
+    run = Identification()
+    run.add_annotations(["a", "b"], seen_at=times, coordinates=[(0, 36), (0, longitude)])
+    say(run, "a", "b", "match", "ann")
+    assert spelled(run) == expected
+
+
 def test_a_time_is_read_however_python_holds_it():
     noon = datetime(2026, 5, 1, 12)
     times = [noon, noon.replace(tzinfo=UTC), np.datetime64(noon, "ns"), pd.Timestamp(noon), "2026-05-01 12:00"]
