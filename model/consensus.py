@@ -9,10 +9,10 @@ import msgspec
 
 from crowdtally.model import data_frames, frames
 from crowdtally.model.engine import Engine, check_lengths
-from crowdtally.model.ids import as_labels, as_list, as_text, as_texts, as_times
-from crowdtally.model.running.driver import Caused
+from crowdtally.model.ids import as_answer_ids, as_answers, as_labels, as_list, as_rows, as_text, as_texts, as_times
+from crowdtally.model.reading.item_events import Caused
 from crowdtally.model.schema.events import Event, NovelClass
-from crowdtally.model.schema.views import AnnotatorView, ClassView, ItemView, Result, Summary
+from crowdtally.model.schema.views import AnnotatorView, ClassView, ItemView, Result, Summary, TaxonView, UnlistedLabel
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,18 +47,24 @@ class Consensus:
         return [event for _, event in caused]
 
     def add_votes(
-        self, items: Column, annotators: Column, labels: Column, times: Column | None = None, *, training: bool = False
+        self,
+        items: Column,
+        annotators: Column,
+        labels: Column,
+        times: Column | None = None,
+        *,
+        training: bool = False,
+        question: Id | Column | None = None,
+        about: Id | Column | None = None,
     ) -> list[Event]:
         """A vote whose label is None, NaN or blank is skipped. ``times`` are datetimes, or microseconds since 1970.
 
-        A ``training`` answer teaches the model about its annotator, and does not move its item.
+        A ``training`` answer teaches the model about its annotator, and does not move its item. ``question`` and
+        ``about`` are one for all votes, or one for each. A set is given as a list of labels, which may be empty.
         """
-        texts, missing = as_labels(labels)
-        columns: dict[str, Any] = {
-            "items": as_texts(items, "items"),
-            "annotators": as_texts(annotators, "annotators"),
-            "labels": texts,
-        }
+        ids = as_answer_ids(self._engine.settings, items, question, about)
+        texts, missing = as_answers(self._engine.settings, ids, labels)
+        columns: dict[str, Any] = {"items": ids, "annotators": as_texts(annotators, "annotators"), "labels": texts}
         if times is not None:
             columns["times"] = as_times(times)
         check_lengths(**columns)
@@ -74,33 +80,64 @@ class Consensus:
         """How many votes had no label, by reason: ``null``, ``nan`` or ``empty``."""
         return dict(self._skipped)
 
-    def withdraw(self, items: Column, annotators: Column, times: Column | None = None) -> list[Event]:
+    def withdraw(
+        self,
+        items: Column,
+        annotators: Column,
+        times: Column | None = None,
+        *,
+        question: Id | Column | None = None,
+        about: Id | Column | None = None,
+    ) -> list[Event]:
         """Take votes back. An annotator's earlier vote does not return."""
-        return self._finish(
-            self._engine.withdraw(as_texts(items, "items"), as_texts(annotators, "annotators"), as_times(times))
-        )
+        ids = as_answer_ids(self._engine.settings, items, question, about)
+        return self._finish(self._engine.withdraw(ids, as_texts(annotators, "annotators"), as_times(times)))
 
-    def add_gold(self, items: Column, labels: Column) -> list[Event]:
+    def add_gold(
+        self, items: Column, labels: Column, *, question: Id | Column | None = None, about: Id | Column | None = None
+    ) -> list[Event]:
         """Fix items' labels, which also teaches the model about their annotators. A missing label removes the gold."""
-        return self._finish(self._engine.add_gold(as_texts(items, "items"), as_labels(labels)[0]))
+        ids = as_answer_ids(self._engine.settings, items, question, about)
+        return self._finish(self._engine.add_gold(ids, as_answers(self._engine.settings, ids, labels)[0]))
 
-    def add_items(self, items: Column, images: Column | None = None, metadata: Column | None = None) -> list[Event]:
-        """Register items, each with the address of an image and with any JSON value."""
+    def add_items(
+        self,
+        items: Column,
+        images: Column | None = None,
+        metadata: Column | None = None,
+        embeddings: Column | None = None,
+    ) -> list[Event]:
+        """Register items, each with the address of an image, any JSON value, and a row of ``embeddings``."""
         addresses = None if images is None else as_list(images, "images")
         if not all(address is None or isinstance(address, str) for address in addresses or ()):
             raise ValueError("an image's address must be text or None")
         entries = None if metadata is None else as_list(metadata, "metadata")
-        return self._finish(self._engine.add_items(as_texts(items, "items"), addresses, entries))
+        vectors = None if embeddings is None else as_rows(embeddings, "embeddings")
+        return self._finish(self._engine.add_items(as_texts(items, "items"), addresses, entries, vectors))
 
-    def add_probabilities(self, item: Id, model_version: Id, probabilities: Mapping[Any, float]) -> list[Event]:
+    def add_taxa(self, labels: Column, parents: Column, ranks: Column | None = None) -> list[Event]:
+        """Place labels in the taxonomy, in any order, or move them. A root's parent is None."""
+        named = None if ranks is None else as_labels(ranks)[0]
+        return self._finish(self._engine.add_taxa(as_texts(labels, "labels"), as_labels(parents)[0], named))
+
+    def add_probabilities(
+        self,
+        item: Id,
+        model_version: Id,
+        probabilities: Mapping[Any, float],
+        *,
+        question: Id | None = None,
+        about: Id | None = None,
+    ) -> list[Event]:
         """Count a classifier's probabilities as a vote by the annotator ``model:VERSION``, whose skill is learned."""
         if not isinstance(probabilities, Mapping) or not all(
             isinstance(value, Real) for value in probabilities.values()
         ):
             raise ValueError("probabilities must map labels to numbers")
         labelled = {as_text(label, "a label"): float(value) for label, value in probabilities.items()}
+        (answer,) = as_answer_ids(self._engine.settings, [as_text(item, "the item")], question, about)
         version = as_text(model_version, "the model version")
-        return self._finish(self._engine.add_probabilities(as_text(item, "the item"), version, labelled))
+        return self._finish(self._engine.add_probabilities(answer, version, labelled))
 
     def delete_item(self, item: Id) -> list[Event]:
         return self._finish(self._engine.delete_item(as_text(item, "the item")))
@@ -163,6 +200,14 @@ class Consensus:
 
     def annotators(self) -> list[AnnotatorView]:
         return self._engine.annotators()
+
+    def taxa(self) -> list[TaxonView]:
+        """Every taxon with its count of items, each before those below it."""
+        return self._engine.taxa()
+
+    def unlisted(self) -> list[UnlistedLabel]:
+        """The likely misspellings of listed labels, which ``alias`` merges. A closed list adds all that it lacks."""
+        return self._engine.unlisted()
 
     def summary(self) -> Summary:
         return self._engine.summary()

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from crowdtally.model.schema.answers import address_of, answer_id, number_text, set_text
+from crowdtally.model.schema.settings import Settings
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LARGEST_EXACT_FLOAT = 2**53
 
@@ -71,6 +74,52 @@ def as_labels(values: Iterable[Any]) -> tuple[list[str | None], Counter[str]]:
         for position, (value, reason) in enumerate(zip(listed, reasons, strict=True))
     ]
     return labels, Counter(filter(None, reasons))
+
+
+def as_rows(values: Iterable[Any], what: str) -> Any:
+    """An array stays one. A DataFrame gives its rows."""
+    rows = values.to_numpy() if hasattr(values, "to_numpy") else values
+    return rows if isinstance(rows, np.ndarray) and rows.ndim == 2 else as_list(rows, what)
+
+
+def _for_each(given: Any, count: int, what: str) -> list[str | None]:
+    texts = as_labels([given] * count if given is None or isinstance(given, str | int) else given)[0]
+    if len(texts) != count:
+        raise ValueError(f"the lengths differ: {count} items, {len(texts)} {what}")
+    return texts
+
+
+def as_answer_ids(settings: Settings, items: Iterable[Any], question: Any, about: Any) -> list[str]:
+    ids = as_texts(items, "items")
+    if question is None and about is None:
+        return ids
+    keys = _for_each(question, len(ids), "questions")
+    if unknown := set(filter(None, keys)) - settings.questions.keys():
+        raise ValueError(f"the question {min(unknown)!r:.60} is not in the setting `questions`")
+    return [
+        answer_id(settings.questions, *parts)
+        for parts in zip(ids, keys, _for_each(about, len(ids), "about"), strict=True)
+    ]
+
+
+def as_answers(settings: Settings, ids: list[str], values: Iterable[Any]) -> tuple[list[str | None], Counter[str]]:
+    """As ``as_labels``, where an answer may also be a set or a number."""
+    if not settings.questions and settings.question_type == "one":
+        return as_labels(values)
+    listed, empty = list(as_list(values, "labels")), []
+    for position, (item, value) in enumerate(zip(ids, listed, strict=False)):
+        if not isinstance(value, str) and not missing_reason(value):
+            key = address_of(item, settings.questions).question
+            kind = settings.questions[key].type if key else settings.question_type
+            if kind == "many" and isinstance(value, Iterable):
+                listed[position] = set_text(as_texts(value, f"labels[{position}]")) or "none"
+                empty += [position] * (not len(as_list(value, "labels")))
+            elif kind == "number" and isinstance(value, float | np.floating):
+                listed[position] = number_text(float(value))
+    texts, missing = as_labels(listed)
+    for position in empty:
+        texts[position] = ""
+    return texts, missing
 
 
 def _as_microseconds(value: object) -> int | None:

@@ -15,12 +15,12 @@ def _load_upkeep(memory: Memory) -> None:
     """Run once, on a project of two items, the kernels that only a larger one would reach."""
     items = np.arange(2)
     ballots = survey.ballots(memory, items)
-    comparison = Comparison(items, 1, ballots, ballots.skills)
-    survey.latest(memory, 1)
+    comparison = Comparison(0, items, 1, ballots, ballots.skills)
+    survey.latest(memory, 0, 1)
     survey.votes_for(memory, 0, items[:1])
     novelty.find_surges(memory, comparison)
     Trial(memory, comparison, held_out=True).judge(np.ones(1))
-    Review(memory).divide(np.ones(2), None, NONE)
+    Review(memory, 0).divide(np.ones(2), None, NONE)
     driver.seed(memory, 0, items[:0], np.ones(0))
 
 
@@ -31,5 +31,11 @@ def load_kernels() -> None:
     engine.start_refit()
     _load_upkeep(engine._memory)
     Engine.restore(engine.dump().items()).results()
+    engine.add_taxa(["label"], ["parent"])
+    engine.configure({"questions": {"count": {"type": "number"}}})
+    engine.add_votes(["first:count"], ["one"], ["3"])
+    engine.configure({"question_type": "many"})
+    while engine.sweep:
+        engine.continue_sweep()
     engine.changes()
     engine._memory.items.evict(0)

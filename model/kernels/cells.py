@@ -6,7 +6,7 @@ after a load. Each owner's cells are linked, so that a profile can list them.
 
 import numpy as np
 
-from crowdtally.model.kernels.compiler import entry, inlined, prefetch
+from crowdtally.model.kernels.compiler import entry, inlined, kernel, prefetch
 from crowdtally.model.kernels.layout import Cells, Counts, Row, Rows
 
 # An owner is an annotator, ``crowd_on(class)``, or one of these.
@@ -17,6 +17,12 @@ ROW = 1  # (class): all of an annotator's votes on it in ``count``, and those fo
 ERROR = 2  # (class, label): votes for one other label
 TALLY = 3  # (question, label): the votes for a label, on a question other than the default
 MEMBER = 4  # (item's number): 1 while the owner lists it
+BRANCH = 5  # (taxon): an annotator's judged votes in one branch of the taxonomy, and the right ones
+TRUST = 6  # (question, band and way): a classifier's predictions, and those that were right in one way
+SKILL = 7  # (question): an annotator's judged votes on a question other than the default, and the right ones
+ANSWERED = 8  # (question): all their votes on it, and their exposure
+ALL_BANDS = 255
+# ``scoring.many`` and ``scoring.number`` have further kinds.
 
 KIND_SHIFT, FIRST_SHIFT = 56, 28
 PAGE_BITS = 12  # Cells are saved in 4,096 pages, by the leading bits of their hash.
@@ -113,6 +119,14 @@ def claim_cell(counts: Counts, owner: int, key: int) -> Row:
         _link(counts, cell, int(place))
     _mark(cells, cell, int(place))
     return cell
+
+
+@kernel
+def add_sums(counts: Counts, owner: int, key: int, hits: int, trials: int) -> None:
+    if hits != 0 or trials != 0:
+        cell = claim_cell(counts, owner, key)
+        cell.agreed += hits
+        cell.count += trials
 
 
 @entry

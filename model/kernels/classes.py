@@ -8,19 +8,19 @@ import math
 
 from crowdtally.model.kernels.compiler import inlined, kernel
 from crowdtally.model.kernels.counts import votes_for
-from crowdtally.model.kernels.layout import EXAMPLES, NONE, NOVEL_CLASS, ONE, OPENED, PROPOSED, Row, State
-from crowdtally.model.kernels.scoring.one import error_of
+from crowdtally.model.kernels.layout import EXAMPLES, NONE, NOVEL_CLASS, ONE, OPENED, PLAIN, PROPOSED, Row, State
+from crowdtally.model.kernels.scoring.crowd import error_of
 from crowdtally.model.kernels.tracking import changed_class, touch_class
 
 
 @inlined
-def propose_class(state: State, question: int, label: int) -> None:
-    """Give a label a class on this question, if it has none."""
+def class_for(state: State, question: int, label: int) -> int:
+    """A label's first class on this question, which is proposed if it has none."""
     classes, schedule, row = state.known.classes, state.schedule, state.known.labels[label]
     class_id, last = row.first_class, NONE
     while class_id != NONE:
         if classes[class_id].question == question:
-            return
+            return int(class_id)
         class_id, last = classes[class_id].sibling, class_id
     new = classes[schedule.classes]
     new.label, new.origin, new.linked, new.question, row.has_class = label, label, label, question, 1
@@ -30,6 +30,7 @@ def propose_class(state: State, question: int, label: int) -> None:
         classes[last].sibling = schedule.classes
     touch_class(state, schedule.classes)
     schedule.classes += 1
+    return int(schedule.classes - 1)
 
 
 @kernel
@@ -41,7 +42,7 @@ def _lead(state: State, item: Row, label: int) -> float:
         weight, index = 0.0, item.first_vote
         while index != NONE:
             vote = state.items.votes[index]
-            if vote.label == work.voted_labels[place]:
+            if vote.label == work.voted_labels[place] and vote.role == PLAIN:
                 error = error_of(state, vote.annotator)
                 weight += math.log((1 - error) / error * max(open_classes, 1))
             index = vote.next
@@ -58,7 +59,8 @@ def support_of(state: State, item: Row) -> int:
 
     A label that nobody has used surprises every known class, so the posterior alone would trust a few careless votes.
     """
-    if not item.teaches or item.classes[0] == NONE or state.work.surest < state.priors.confident:
+    work = state.work
+    if not item.teaches or work.candidates == 0 or work.hypotheses[work.order[0]].voted < state.priors.confident:
         return 0
     if state.known.classes[item.classes[0]].status != PROPOSED or item.patterns[0]:
         return 1
@@ -79,28 +81,17 @@ def remember_example(state: State, class_id: int, number: int) -> None:
     changed_class(state, class_id)
 
 
-@inlined
-def open_if_earned(state: State, item: Row) -> None:
-    """Open an item's best class if it is expected or has won enough items. A novel one pauses the stream."""
-    run, totals, class_id = state.run, state.counts.questions[item.question], item.classes[0]
-    row, counts = state.known.classes[class_id], state.counts.classes[class_id]
-    if row.status != PROPOSED:
-        return
+@kernel
+def open_class(state: State, item: Row, class_id: int, earned: bool) -> None:
+    """Open a proposed class of an item's, if it is expected or has earned it. A novel one pauses the stream."""
+    run, row = state.run, state.known.classes[class_id]
     expected = (
-        state.schedule.items <= state.options.warm_up_items
+        state.counts.questions[item.question].items <= state.options.warm_up_items
         or item.gold != NONE
         or row.confirmed != 0
-        or (row.label != NONE and state.known.labels[row.label].known != 0)
+        or (row.label != NONE and (state.known.labels[row.label].known or state.known.taxa[row.label].listed) != 0)
     )
-    needed = state.priors.support_to_open
-    if not row.pattern:
-        won = counts.members * totals.votes / max(totals.weight / ONE, 1)
-        needed = (
-            needed
-            if won >= state.priors.least_votes_won * votes_for(state, item.question, row.label)
-            else state.priors.support_to_overturn
-        )
-    if not (expected or counts.support >= needed or counts.members >= state.priors.items_to_open):
+    if not (expected or earned):
         return
     row.status = OPENED
     state.known.questions[item.question].open_classes += 1
@@ -113,6 +104,18 @@ def open_if_earned(state: State, item: Row) -> None:
     row.announced = 1
     touch_class(state, class_id)
     changed_class(state, class_id)
+
+
+@inlined
+def open_if_earned(state: State, item: Row) -> None:
+    """A class earns it by the support of its items. It needs more if its label is mostly a wrong answer."""
+    totals, priors, class_id = state.counts.questions[item.question], state.priors, int(item.classes[0])
+    row, counts = state.known.classes[class_id], state.counts.classes[class_id]
+    if row.status == PROPOSED:
+        won = counts.members * totals.votes / max(totals.weight / ONE, 1)
+        wrong = not row.pattern and won < priors.least_votes_won * votes_for(state, item.question, row.label)
+        needed = priors.support_to_overturn if wrong else priors.support_to_open
+        open_class(state, item, class_id, counts.support >= needed or counts.members >= priors.items_to_open)
 
 
 @inlined

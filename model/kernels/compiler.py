@@ -18,14 +18,28 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
 
 
+def _widest(given: Any) -> Any:
+    if isinstance(given, numba.types.Integer) and given != numba.uint64:
+        return numba.int64
+    return numba.float64 if isinstance(given, numba.types.Float) else numba.types.unliteral(given)
+
+
+def _compiled_once(function: Function, **options: bool) -> Function:
+    """numba would compile a function again for each width of number and each constant that it is called with."""
+    dispatcher = numba.njit(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
+    for_types = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: for_types(tuple(map(_widest, given)), named)
+    return cast(Function, dispatcher)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that only other kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _compiled_once(function, forceinline=False)  # Left unsaid, it would be inherited from the first caller.
 
 
 def inlined(function: Function) -> Function:
     """Compile a kernel into its callers. Passing the state to a call costs more than a small kernel does."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return _compiled_once(function, forceinline=True)
 
 
 def shared(function: Function) -> Function:

@@ -7,25 +7,20 @@ that its votes and classes had then. When they have those labels again, it takes
 
 from crowdtally.model.kernels.classes import close_if_empty
 from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, due_label, is_reconciled, reconcile_votes
+from crowdtally.model.kernels.counts import ADD, REMOVE, recount_item
 from crowdtally.model.kernels.items import forget_former, shows_old_classes
+from crowdtally.model.kernels.labelling import due_label, is_reconciled, place_in_tree, reconcile_votes
 from crowdtally.model.kernels.layout import ERASED, KEPT, MARKED, MERGED, NONE, RESTORED, Row, Rows, State
+from crowdtally.model.kernels.taxonomy import mixed
 from crowdtally.model.kernels.tracking import touch_item
 from crowdtally.model.kernels.votes import remove_vote
-
-_MODULUS = 2**31 - 1
-
-
-@inlined
-def _mixed(fingerprint: int, value: int) -> int:
-    return (fingerprint * 1_000_003 + value + 2) % _MODULUS
 
 
 @inlined
 def _of_votes(state: State, item: Row) -> int:
-    fingerprint, index = _mixed(0, item.gold_label), item.first_vote
+    fingerprint, index = mixed(0, item.gold_label), item.first_vote
     while index != NONE:
-        fingerprint, index = _mixed(fingerprint, state.items.votes[index].label), state.items.votes[index].next
+        fingerprint, index = mixed(fingerprint, state.items.votes[index].label), state.items.votes[index].next
     return fingerprint
 
 
@@ -37,7 +32,7 @@ def _with_classes(state: State, fingerprint: int, classes: Rows) -> int:
         if classes[place] != NONE:
             row = state.known.classes[classes[place]]
             label = -2 if row.status == MERGED else row.label
-        fingerprint = _mixed(fingerprint, label)
+        fingerprint = mixed(fingerprint, label)
     return fingerprint + 1
 
 
@@ -50,6 +45,8 @@ def _is_undone(state: State, item: Row) -> bool:
 
 @inlined
 def needs_recount(state: State, item: Row) -> bool:
+    if item.fingerprint != place_in_tree(state, item):
+        return True
     return not is_reconciled(state, item) or shows_old_classes(state, item) or _is_undone(state, item)
 
 
@@ -79,7 +76,7 @@ def _follow_votes(state: State, slot: int) -> bool:
     before, row = NONE, item.first_vote
     while row != NONE:
         vote = state.items.votes[row]
-        following, label = vote.next, due_label(state, vote)
+        following, label = vote.next, due_label(state, item, vote)
         if best != NONE and label != NONE and vote.label == item.class_labels[0] and label != classes[best].label:
             left = True
         if state.known.annotators[vote.annotator].status == ERASED:
@@ -95,10 +92,10 @@ def _follow_votes(state: State, slot: int) -> bool:
 def recount(state: State, slot: int) -> None:
     """It marks the item, which has to be rescored once all the others have been recounted too."""
     item, classes = state.items.rows[slot], state.known.classes
-    count_item(state, item, REMOVE)
+    recount_item(state, item, REMOVE)
     old_class, before = item.classes[0], _of_votes(state, item)
     for place in range(KEPT):
-        before = _mixed(before, item.class_labels[place])
+        before = mixed(before, item.class_labels[place])
     left = _follow_votes(state, slot)
     marked = MARKED
     if _is_undone(state, item):
@@ -116,7 +113,8 @@ def recount(state: State, slot: int) -> None:
         if left:  # Counted under a class that they have left, those votes would pass for a habitual confusion.
             item.shares[place] = 0
     item.exposure *= not left
-    count_item(state, item, ADD)
+    item.elsewhere *= not left
+    recount_item(state, item, ADD)
     close_if_empty(state, old_class)
     item.marked = marked
     touch_item(state, slot)

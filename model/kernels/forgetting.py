@@ -1,9 +1,10 @@
 """The forgetting horizon: only the latest votes say how annotators behave. Those before ``faded`` are not counted."""
 
 from crowdtally.model.kernels.compiler import inlined, kernel
-from crowdtally.model.kernels.counts import ADD, REMOVE, count_vote
+from crowdtally.model.kernels.counts import ADD, REMOVE
 from crowdtally.model.kernels.layout import COLD, NONE, Row, State
 from crowdtally.model.kernels.pools import BY_ARRIVAL, find_vote, slot_of_arrival
+from crowdtally.model.kernels.rescoring import count_one_vote
 
 
 @inlined
@@ -28,7 +29,7 @@ def fade_one(state: State) -> None:
     slot = slot_of_arrival(items, schedule.faded)
     index = NONE if slot == NONE else find_vote(items, slot, BY_ARRIVAL, schedule.faded)
     if index != NONE:
-        count_vote(state, items.rows[slot], items.votes[index], REMOVE if fading else ADD)
+        count_one_vote(state, items.rows[slot], int(index), REMOVE if fading else ADD)
     schedule.faded += fading
 
 

@@ -1,10 +1,11 @@
-"""Rescoring an item: take it out of the counts, score it against the rest, and put it back."""
+"""Rescoring an item of one label: take it out of the counts, score it against the rest, and put it back."""
 
 import numpy as np
 
 from crowdtally.model.kernels.classes import close_if_empty, open_if_earned, remember_example, support_of
 from crowdtally.model.kernels.compiler import inlined, kernel
-from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, reconcile_votes
+from crowdtally.model.kernels.counts import ADD, REMOVE, count_item
+from crowdtally.model.kernels.labelling import place_in_tree, reconcile_votes
 from crowdtally.model.kernels.layout import (
     EXPLAINED,
     KEPT,
@@ -12,16 +13,20 @@ from crowdtally.model.kernels.layout import (
     NONE,
     ONE,
     OPENED,
+    PREDICTION,
     RESTORED,
     UNSCORED,
     WEIGHT_UNIT,
     Row,
     State,
 )
+from crowdtally.model.kernels.paths import keep_path
 from crowdtally.model.kernels.retirement import judge
 from crowdtally.model.kernels.scoring.calibration import calibrate
 from crowdtally.model.kernels.scoring.candidates import choose_candidates
+from crowdtally.model.kernels.scoring.classifier import is_trusted, taught_by_prediction
 from crowdtally.model.kernels.scoring.one import score, vote_weight
+from crowdtally.model.kernels.scoring.tree import taught_in_tree
 from crowdtally.model.kernels.tracking import emit, touch_item, touch_vote
 
 ALWAYS = -1.0  # as a tolerance: keep the new score, however little it differs
@@ -90,16 +95,22 @@ def _keep_classes(state: State, item: Row) -> None:
         if place > 0 and candidate.share < state.priors.least_share:
             candidate.share = 0
         total += candidate.share
+    if work.in_tree:  # Much of the probability lies with species that are not scored, and it must not fall to the rest.
+        total = max(total, 1.0)
+    elsewhere = ONE
     for place in range(kept):
         candidate = work.hypotheses[work.order[place]]
         item.classes[place], item.class_labels[place] = candidate.class_id, candidate.label
         item.patterns[place], item.posterior[place] = candidate.pattern, candidate.posterior
         item.shares[place] = int(candidate.share / total * ONE + 0.5)
-        exposure += item.shares[place] * candidate.exposure
+        exposure, elsewhere = exposure + item.shares[place] * candidate.exposure, elsewhere - item.shares[place]
     for place in range(kept, KEPT):
         item.classes[place], item.class_labels[place], item.posterior[place], item.shares[place] = NONE, NONE, 0, 0
         item.patterns[place] = 0
-    item.exposure = int(exposure)
+    item.elsewhere = max(elsewhere, 0) * work.in_tree
+    item.exposure = int(exposure) + item.elsewhere
+    in_tree = work.in_tree and item.class_labels[0] != NONE
+    item.branch = state.known.taxa[item.class_labels[0]].branch if in_tree else NONE
 
 
 @inlined
@@ -118,7 +129,9 @@ def _keep_label(state: State, item: Row) -> None:
             best, most, second = label, probability, most
         else:
             second = max(second, probability)
-    item.label = work.voted_labels[0] if best == NONE and work.voted > 0 else best
+    for place in range(work.candidates if best == NONE else 0):  # All its likeliest classes are without a label.
+        best = work.hypotheses[place].label if best == NONE else best
+    item.label = best
     item.confidence = min(max(most, 0.0), 1.0)
     item.tied = second >= 0 and most - second <= TIE * most
 
@@ -135,6 +148,31 @@ def _keep_weights(state: State, item: Row) -> None:
             weight = np.floor(vote_weight(work, row, best) * WEIGHT_UNIT + 0.5)
             vote.weight = int(min(max(weight, UNSCORED + 1), -UNSCORED - 1))
         touch_vote(item, vote)
+        index = vote.next
+
+
+@kernel
+def _keep_taught(state: State, item: Row) -> None:
+    """What its votes say about their annotators, beyond what its shares say. A lone vote agrees with itself."""
+    votes, people, index = state.items.votes, item.votes - item.predictions, item.first_vote
+    checked = people > 0 or item.gold != NONE
+    while index != NONE:
+        vote = votes[index]
+        if vote.role == PREDICTION and vote.label != NONE and people == 1:
+            item.teaches |= is_trusted(state, item.question, vote.annotator)
+        index = vote.next
+    index = item.first_vote
+    while index != NONE:
+        vote, before = votes[index], votes[index].taught
+        vote.taught = 0
+        if vote.role == PREDICTION and vote.label != NONE and checked:
+            vote.taught = taught_by_prediction(state, vote)
+        elif (
+            vote.role != PREDICTION and max(vote.label, vote.practised) != NONE and item.teaches and state.work.in_tree
+        ):
+            vote.taught = taught_in_tree(state.known, state.work, vote)
+        if vote.taught != before:
+            touch_vote(item, vote)
         index = vote.next
 
 
@@ -158,16 +196,16 @@ def forget_former(item: Row) -> None:
         item.former_classes[place], item.former_posterior[place], item.former_shares[place] = NONE, 0, 0
 
 
-@kernel
-def rescore(state: State, slot: int, tolerance: float) -> None:
+@inlined
+def rescore_label(state: State, slot: int, tolerance: float) -> None:
     """Bring an item up to date. If it would move by no more than ``tolerance``, it stays as it is and is not saved."""
     item, work = state.items.rows[slot], state.work
     question = state.known.questions[item.question]
     count_item(state, item, REMOVE)
-    changed = reconcile_votes(state, item) or item.unscored > 0
+    changed = reconcile_votes(state, item) or item.unscored > 0 or item.fingerprint != place_in_tree(state, item)
     choose_candidates(state, item)
     if work.candidates > 0:
-        score(state, item)
+        score(state, item, item.picture_scale > 0)
         if item.gold == NONE and (question.sharpness != 1 or question.slip != 0):
             calibrate(state, question)
         _order_candidates(state)
@@ -182,11 +220,16 @@ def rescore(state: State, slot: int, tolerance: float) -> None:
         forget_former(item)
     if changed or item.marked != RESTORED:
         _keep_classes(state, item)
-    item.teaches = item.votes > 1 or item.gold != NONE  # A lone vote agrees with itself whoever cast it.
+    item.teaches = item.votes - item.predictions > 1 or item.gold != NONE
+    if item.predictions or item.fingerprint or work.in_tree:
+        _keep_taught(state, item)
     item.support = support_of(state, item)
     item.unscored = item.marked = 0
     _keep_label(state, item)
     _keep_weights(state, item)
+    if item.fingerprint or work.in_tree:
+        keep_path(state, item)
+    item.fingerprint = place_in_tree(state, item)
     count_item(state, item, ADD)
     touch_item(state, slot)
     if item.label != old_label:

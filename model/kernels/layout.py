@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from crowdtally.model.kernels.by_reference import by_reference
+
 Row: TypeAlias = Any
 Rows: TypeAlias = Any
 Field: TypeAlias = tuple[str, str] | tuple[str, str, float]
@@ -22,12 +24,17 @@ VOTED = 8  # an item's commonest labels, whose classes are scored
 COMMON = 8  # classes that are scored although nobody voted for them
 PATTERNS = 3  # pattern classes that a vote for one label makes candidates
 CANDIDATES = 16
-HYPOTHESES = CANDIDATES + 1
+GROUPS = 12  # taxa that stand for those of their species that are not scored
+HYPOTHESES = CANDIDATES + GROUPS + 1
+PICTURED = 32  # the largest classes, with which every picture is compared
 EXPLAINED = 48  # votes of an item whose weights are shown
 WEIGHT_UNIT = 100
 UNSCORED = -(2**15)
 EXAMPLES = 12
-GUESSED = 4  # labels kept from a classifier's probabilities
+GUESSED = 64  # labels kept from a classifier's probabilities
+DEEPEST = 64  # levels of a taxonomy
+MOST_TICKS = 60  # labels in one answer, and labels of one item that are weighed
+MOST_NODES = 128  # those, and their ancestors
 LISTED = 32  # An item's later votes are found by hash, and rescore it only as its count grows by a fraction.
 CHUNK = 256  # An item's record holds this many votes. A busier item has further records.
 ARRIVAL_PAGE = 256
@@ -38,8 +45,12 @@ MOST_LABELS = 8_000_000  # A cell's key has 28 bits each for a class and a label
 ACTIVE, BANNED, ERASED = range(3)  # an annotator's status
 PROPOSED, OPENED, DISMISSED, MERGED = range(4)  # a class's status
 OPEN, ESCALATED, RETIRED_CONFIDENT, RETIRED_EXHAUSTED, RETIRED_BY_EXPERT = range(5)  # an item's status
+SINGLE, MANY, NUMBER = range(3)  # a question's kind
+PLAIN, COARSE, PREDICTION = range(3)  # a vote's role: a person's label, a person's higher taxon, or a classifier's
 MARKED, RESTORED = 1, 2  # An item waits for a sweep to rescore it, or only to show the score that it has taken back.
-LABEL_CHANGED, ITEM_RETIRED, ITEM_REOPENED, ITEM_ESCALATED, NOVEL_CLASS = range(5)  # an event's kind
+# An event's kind. A set or a number is spelled out in the PARTs before its event, and the one that it replaces in
+# FORMER_PARTs. The last two kinds pause the stream. ANSWER_SETTLED says that an item's subject has to be looked at.
+LABEL_CHANGED, ITEM_RETIRED, ITEM_REOPENED, ITEM_ESCALATED, PART, FORMER_PART, NOVEL_CLASS, ANSWER_SETTLED = range(8)
 DONE, NEEDS_ROOM, NEEDS_ITEMS, NEEDS_ARRIVALS, PAUSED, UPKEEP = range(6)  # why a kernel returned
 
 
@@ -76,14 +87,20 @@ TOTALS = Layout(
     derived=[("first_cell", "<i4")],  # the head of the list of gold items
 )
 
+# What votes in a taxonomy have shown: wrong species by how near they fell, and votes for a higher taxon.
+_IN_TREE: list[Field] = [("misses", "(3,)<i8"), ("coarse", "<i8"), ("coarse_wrong", "<i8")]
+
 QUESTION_COUNTS = Layout(
     stored=[
+        *_IN_TREE,
+        ("items", "<i8"),
         ("weight", "<i8"),  # the sum of its items' shares
         ("agreed", "<i8"),
         ("judged", "<i8"),
         ("exposed", "<i8"),
         ("votes", "<i8"),
-        ("labels", "<i8"),  # those with a vote
+        ("predictions", "<i8"),  # those of the votes that are classifiers'
+        ("labels", "<i8"),  # those with a person's vote
         ("gold", "<i8"),
     ],
     derived=[],
@@ -97,6 +114,7 @@ ANNOTATOR_COUNTS = Layout(
         ("votes", "<i4"),  # that count
         ("cast", "<i4"),  # whether or not they are banned
         ("latest", "<i4", NONE),  # the arrival number of their latest vote
+        *_IN_TREE,
     ],
     derived=[("first_cell", "<i4"), ("touched", "<i4"), ("stale", "<i4")],
 )
@@ -104,7 +122,10 @@ ANNOTATOR_COUNTS = Layout(
 LABEL_COUNTS = Layout(
     stored=[
         ("votes", "<i8"),  # for the label that this spelling stands for, on the default question
+        ("other_votes", "<i8"),  # and on the others
         ("uses", "<i4"),  # facts that hold this spelling as typed
+        ("cast", "<i4"),  # those that are a person's standing answer, where a checklist applies
+        ("favourite", "<i4", NONE),  # of a higher taxon: the species below it that has most items
     ],
     derived=[("touched", "<i4")],
 )
@@ -126,6 +147,7 @@ CELL = np.dtype([("key", "<i8"), ("count", "<i8"), ("agreed", "<i8"), ("owner", 
 ROOM = Layout(stored=[], derived=[("free", "<i8"), ("wanted", "<i8"), ("changed", "<i8"), ("tracks", "<i8")])
 
 
+@by_reference
 class Cells(NamedTuple):
     """A hash table. ``changed`` lists the places of the cells to save, and ``room`` is a ROOM record."""
 
@@ -134,6 +156,7 @@ class Cells(NamedTuple):
     room: Row
 
 
+@by_reference
 class Counts(NamedTuple):
     totals: Row
     questions: Rows
@@ -141,6 +164,7 @@ class Counts(NamedTuple):
     labels: Rows
     classes: Rows
     cells: Cells
+    prototypes: Rows  # see ``scoring.pictures``
 
 
 # Item records. An item has a *number*, its place in the order of first appearance, and in memory a *slot*.
@@ -169,6 +193,18 @@ ITEM = Layout(
         ("former_posterior", f"({KEPT},)<f4"),
         ("former_shares", f"({KEPT},)<u2"),
         ("former_state", "<i4"),
+        ("fingerprint", "<i4"),  # of how its votes read in the taxonomy, or as sets or numbers, when it was scored
+        ("predictions", "<i4"),  # those of its votes that are classifiers'
+        ("coarse", "<i4"),  # and those that name a higher taxon
+        ("branch", "<i4", NONE),  # the part of the taxonomy in which its votes count toward a skill
+        ("taxon", "<i4", NONE),  # the deepest that is sure enough
+        ("taxon_confidence", "<f4"),
+        ("picture_scale", "<f4"),  # It brings its picture to a fixed length. It is 0 without one.
+        ("estimate", "<f8"),  # of a number, whose interval reaches so far below and above it
+        ("below", "<f4"),
+        ("above", "<f4"),
+        ("taught", "(4,)<i2"),  # what a set or a number adds to the statistics: see ``answers``
+        ("elsewhere", "<u2"),  # in a taxonomy, the share of it that is in none of its classes
         ("exposure", "<u2"),  # the chance that a guess on it is wrong, out of ONE
         ("status", "u1"),
         ("tied", "u1"),
@@ -177,10 +213,15 @@ ITEM = Layout(
         ("teaches", "u1"),  # whether its votes say anything about their annotators
         ("marked", "u1"),
         ("detailed", "u1"),  # whether it has an image or metadata
+        ("kind", "u1"),  # its question's, as it is counted
+        ("follows", "u1"),  # whether that is a follow-up
+        ("answered", "u1"),  # whether it has a set or a number
+        ("taxon_level", "u1"),
     ],
     derived=[
         ("first_vote", "<i4", NONE),
         ("last_vote", "<i4", NONE),
+        ("first_entry", "<i4", NONE),  # its path in the taxonomy, or the labels of its set
         ("rows", "<i4"),
         ("earliest", "<i4", NONE),  # the arrival numbers of its first and last rows
         ("latest", "<i4", NONE),
@@ -201,6 +242,7 @@ VOTE = Layout(
         ("first_time", "<i8", NO_TIME),
         ("last_time", "<i8", NO_TIME),
         ("withdrawn_time", "<i8", NO_TIME),
+        ("taught", "<i8"),  # what it adds to the statistics beyond its item's shares, in bit fields
         ("arrival", "<i4"),  # its place among all the project's rows
         ("place", "<i4"),  # and among its item's
         ("annotator", "<i4", NONE),
@@ -210,13 +252,26 @@ VOTE = Layout(
         ("practised", "<i4", NONE),  # what a training answer is counted as, in place of ``label``
         ("weight", "<i2", UNSCORED),
         ("training", "u1"),  # It teaches the model about its annotator, and says nothing about the item.
+        ("role", "u1"),  # as counted
     ],
     derived=[("next", "<i4", NONE), ("guess", "<i4", NONE)],  # the item's next vote; a classifier's first entry
 )
 
 # A label with a probability, in a list.
 ENTRY = Layout(
-    stored=[("label", "<i4", NONE), ("counted", "<i4", NONE), ("probability", "<f4")], derived=[("next", "<i4", NONE)]
+    stored=[
+        ("label", "<i4", NONE),
+        ("probability", "<f4"),
+        ("counted", "<i4", NONE),  # in a prediction: the label after folding and aliases
+        ("class_id", "<i4", NONE),  # This and the next five are for a set: see ``answers.sets``.
+        ("family", "<i4", NONE),
+        ("ticks", "<i4"),
+        ("share", "<i4"),
+        ("support", "u1"),
+        ("chosen", "u1"),
+        ("level", "u1"),  # in a path: the taxon's rank
+    ],
+    derived=[("next", "<i4", NONE)],
 )
 
 # For each arrival number, the item's number and the arrival number of the same annotator's vote before it.
@@ -226,10 +281,11 @@ ARRIVAL = np.dtype([("item", "<i4"), ("earlier", "<i4")])
 POOL = Layout(stored=[], derived=[("used", "<i8"), ("free", "<i8"), ("first_free", "<i8", NONE)])
 
 
+@by_reference
 class Items(NamedTuple):
     """``slots`` is by number. ``pages`` gives each page of arrivals its row of ``arrivals``, or COLD.
 
-    ``places`` finds the later votes of busy items.
+    ``places`` finds the later votes of busy items. ``pictures`` has an embedding for each slot.
     """
 
     rows: Rows
@@ -241,6 +297,7 @@ class Items(NamedTuple):
     places: Cells
     pages: Rows
     arrivals: Rows
+    pictures: Rows
 
 
 # The register: what is known of annotators, labels, classes and questions, apart from their counts.
@@ -260,8 +317,12 @@ LABEL = Layout(
     stored=[
         ("alias", "<i4", NONE),
         ("patterns", f"({PATTERNS},)<i4", NONE),
+        ("parent", "<i4", NONE),  # as typed
         ("known", "u1"),  # Its class raises no alert.
         ("standing", "u1"),  # whether it was given as gold, or declared
+        ("placed", "u1"),  # whether a taxon event has named it, and not only as a parent
+        ("level", "u1"),  # its rank: a place in the project's list of them, whose first is no rank
+        ("height", "u1"),  # the most levels that it has ever had below it
     ],
     derived=[
         ("rank", "<i8"),  # breaks ties, whatever the order of arrival
@@ -272,6 +333,40 @@ LABEL = Layout(
         ("first_class", "<i4", NONE),
         ("rule", "<i4"),
         ("has_class", "u1"),  # whether it is the origin of any class
+    ],
+)
+
+# The taxonomy after folding and aliases, with a row for each spelling. Those that are no taxon have no ``leaves``.
+TAXON = Layout(
+    stored=[],
+    derived=[
+        ("weight", "<i8"),  # The first three are sums over it and all below it: of its classes' weights,
+        ("votes", "<i8"),  # of the votes for leaves,
+        ("members", "<i4"),  # and of its classes' members.
+        ("leaves", "<i4"),
+        ("up", "<i4", NONE),
+        ("grand", "<i4", NONE),
+        ("branch", "<i4", NONE),  # its highest ancestor that has no more than half of all leaves
+        ("children", "<i4"),
+        ("start", "<i4"),  # Its descendants are the taxa whose start lies between its own start and end.
+        ("end", "<i4"),
+        ("lineage", "<i4"),  # a hash of it and its ancestors
+        ("stale", "<i4"),
+        ("depth", "u1"),
+        ("level", "u1"),
+        ("listed", "u1"),  # whether it is on the checklist, as a taxon or as a declared label
+    ],
+)
+
+# What a spelling says where the answer is a number or a set. A set of several has its labels in ``Known.parts``.
+MEANING = Layout(
+    stored=[],
+    derived=[
+        ("low", "<f8", np.nan),
+        ("high", "<f8", np.nan),
+        ("value", "<f8", np.nan),
+        ("first_part", "<i4", NONE),
+        ("parts", "<i4", 1),
     ],
 )
 
@@ -308,26 +403,51 @@ QUESTION = Layout(
         ("sharpness", "<f8", 1),
         ("slip", "<f8"),
         ("common", f"({COMMON},)<i4", NONE),
+        ("largest", f"({PICTURED},)<i4", NONE),
+        ("picture_weight", "<f8"),
+        ("picture_strength", "<f8", 1),
+        # The shape of a question's numbers: see ``learning.shapes``.
+        ("size", "<f8", 0.25),
+        ("knee", "<f8", 1),
+        ("power", "<f8", 1),
+        ("centre", "<f8"),
+        ("width", "<f8", 1e18),
+        ("step", "<f8"),
+        ("least", "<f8"),
+        ("whole", "<i8"),
+        ("fit_at", "<i8", 1),  # the votes at which it is next fitted
     ],
-    derived=[("open_classes", "<i8")],
+    derived=[("open_classes", "<i8"), ("tolerance", "<f8", -1)],
 )
 
-RULE = np.dtype([("confidence", "<f8"), ("min_votes", "<i8"), ("max_votes", "<i8"), ("escalate", "<i8")])
+RULE = np.dtype([("confidence", "<f8"), *((name, "<i8") for name in ("min_votes", "max_votes", "escalate", "level"))])
 
 
+@by_reference
 class Known(NamedTuple):
     questions: Rows
     annotators: Rows
     labels: Rows
     classes: Rows
     rules: Rows
+    taxa: Rows
+    meanings: Rows
+    parts: Rows
 
 
 # Running: the settings that kernels read, where the work stands, and what one call leaves for its driver.
 
 OPTIONS = Layout(
     stored=[],
-    derived=[("keep_first", "<i8"), ("warm_up_items", "<i8"), ("horizon", "<i8")],  # 0 where nothing is forgotten
+    derived=[
+        ("keep_first", "<i8"),
+        ("warm_up_items", "<i8"),
+        ("horizon", "<i8"),  # 0 where nothing is forgotten
+        ("closed_list", "<i8"),
+        ("taxon_confidence", "<f8"),
+        ("leaves", "<i8"),  # of the whole taxonomy
+        ("spare_cells", "<i8"),  # what counting an item of sets may need beyond its votes' cells
+    ],
 )
 
 SCHEDULE = Layout(
@@ -339,6 +459,8 @@ SCHEDULE = Layout(
         ("items", "<i8"),  # the numbers given out
         ("arrivals", "<i8"),
         ("classes", "<i8"),
+        ("questions", "<i8", 1),
+        ("dimensions", "<i8"),  # of the pictures, or 0 until there is one
         ("faded", "<i8"),  # the arrival number before which votes say nothing about their annotators
     ],
     derived=[],
@@ -359,6 +481,8 @@ RUN = Layout(
         ("touched_annotator_counts", "<i4"),
         ("touched_label_counts", "<i4"),
         ("touched_class_counts", "<i4"),
+        ("touched_prototypes", "<i4"),
+        ("stale_taxa", "<i4"),
         ("stale_classes", "<i4"),
         ("stale_annotators", "<i4"),
     ],
@@ -366,53 +490,13 @@ RUN = Layout(
 
 EVENT = np.dtype(
     [(name, "<i4") for name in ("kind", "position", "subject", "label", "previous", "votes", "status")]
-    + [("confidence", "<f4")]
-)
-
-# One thing that an item may be: a candidate class, or none of them.
-HYPOTHESIS = np.dtype(
-    [
-        ("class_id", "<i8"),
-        ("label", "<i8"),
-        ("pattern", "<i8"),
-        ("tally", "<f8"),  # the item's votes for its label
-        ("errors", "<f8"),  # the crowd's wrong votes on the class
-        ("error", "<f8"),  # and their rate
-        ("exposure", "<f8"),
-        ("prior", "<f8"),
-        ("likelihood", "<f8"),  # of the vote being scored
-        ("product", "<f8"),  # The prior times the likelihoods so far is product × exp(logarithm).
-        ("logarithm", "<f8"),
-        ("posterior", "<f8"),
-        ("part", "<f8"),  # of its label's probability
-        ("share", "<f8"),  # what is to be counted
-    ]
-)
-
-# The scratch space of the item being scored.
-WORK = np.dtype(
-    [
-        ("voted", "<i8"),
-        ("voted_labels", "<i8", VOTED + 1),
-        ("voted_tallies", "<f8", VOTED + 1),
-        ("candidates", "<i8"),
-        ("count", "<i8"),  # of hypotheses. The candidates come first, and the last is that it is none of them.
-        ("hypotheses", HYPOTHESIS, HYPOTHESES),
-        ("order", "<i8", CANDIDATES),
-        ("all_votes", "<f8"),
-        ("exposure", "<f8"),  # the mean of the question's votes
-        ("crowd_error", "<f8"),
-        ("mass", "<f8"),  # The posterior's normaliser is mass × exp(log_scale).
-        ("log_scale", "<f8"),
-        ("unseen", "<f8"),  # the probability of a class that has not yet been seen
-        ("surest", "<f8"),  # the largest posterior, before calibration
-        ("likelihoods", "<f4", (EXPLAINED, HYPOTHESES)),
-    ]
+    + [("confidence", "<f4"), ("value", "<f8")]
 )
 
 
+@by_reference
 class State(NamedTuple):
-    """What kernels work on."""
+    """What kernels work on. The last three are in ``scratch``."""
 
     counts: Counts
     items: Items
@@ -423,3 +507,5 @@ class State(NamedTuple):
     run: Row
     events: Rows
     work: Row
+    set_work: Row
+    number_work: Row

@@ -6,6 +6,7 @@ Annotators, labels and (annotator, label) pairs are numbered within the sample. 
 import math
 from typing import NamedTuple
 
+from crowdtally.model.kernels.by_reference import by_reference
 from crowdtally.model.kernels.compiler import entry, inlined
 from crowdtally.model.kernels.layout import Rows
 
@@ -16,6 +17,7 @@ HABIT_STRENGTH = 1.0  # of the crowd's names for a new class on one annotator's
 WHOLE_STRENGTH = 4.0  # of a class's signature on an annotator's row for it
 
 
+@by_reference
 class Sample(NamedTuple):
     """Item i has the votes from ``starts[i]`` to ``starts[i + 1]``. ``popularity`` is by label, the rest by vote."""
 
@@ -27,6 +29,7 @@ class Sample(NamedTuple):
     popularity: Rows
 
 
+@by_reference
 class Habits(NamedTuple):
     """What attentive votes on a new class have said. The last of ``labels`` is their sum."""
 

@@ -2,21 +2,23 @@
 
 A record is a MessagePack array of whole numbers, so Python can read it without these kernels. A row in it is a mask,
 and then those of its stored 32-bit words that differ from the blank row's. The record of an item starts with its own
-row. Then, as in the further records of a busy item, each vote has its row, the number of its entries, and their rows.
+row, the number of its entries, and their rows. Then, as in the further records of a busy item, each vote has the same.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from crowdtally.model.kernels.by_reference import by_reference
 from crowdtally.model.kernels.compiler import entry, inlined
 from crowdtally.model.kernels.layout import CHUNK, NONE, Items, Rows
-from crowdtally.model.kernels.pools import free_vote, link_vote, take_row
+from crowdtally.model.kernels.pools import free_entries, free_vote, link_vote, take_row
 
 HEADER_BYTES, MOST_BYTES_OF_A_NUMBER = 5, 9
 _ARRAY, _INT16, _INT32, _INT64 = 0xDD, 0xD1, 0xD2, 0xD3
 
 
+@by_reference
 class Words(NamedTuple):
     """Each table as rows of 32-bit words, and the stored words of its blank row."""
 
@@ -128,11 +130,14 @@ def pack(items: Items, words: Words, slots: Rows, chunks: Rows, start: int, pack
         item, chunk, begin, numbers = items.rows[slots[record]], chunks[record], end, 0
         if record == start or slots[record] != slots[record - 1]:
             index = item.first_vote
-        if end + HEADER_BYTES + _most_bytes(words.blank_item, 1) > len(packed):
+        own = _most_bytes(words.blank_item, 1) + _most_bytes(words.blank_entry, _count_entries(items, item.first_entry))
+        if end + HEADER_BYTES + own > len(packed):
             return record
         end += HEADER_BYTES
         if chunk == 0:
             end, numbers = _put_row(packed, end, words.items, slots[record], words.blank_item)
+            end, more = _put_entries(items, words, item.first_entry, packed, end)
+            numbers += more
         while index != NONE and items.votes[index].place // CHUNK <= chunk:
             vote = items.votes[index]
             if vote.place // CHUNK == chunk:
@@ -157,6 +162,7 @@ def unpack(items: Items, words: Words, slots: Rows, whole: bool, packed: Rows, e
         slot, at = slots[record], (ends[record - 1] if record else 0) + HEADER_BYTES
         if whole:
             at = _get_row(packed, at, words.items, slot, words.blank_item)
+            items.rows[slot].first_entry, at = _get_entries(items, words, packed, at)
         while at < ends[record]:
             index = take_row(items.votes, items.vote_pool)
             at = _get_row(packed, at, words.votes, index, words.blank_vote)
@@ -170,7 +176,7 @@ def measure(whole: bool, packed: Rows, ends: Rows) -> tuple[int, int, int]:
     votes = entries = most = 0
     for record in range(len(ends)):
         at, own = (ends[record - 1] if record else 0) + HEADER_BYTES, 0
-        rows, counted = 1 if whole else 0, True  # rows to pass over, and whether a vote's row comes after them
+        rows, counted = int(whole), not whole  # rows to pass over, and whether a vote's row comes after them
         while at < ends[record]:
             value, at = _get(packed, at)
             if rows == 0 and not counted:
@@ -193,5 +199,6 @@ def measure(whole: bool, packed: Rows, ends: Rows) -> tuple[int, int, int]:
 def release(items: Items, slots: Rows) -> None:
     """Give back the rows of items that leave memory. The statistics keep what those items added."""
     for slot in slots:
+        free_entries(items, items.rows[slot].first_entry)
         while items.rows[slot].first_vote != NONE:
             free_vote(items, slot, items.rows[slot].first_vote, NONE)

@@ -1,10 +1,11 @@
 """A step of a sweep, which passes over the items by number and asks for those that are not in memory."""
 
+from crowdtally.model.kernels.answers.rescoring import IF_CORRECTED
 from crowdtally.model.kernels.compiler import entry, inlined
 from crowdtally.model.kernels.corrections import needs_recount, recount
 from crowdtally.model.kernels.counts import has_room
 from crowdtally.model.kernels.forgetting import due_to_fade, fade_one, is_past, lacks_arrival
-from crowdtally.model.kernels.items import rescore, shows_old_classes
+from crowdtally.model.kernels.items import shows_old_classes
 from crowdtally.model.kernels.layout import (
     COLD,
     DONE,
@@ -13,16 +14,18 @@ from crowdtally.model.kernels.layout import (
     NEEDS_ROOM,
     NONE,
     PAUSED,
+    SINGLE,
     Row,
     State,
 )
 from crowdtally.model.kernels.lookahead import expect_revisit
+from crowdtally.model.kernels.rescoring import rescore
 from crowdtally.model.kernels.retirement import judge
 from crowdtally.model.kernels.tracking import touch_item
 
 # RECOUNT moves the counts to the corrected votes and classes, and marks the items; only then does SETTLE rescore
 # them, so that no item is scored against a half-corrected crowd.
-RECOUNT, SETTLE, REFIT, JUDGE, RENAME, FADE = range(6)
+RECOUNT, SETTLE, REFIT, JUDGE, RENAME, FADE, MOVE = range(7)
 
 REFIT_TOLERANCE = 1e-4
 RESCORING_COST = 4  # of a vote, where looking at one costs 1
@@ -83,7 +86,10 @@ def run_pass(state: State, mode: int, start: int, end: int) -> tuple[int, int]:
                 touch_item(state, slot)
         elif mode == RECOUNT:
             run.budget -= item.rows
-            if needs_recount(state, item):
+            if item.kind != SINGLE:
+                run.budget -= RESCORING_COST * item.rows
+                rescore(state, slot, IF_CORRECTED)
+            elif needs_recount(state, item):
                 run.budget -= RESCORING_COST * item.rows
                 recount(state, slot)
         elif (mode == REFIT and not is_past(state, item)) or item.marked or shows_old_classes(state, item):

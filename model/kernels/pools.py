@@ -29,7 +29,9 @@ def _give_back(rows: Rows, pool: Row, index: int) -> None:
 @inlined
 def free_entries(items: Items, index: int) -> None:
     while index != NONE:
-        following = items.entries[index].next
+        entry, following = items.entries[index], items.entries[index].next
+        entry.counted = entry.class_id = entry.family = NONE
+        entry.ticks = entry.share = entry.support = entry.chosen = entry.level = 0
         _give_back(items.entries, items.entry_pool, index)
         index = following
 
@@ -72,7 +74,7 @@ def free_vote(items: Items, slot: int, index: int, before: int) -> None:
     free_entries(items, vote.guess)
     clear_vote(vote)
     vote.annotator, vote.label, vote.guess, vote.withdrawn_time, vote.weight = NONE, NONE, NONE, NO_TIME, UNSCORED
-    vote.practised, vote.training = NONE, 0
+    vote.practised, vote.training, vote.role, vote.taught = NONE, 0, 0, 0
     _give_back(items.votes, items.vote_pool, index)
 
 

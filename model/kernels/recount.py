@@ -1,10 +1,10 @@
 """Working out the statistics from items and votes that were stored without them, as format 1 stored them."""
 
 from crowdtally.model.kernels.compiler import entry
-from crowdtally.model.kernels.counts import ADD, count_gold, count_item, has_room, tally_vote
+from crowdtally.model.kernels.counts import ADD, count_gold, has_room, recount_item, tally_vote
 from crowdtally.model.kernels.layout import DONE, KEPT, NEEDS_ROOM, NONE, OPEN, Rows, State
 from crowdtally.model.kernels.pools import arrival_at, link_vote
-from crowdtally.model.kernels.scoring.one import describe_crowd, popularity
+from crowdtally.model.kernels.scoring.crowd import describe_crowd, popularity
 from crowdtally.model.kernels.tracking import touch_item, touch_vote
 from crowdtally.model.kernels.votes import count_facts
 
@@ -26,7 +26,7 @@ def link_votes(state: State, owners: Rows, start: int) -> tuple[int, int]:
             link_vote(items, owners[index], index)
             touch_vote(item, vote)
             tally_vote(state, item, vote, ADD)
-            count_facts(state, vote, ADD)
+            count_facts(state, item, vote, ADD)
     return DONE, len(owners)
 
 
@@ -44,10 +44,11 @@ def count_items(state: State, start: int) -> tuple[int, int]:
             for place in range(KEPT):
                 item.patterns[place] = item.classes[place] != NONE and item.class_labels[place] == NONE
                 if item.class_labels[place] != NONE:
-                    item.exposure += int(item.shares[place] * (1 - popularity(state, 0, item.class_labels[place])))
-            count_item(state, item, ADD)
+                    item.exposure += int(item.shares[place] * (1 - popularity(state, item.class_labels[place])))
+            recount_item(state, item, ADD)
             count_gold(state, item, ADD)
             totals.items += 1
+            state.counts.questions[0].items += 1
             totals.statuses[item.status] += item.status != OPEN
             touch_item(state, slot)
     return DONE, state.schedule.items

@@ -1,19 +1,18 @@
 """The loop over a batch of inputs. It returns to its driver whenever it needs something, and resumes where it was."""
 
+from crowdtally.model.kernels.answers.rescoring import drop_answers
 from crowdtally.model.kernels.classes import close_if_empty
 from crowdtally.model.kernels.compiler import entry, inlined, kernel
 from crowdtally.model.kernels.counts import (
     ADD,
     REMOVE,
     count_gold,
-    count_item,
-    count_vote,
     has_room,
-    is_current,
-    relabel_vote,
+    recount_item,
 )
 from crowdtally.model.kernels.forgetting import due_to_fade, fade_one, is_past, lacks_arrival
-from crowdtally.model.kernels.items import ALWAYS, rescore
+from crowdtally.model.kernels.items import ALWAYS
+from crowdtally.model.kernels.labelling import is_current, relabel_vote
 from crowdtally.model.kernels.layout import (
     COLD,
     DONE,
@@ -25,14 +24,16 @@ from crowdtally.model.kernels.layout import (
     NONE,
     OPEN,
     PAUSED,
+    SINGLE,
     UPKEEP,
     Row,
     Rows,
     State,
 )
 from crowdtally.model.kernels.lookahead import expect_revisit, expect_votes
-from crowdtally.model.kernels.pools import BY_ANNOTATOR, clear_vote, find_vote
-from crowdtally.model.kernels.retirement import judge, rule_of
+from crowdtally.model.kernels.pools import BY_ANNOTATOR, clear_vote, find_vote, free_entries
+from crowdtally.model.kernels.rescoring import count_one_vote, rescore
+from crowdtally.model.kernels.retirement import judge, note_subject, rule_of
 from crowdtally.model.kernels.tracking import touch_item, touch_record, touch_vote
 from crowdtally.model.kernels.votes import (
     count_facts,
@@ -44,7 +45,7 @@ from crowdtally.model.kernels.votes import (
     remove_vote,
 )
 
-VOTE, TRAIN, WITHDRAW, GUESS, GOLD, RESCORE, DELETE, REGISTER = range(8)
+VOTE, TRAIN, WITHDRAW, GUESS, GOLD, RESCORE, DELETE, REGISTER, PICTURE = range(9)
 
 VOTES_PER_REVISIT = 4
 GROWTH_TO_RESCORE = 8  # A busy item is rescored when this fraction of it, one in so many, has changed.
@@ -71,10 +72,10 @@ def _record(state: State, operation: int, inputs: Rows, position: int, guessed: 
         if operation == WITHDRAW and time == NO_TIME:
             return NONE
         index = new_vote(state, slot, annotator)
-    vote, changed = state.items.votes[index], False
+    item, vote, changed = state.items.rows[slot], state.items.votes[index], False
     if operation == TRAIN and vote.last != NONE and not vote.training:
         return NONE  # A training answer never replaces a vote.
-    count_facts(state, vote, REMOVE)
+    count_facts(state, item, vote, REMOVE)
     if operation != WITHDRAW and vote.training != (operation == TRAIN):
         clear_vote(vote)
         drop_guess(state, vote)
@@ -86,19 +87,19 @@ def _record(state: State, operation: int, inputs: Rows, position: int, guessed: 
     elif record_vote(vote, label, time) and vote.guess != NONE:
         drop_guess(state, vote)
         changed = True
-    count_facts(state, vote, ADD)
+    count_facts(state, item, vote, ADD)
     touch_record(state, slot)
-    touch_vote(state.items.rows[slot], vote)
-    return index if changed or not is_current(state, vote) else NONE
+    touch_vote(item, vote)
+    return index if changed or not is_current(state, item, vote) else NONE
 
 
 @kernel
 def _count_only(state: State, slot: int, index: int) -> None:
     """Count a changed vote under the classes that its item already has."""
     item, vote = state.items.rows[slot], state.items.votes[index]
-    count_vote(state, item, vote, REMOVE)
+    count_one_vote(state, item, index, REMOVE)
     relabel_vote(state, item, vote)
-    count_vote(state, item, vote, ADD)
+    count_one_vote(state, item, index, ADD)
     touch_item(state, slot)
     judge(state, slot, True)
 
@@ -106,14 +107,28 @@ def _count_only(state: State, slot: int, index: int) -> None:
 @kernel
 def _delete(state: State, slot: int) -> None:
     totals, item = state.counts.totals, state.items.rows[slot]
-    count_item(state, item, REMOVE)
+    recount_item(state, item, REMOVE)
     close_if_empty(state, item.classes[0])
+    if item.kind != SINGLE:
+        drop_answers(state, item)
+    free_entries(state.items, item.first_entry)
     while item.first_vote != NONE:
         remove_vote(state, slot, item.first_vote, NONE)
     count_gold(state, item, REMOVE)
     totals.statuses[item.status] -= item.status != OPEN
     totals.items -= 1
+    state.counts.questions[item.question].items -= 1
     state.items.slots[item.number] = NONE
+
+
+@kernel
+def _set_picture(state: State, slot: int, scale: float) -> None:
+    """With a scale of 0 it loses its picture. Only then may its row of the pictures be written."""
+    item = state.items.rows[slot]
+    recount_item(state, item, REMOVE)
+    item.picture_scale = scale
+    recount_item(state, item, ADD)
+    touch_record(state, slot)
 
 
 @inlined
@@ -123,6 +138,7 @@ def _number(state: State, slot: int) -> None:
     state.items.slots[state.schedule.items] = slot
     state.schedule.items += 1
     state.counts.totals.items += 1
+    state.counts.questions[state.items.rows[slot].question].items += 1
     touch_item(state, slot)
 
 
@@ -151,7 +167,8 @@ def _revisit(state: State) -> int:
 def run_stream(state: State, operation: int, inputs: Rows, guessed: Rows, start: int) -> tuple[int, int]:
     """Apply ``inputs``, whose rows are slots, annotators, labels and times, from column ``start``.
 
-    For a GUESS the last two rows say where its entries start and end in ``guessed``.
+    For a GUESS the last two rows say where its entries start and end in ``guessed``. For a PICTURE, the scale
+    is the probability of the entry that the label points to.
 
     Return why it stopped and where to resume. What follows from an input (a revisit, a pause, upkeep) is done before
     the next input and before DONE, so it does not matter where a batch ends.
@@ -175,7 +192,7 @@ def run_stream(state: State, operation: int, inputs: Rows, guessed: Rows, start:
             expect_votes(state, inputs, position)
         item = state.items.rows[slot]
         due = operation > GUESS or _is_due(state, item, annotator)
-        if not has_room(state, item.rows if due else 0):
+        if not has_room(state, item.rows if due or operation == TRAIN else 0):
             return NEEDS_ROOM, position
         if operation <= GUESS and state.options.horizon and lacks_arrival(state, schedule.faded):
             return NEEDS_ARRIVALS, position
@@ -185,7 +202,10 @@ def run_stream(state: State, operation: int, inputs: Rows, guessed: Rows, start:
         if operation <= GUESS:
             vote = _record(state, operation, inputs, position, guessed)
             if vote != NONE and state.items.votes[vote].training and state.items.votes[vote].label == NONE:
-                _count_only(state, slot, vote)
+                if item.kind == SINGLE:
+                    _count_only(state, slot, vote)
+                else:
+                    rescore(state, slot, ALWAYS)
             elif vote != NONE:
                 schedule.clock += 1
                 item.unscored += 1
@@ -197,6 +217,10 @@ def run_stream(state: State, operation: int, inputs: Rows, guessed: Rows, start:
                 fade_one(state)
         elif operation == DELETE:
             _delete(state, slot)
+        elif operation == PICTURE and label != NONE:
+            _set_picture(state, slot, guessed[label].probability)
+            if item.picture_scale and item.votes:
+                rescore(state, slot, ALWAYS)
         elif operation == RESCORE or (operation == GOLD and label != item.gold):
             if operation == GOLD:
                 schedule.clock += 1
@@ -204,4 +228,6 @@ def run_stream(state: State, operation: int, inputs: Rows, guessed: Rows, start:
                 item.gold = label
                 count_gold(state, item, ADD)
             rescore(state, slot, ALWAYS)
+            if operation == GOLD:
+                note_subject(state, slot)
         position += 1

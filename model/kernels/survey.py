@@ -3,16 +3,18 @@
 import math
 
 from crowdtally.model.kernels.compiler import entry, inlined
-from crowdtally.model.kernels.counts import ADD, REMOVE, count_item, has_room, votes_for
-from crowdtally.model.kernels.layout import DONE, KEPT, NEEDS_ROOM, NONE, ONE, Rows, State
+from crowdtally.model.kernels.counts import ADD, REMOVE, has_room, recount_item, votes_for
+from crowdtally.model.kernels.layout import DONE, KEPT, NEEDS_ROOM, NONE, ONE, PICTURED, PLAIN, Row, Rows, State
 from crowdtally.model.kernels.scoring.candidates import choose_candidates
-from crowdtally.model.kernels.scoring.one import describe_crowd, error_of, score
+from crowdtally.model.kernels.scoring.crowd import describe_crowd, error_of
+from crowdtally.model.kernels.scoring.one import score
+from crowdtally.model.kernels.scoring.pictures import compare_with_largest, is_candidate, resemblance_to
 from crowdtally.model.kernels.tracking import touch_item
 
 
 @entry
 def list_votes(state: State, slots: Rows, annotators: Rows, labels: Rows, skills: Rows) -> None:
-    """Write the votes that count, item after item."""
+    """Write people's votes that count and that name no higher taxon, item after item."""
     end = 0
     for slot in slots:
         item = state.items.rows[slot]
@@ -20,7 +22,7 @@ def list_votes(state: State, slots: Rows, annotators: Rows, labels: Rows, skills
         describe_crowd(state, item.question)
         while row != NONE:
             vote = state.items.votes[row]
-            if vote.label != NONE:
+            if vote.label != NONE and vote.role == PLAIN:
                 annotators[end], labels[end] = vote.annotator, vote.label
                 skills[end] = 1 - error_of(state, vote.annotator)
                 end += 1
@@ -55,24 +57,53 @@ def lead_labels(state: State, starts: Rows, votes: Rows, weights: Rows, labels: 
             state.known.labels[votes[vote]].tally = 0
 
 
+@inlined
+def _list_rivals(state: State, item: Row, rivals: Rows) -> None:
+    """The hypotheses, and after them those of the largest classes that the last hypothesis stands for."""
+    work, largest, last = state.work, state.known.questions[item.question].largest, state.work.count - 1
+    compare_with_largest(state, item)
+    for place in range(work.count):
+        each = work.hypotheses[place]
+        rivals[place, 0], rivals[place, 1] = each.prior, each.voted
+        rivals[place, 2] = resemblance_to(state, item, each.class_id) if place < work.candidates else 0
+    for place in range(PICTURED):
+        if largest[place] != NONE and not is_candidate(work, largest[place]):
+            prior = min(state.counts.classes[largest[place]].weight / ONE + 1, rivals[last, 0])
+            share, rival = prior * work.hypotheses[last].voted / work.hypotheses[last].prior, rivals[work.count + place]
+            rival[0], rival[1], rival[2] = prior, share, work.resemblance[place]
+            rivals[last, 0], rivals[last, 1] = rivals[last, 0] - prior, max(rivals[last, 1] - share, 0.0)
+
+
 @entry
-def predict_items(state: State, slots: Rows, absent: Rows, fits: Rows, classes: Rows, posteriors: Rows) -> None:
+def predict_items(
+    state: State,
+    slots: Rows,
+    absent: Rows,
+    fits: Rows,
+    classes: Rows,
+    posteriors: Rows,
+    pictures: Rows,
+    with_picture: bool,
+) -> None:
     """Score each item, blind to its gold, against the others that are not ``absent``. The counts end as they began.
 
     ``fits`` gets the log-probability of its votes, and a row of the other two its candidates and their posterior. The
-    last column is for the known classes that were not scored.
+    last column is for the known classes that were not scored. Unless ``pictures`` is empty, it gets each item's
+    rivals, each with its prior, its posterior and its resemblance.
     """
     work = state.work
     for place in range(len(slots)):
         if absent[place]:
-            count_item(state, state.items.rows[slots[place]], REMOVE)
+            recount_item(state, state.items.rows[slots[place]], REMOVE)
     for place in range(len(slots)):
         item = state.items.rows[slots[place]]
         if not absent[place]:
-            count_item(state, item, REMOVE)
+            recount_item(state, item, REMOVE)
         gold, item.gold = item.gold, NONE
         choose_candidates(state, item)
-        score(state, item)
+        score(state, item, with_picture)
+        if len(pictures):
+            _list_rivals(state, item, pictures[place])
         item.gold, prior, posteriors[place, -1] = gold, 0.0, -work.unseen
         for candidate in range(work.count):
             each = work.hypotheses[candidate]
@@ -83,10 +114,10 @@ def predict_items(state: State, slots: Rows, absent: Rows, fits: Rows, classes: 
             prior += each.prior
         fits[place] = work.log_scale + math.log(work.mass / prior)
         if not absent[place]:
-            count_item(state, item, ADD)
+            recount_item(state, item, ADD)
     for place in range(len(slots)):
         if absent[place]:
-            count_item(state, state.items.rows[slots[place]], ADD)
+            recount_item(state, state.items.rows[slots[place]], ADD)
 
 
 @entry
@@ -96,12 +127,27 @@ def seed_class(state: State, class_id: int, slots: Rows, shares: Rows, start: in
         item = state.items.rows[slots[place]]
         if not has_room(state, item.rows):
             return NEEDS_ROOM, place
-        count_item(state, item, REMOVE)
+        recount_item(state, item, REMOVE)
         for kept in range(KEPT):
             item.shares[kept] = int(item.shares[kept] * (1 - shares[place]))
         item.classes[KEPT - 1], item.class_labels[KEPT - 1] = class_id, state.known.classes[class_id].label
         item.patterns[KEPT - 1] = state.known.classes[class_id].pattern
         item.shares[KEPT - 1] = int(shares[place] * ONE)
-        count_item(state, item, ADD)
+        recount_item(state, item, ADD)
         touch_item(state, slots[place])
     return DONE, len(slots)
+
+
+@entry
+def list_numbers(state: State, slots: Rows, ends: Rows, lows: Rows, highs: Rows) -> None:
+    """Write the ends of each answer that counts, item after item. They are NaN where it is no number."""
+    end = 0
+    for place in range(len(slots)):
+        row = state.items.rows[slots[place]].first_vote
+        while row != NONE:
+            vote = state.items.votes[row]
+            if vote.label != NONE and end < len(lows):
+                lows[end], highs[end] = state.known.meanings[vote.label].low, state.known.meanings[vote.label].high
+                end += 1
+            row = vote.next
+        ends[place] = end

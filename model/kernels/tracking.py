@@ -5,8 +5,10 @@ field of its rows, so marking is O(1), marking twice is free, and a list that no
 holds the first row plus one. A link holds the next head plus one, or 0 if unmarked.
 """
 
-from crowdtally.model.kernels.compiler import entry, inlined
-from crowdtally.model.kernels.layout import CHUNK, Row, Rows, State
+import math
+
+from crowdtally.model.kernels.compiler import entry, inlined, kernel
+from crowdtally.model.kernels.layout import CHUNK, NONE, NUMBER, PART, SINGLE, Items, Row, Rows, State
 
 
 @inlined
@@ -82,10 +84,26 @@ def collect(words: Rows, column: int, head: int, found: Rows) -> tuple[int, int]
     return count, head
 
 
+@kernel
+def emit_answer(items: Items, run: Row, events: Rows, item: Row, kind: int) -> None:
+    """Spell out an item's set or number for the event that follows. The first part only says that there is one."""
+    if item.answered:
+        first, index = events[run.events], item.first_entry
+        first.kind, first.label, first.value = kind, NONE, item.estimate if item.kind == NUMBER else math.nan
+        run.events += 1
+        while index != NONE:
+            if items.entries[index].chosen:
+                events[run.events].kind, events[run.events].label = kind, items.entries[index].label
+                run.events += 1
+            index = items.entries[index].next
+
+
 @inlined
 def emit(state: State, kind: int, slot: int, previous: int) -> None:
     """Record an event about an item as it now stands."""
     run, item = state.run, state.items.rows[slot]
+    if item.kind != SINGLE:
+        emit_answer(state.items, run, state.events, item, PART)
     event = state.events[run.events]
     run.events += 1
     event.kind = kind

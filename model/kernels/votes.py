@@ -1,10 +1,11 @@
 """The facts: one row for each annotator of an item, with their first and last vote and their latest withdrawal."""
 
-from crowdtally.model.kernels.compiler import inlined
+from crowdtally.model.kernels.compiler import inlined, kernel
 from crowdtally.model.kernels.counts import REMOVE, tally_vote, use_spelling
-from crowdtally.model.kernels.layout import EXPLAINED, NO_TIME, NONE, UNSCORED, Row, Rows, State
+from crowdtally.model.kernels.labelling import is_checked, part_of
+from crowdtally.model.kernels.layout import EXPLAINED, MANY, NO_TIME, NONE, UNSCORED, Row, Rows, State
 from crowdtally.model.kernels.pools import arrival_at, clear_vote, free_entries, free_vote, link_vote, take_row
-from crowdtally.model.kernels.tracking import changed_annotator, touch_vote
+from crowdtally.model.kernels.tracking import changed_annotator, changed_label, touch_vote
 
 
 @inlined
@@ -22,11 +23,16 @@ def new_vote(state: State, slot: int, annotator: int) -> int:
 
 
 @inlined
-def count_facts(state: State, vote: Row, sign: int) -> None:
+def count_facts(state: State, item: Row, vote: Row, sign: int) -> None:
     """Count what a row holds as typed, whether or not it counts as a vote."""
     changed_annotator(state, vote.annotator).cast += sign * (vote.last != NONE and not vote.training)
     use_spelling(state, vote.first, sign)
     use_spelling(state, vote.last, sign)
+    if vote.last != NONE and vote.guess == NONE and not vote.training and is_checked(item):
+        for place in range(state.known.meanings[vote.last].parts if item.kind == MANY else 1):
+            changed_label(
+                state, part_of(state.known, vote.last, place) if item.kind == MANY else vote.last
+            ).cast += sign
     index = vote.guess
     while index != NONE:
         use_spelling(state, state.items.entries[index].label, sign)
@@ -80,19 +86,19 @@ def record_guess(state: State, vote: Row, guessed: Rows, start: int, end: int) -
         first = take_row(entries, state.items.entry_pool)
         entry = entries[first]
         entry.label, entry.probability, entry.next = guessed[place].label, guessed[place].probability, vote.guess
-        entry.counted, vote.guess = NONE, first
+        vote.guess = first
     clear_vote(vote)
     vote.first = vote.last = guessed[start].label
     return not same
 
 
-@inlined
+@kernel
 def remove_vote(state: State, slot: int, index: int, before: int) -> None:
     """Remove a row, which follows ``before``, for good. Its item must be out of the counts."""
     item, vote = state.items.rows[slot], state.items.votes[index]
     tally_vote(state, item, vote, REMOVE)
     touch_vote(item, vote)
-    count_facts(state, vote, REMOVE)
+    count_facts(state, item, vote, REMOVE)
     free_vote(state.items, slot, index, before)
     index = item.first_vote
     for _ in range(min(item.rows, EXPLAINED)):

@@ -27,18 +27,20 @@ def _answers(memory: Memory, predictions: survey.Predictions) -> tuple[Rows, Row
     return masses[:, used], labels[:, used]
 
 
-def calibrate(memory: Memory) -> None:
+def calibrate(memory: Memory, number: int) -> None:
     """Take the posterior mean, given whether each gold item's best label was right."""
-    totals, question = memory.statistics.totals, memory.register.questions.rows[0]
+    totals, question = memory.statistics.totals, memory.register.questions.rows[number]
     question["sharpness"], question["slip"] = 1, 0
-    if memory.statistics.questions.rows["gold"][0] < LEAST_GOLD:
+    if memory.statistics.questions.rows["gold"][number] < LEAST_GOLD:
         return
     numbers = parts_of(memory.statistics.cells_of(totals)["key"])[2]
     numbers = numbers[:: -(-len(numbers) // MOST_GOLD)]
-    items = survey.usable(memory, memory.items.existing(numbers), 1)
+    items = survey.usable(memory, number, memory.items.existing(numbers), 0)
+    rows = memory.items.rows
+    items = items[(rows["votes"][items] > 0) & (memory.tree.update()["children"][rows["gold_label"][items]] == 0)]
     if len(items) < LEAST_GOLD:
         return
-    masses, labels = _answers(memory, survey.predict(memory, items))
+    masses, labels = _answers(memory, survey.predict(memory, items, with_pictures=True))
     best = np.arange(len(items)), np.where(labels == NONE, 0, masses).argmax(axis=1)
     right = labels[best] == memory.items.rows["gold_label"][items]
     fits = LOG_PRIOR.copy()

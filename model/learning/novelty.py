@@ -46,14 +46,16 @@ class Surge(NamedTuple):
 
 
 class Pattern(NamedTuple):
-    """The latest items, and the verdict that has earned them a new class."""
+    """The latest items, each with its share in a new class, and how the crowd votes on that."""
 
     items: Indices
-    verdict: Verdict
+    shares: Rows
+    evidence: float
+    signature: dict[int, float]
 
 
-def _control(memory: Memory, most: int, start: int, end: int) -> Indices:
-    items = survey.spread(memory, most, end, start)
+def _control(memory: Memory, question: int, most: int, start: int, end: int) -> Indices:
+    items = survey.spread(memory, question, most, end, start)
     kept: Indices = items[memory.items.rows["latest"][items] < end]
     return kept
 
@@ -76,19 +78,21 @@ def _start_of_vocabulary(memory: Memory, control: Indices, latest: Indices) -> i
     return max(int(rows[ballots.labels == label].min()) for label in young)
 
 
-def window_of(memory: Memory) -> int:
-    return min(max(WINDOWS[0], ITEMS_OF_A_CLASS * int(memory.register.questions.rows["open_classes"][0])), WINDOWS[1])
+def window_of(memory: Memory, question: int) -> int:
+    return min(
+        max(WINDOWS[0], ITEMS_OF_A_CLASS * int(memory.register.questions.rows["open_classes"][question])), WINDOWS[1]
+    )
 
 
-def _compare(memory: Memory) -> Comparison | None:
-    voted = int(memory.statistics.questions.rows["weight"][0]) // ONE
-    window = min(window_of(memory), voted // 2)
+def _compare(memory: Memory, question: int) -> Comparison | None:
+    voted = int(memory.statistics.questions.rows["weight"][question]) // ONE
+    window = min(window_of(memory, question), voted // 2)
     if window < LEAST_ITEMS or voted <= memory.options["warm_up_items"]:
         return None
-    latest, boundary = survey.latest(memory, window)
-    control = _control(memory, max(CONTROL_ITEMS, window), 0, boundary)
+    latest, boundary = survey.latest(memory, question, window)
+    control = _control(memory, question, max(CONTROL_ITEMS, window), 0, boundary)
     if len(control) >= LEAST_ITEMS and (start := _start_of_vocabulary(memory, control, latest)):
-        control = _control(memory, max(CONTROL_ITEMS, window), start, boundary)
+        control = _control(memory, question, max(CONTROL_ITEMS, window), start, boundary)
     if min(len(latest), len(control)) < LEAST_ITEMS:
         return None
     first_votes = memory.items.rows["earliest"]
@@ -96,12 +100,14 @@ def _compare(memory: Memory) -> Comparison | None:
         return None
     items = np.concatenate([control, latest])
     ballots = survey.ballots(memory, items)
-    chance = min(survey.popularity(memory, 0, ballots.labels).mean(), 0.5)
-    return Comparison(items, len(control), ballots, np.clip((ballots.skills - chance) / (1 - chance), 0.02, 0.98))
+    chance = min(survey.popularity(memory, question, ballots.labels).mean(), 0.5)
+    return Comparison(
+        question, items, len(control), ballots, np.clip((ballots.skills - chance) / (1 - chance), 0.02, 0.98)
+    )
 
 
 def find_surges(memory: Memory, comparison: Comparison) -> list[Surge]:
-    items, old, ballots, attention = comparison
+    _, items, old, ballots, attention = comparison
     count, new = len(items), len(items) - old
     labels, shares = np.zeros((count, 3), np.int64), np.zeros((count, 3))
     lead_labels(memory.state, ballots.starts, ballots.labels, attention, labels, shares)
@@ -128,23 +134,23 @@ def _can_afford(memory: Memory, surge: Surge, votes: int) -> bool:
     return True
 
 
-def _was_announced(memory: Memory, latest: Indices, verdict: Verdict) -> bool:
+def was_announced(memory: Memory, pattern: Pattern) -> bool:
     """Whether its items lean to a class that is still news, or its signature is that of an earlier alert."""
-    items, rows = memory.items.rows[latest], memory.register.classes.rows
+    items, rows = memory.items.rows[pattern.items], memory.register.classes.rows
     ids = items["classes"]
     young = (ids != NONE) & ((rows["novel"][ids] != 0) | (rows["born"][ids] != 0))
-    elsewhere = np.average(np.where(young, items["posterior"], 0).max(axis=1), weights=verdict.shares)
+    elsewhere = np.average(np.where(young, items["posterior"], 0).max(axis=1), weights=pattern.shares)
     if elsewhere >= MOST_ELSEWHERE:
         return True
     return any(
-        sum(min(share, earlier.get(label, 0)) for label, share in verdict.signature.items()) >= SAME_SIGNATURE
+        sum(min(share, earlier.get(label, 0)) for label, share in pattern.signature.items()) >= SAME_SIGNATURE
         for earlier in memory.working.patterns
     )
 
 
 def remember(memory: Memory, pattern: Pattern) -> None:
     """Whatever becomes of its class, this pattern is no longer news."""
-    memory.working.patterns = [*memory.working.patterns, pattern.verdict.signature][-REMEMBERED_PATTERNS:]
+    memory.working.patterns = [*memory.working.patterns, pattern.signature][-REMEMBERED_PATTERNS:]
 
 
 def _is_confirmed(memory: Memory, comparison: Comparison, surge: Surge, verdict: Verdict) -> bool:
@@ -156,23 +162,24 @@ def _is_confirmed(memory: Memory, comparison: Comparison, surge: Surge, verdict:
     return bool(change >= LEAST_CONFIRMED_CHANGE and change + strength**2 >= LEAST_CONFIRMED_NOVELTY)
 
 
-def find_pattern(memory: Memory) -> Pattern | None:
-    comparison = _compare(memory)
+def find_pattern(memory: Memory, question: int) -> Pattern | None:
+    comparison = _compare(memory, question)
     surges = [] if comparison is None else find_surges(memory, comparison)
     if comparison is None or not surges or not _can_afford(memory, surges[0], len(comparison.attention)):
         return None
     old, trial = comparison.old, Trial(memory, comparison, held_out=True)
     tried = [(surge, trial.judge(surge.evenness[old:] ** 2)) for surge in surges]
     for surge, verdict in sorted(tried, key=lambda each: -each[1].change - each[0].strength ** 2):
+        pattern = Pattern(comparison.items[old:], verdict.shares, verdict.gain, verdict.signature)
         if (
             verdict.gain >= LEAST_GAIN
             and verdict.change > 0
             and verdict.change + surge.strength**2 >= LEAST_NOVELTY
             and verdict.attention >= LEAST_ATTENTION
             and verdict.loudest <= MOST_FROM_ONE
-            and not _was_announced(memory, comparison.items[old:], verdict)
+            and not was_announced(memory, pattern)
         ):
             steady = trial.weights.sum() >= SAME_MIX * old and trial.same_crowd() >= SAME_CROWD
             if steady or _is_confirmed(memory, comparison, surge, verdict):
-                return Pattern(comparison.items[old:], verdict)
+                return pattern
     return None

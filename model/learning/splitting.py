@@ -52,11 +52,11 @@ def _shuffled(ballots: survey.Ballots) -> survey.Ballots:
 class Review:
     """A sample of the whole project, with the classes that its items have."""
 
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-        totals, schedule = memory.statistics.questions.rows[0], memory.schedule
-        most = min(SAMPLED_ITEMS, SAMPLED_VOTES * int(schedule["items"]) // max(int(totals["votes"]), 1))
-        self._items = survey.spread(memory, max(most, 1), int(schedule["arrivals"]))
+    def __init__(self, memory: Memory, question: int) -> None:
+        self._memory, self._question = memory, question
+        totals, schedule = memory.statistics.questions.rows[question], memory.schedule
+        most = min(SAMPLED_ITEMS, SAMPLED_VOTES * int(totals["items"]) // max(int(totals["votes"]), 1))
+        self._items = survey.spread(memory, question, max(most, 1), int(schedule["arrivals"]))
         self._predictions = survey.predict(memory, self._items)
 
     def divide(self, weights: Rows, shares: Rows | None, label: int, *, shuffle: bool = False) -> Division:
@@ -93,7 +93,7 @@ class Review:
         """
         rows, weights = self._memory.register.classes.rows, self._predictions.of_class(class_id)
         label = int(rows["label"][class_id])
-        family = classes.classes_of(self._memory, label, 0)
+        family = classes.classes_of(self._memory, label, self._question)
         if weights.sum() < LEAST_MEMBERS or len(family) >= MOST_CLASSES_OF_A_LABEL:
             return None
         of_label = sum(map(self._predictions.of_class, family), np.zeros(len(weights)))
@@ -118,7 +118,7 @@ class Review:
         """The first class of its label, or else the open class that its items would otherwise have, or NONE."""
         rows, predictions = classes.class_rows(self._memory), self._predictions
         if not rows["pattern"][class_id]:
-            family = classes.classes_of(self._memory, rows["label"][class_id], 0)
+            family = classes.classes_of(self._memory, rows["label"][class_id], self._question)
             return next((each for each in family if each != class_id and not rows["pattern"][each]), NONE)
         overlap = predictions.posteriors * predictions.of_class(class_id)[:, None]
         rivals = (predictions.classes != NONE) & (predictions.classes != class_id)

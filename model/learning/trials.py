@@ -20,6 +20,7 @@ LEAST_SHOWN_SHARE = 0.02
 class Comparison(NamedTuple):
     """A sample whose first ``old`` items are the control, and the rest the latest. ``attention`` is by vote."""
 
+    question: int
     items: Indices
     old: int
     ballots: survey.Ballots
@@ -60,11 +61,13 @@ class Trial:
     """With ``held_out`` false, the known classes and the annotators' rows have seen the latest items too."""
 
     def __init__(self, memory: Memory, comparison: Comparison, *, held_out: bool) -> None:
-        items, old, ballots, attention = self._comparison = comparison
+        question, items, old, ballots, attention = self._comparison = comparison
         who = np.unique(ballots.annotators, return_inverse=True)[1]
         self._labels, what = np.unique(ballots.labels, return_inverse=True)
         pairs = np.unique(who * len(self._labels) + what, return_inverse=True)[1]
-        self._sample = Sample(ballots.starts, who, what, pairs, attention, survey.popularity(memory, 0, self._labels))
+        self._sample = Sample(
+            ballots.starts, who, what, pairs, attention, survey.popularity(memory, question, self._labels)
+        )
 
         # A known class that has only become commoner must not pass for a new one, and nor must its hard items.
         absent = (np.arange(len(items)) >= old) & held_out
@@ -74,6 +77,7 @@ class Trial:
             memory.statistics.classes.rows["weight"][: memory.schedule["classes"]],
         )
         sizes = sizes - np.bincount(np.maximum(rows["classes"], 0).ravel(), rows["shares"].ravel(), len(sizes))
+        sizes *= memory.register.classes.rows["question"][: len(sizes)] == question
         priors = (sizes + ONE) / (sizes.sum() + ONE)
         lift = _lift(predictions, priors, slice(old, None))
         self._known = predictions.fits + np.log(lift)
@@ -83,7 +87,7 @@ class Trial:
 
     def same_crowd(self) -> float:
         """How far the latest items have the control's annotators, where 1 is as far as interleaved samples do."""
-        items, old, ballots, _ = self._comparison
+        _, items, old, ballots, _ = self._comparison
         places = ballots.by_vote(np.arange(len(items)))
         interleaved = places * (len(items) - old) % len(items) < len(items) - old
         who = self._sample.annotators
@@ -91,7 +95,7 @@ class Trial:
 
     def judge(self, seeds: Rows) -> Verdict:
         """Fit the class, starting from each latest item's share in ``seeds``."""
-        _, old, ballots, attention = self._comparison
+        _, _, old, ballots, attention = self._comparison
         sample, shares, gains = self._sample, seeds.copy(), np.empty(len(self._known))
         sizes = (sample.annotators.max() + 1, sample.pairs.max() + 1, len(self._labels) + 1)
         habits = Habits(np.zeros(sizes[0]), np.zeros(sizes[1]), np.zeros(sizes[2]), attention.copy())

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdtally.model.kernels.layout import COMMON, NONE, ONE, OPENED, PATTERNS, PROPOSED
+from crowdtally.model.kernels.layout import COMMON, NONE, ONE, OPENED, PATTERNS, PICTURED, PROPOSED
 from crowdtally.model.learning import survey
 from crowdtally.model.reading import profiles
 from crowdtally.model.state.classes import class_counts, class_rows, set_class
@@ -25,6 +25,7 @@ def _close_noise(memory: Memory, question: int, opened: Indices) -> None:
     own = classes["label"][ids]
     won = counts["members"][ids] * totals["votes"] * ONE / max(totals["weight"], 1)
     noise = (won < priors.least_votes_won * survey.votes_for(memory, question, own)) & (labels["known"][own] == 0)
+    noise &= memory.tree.update()["listed"][own] == 0
     for class_id in ids[noise].tolist():
         set_class(memory, class_id, status=PROPOSED)
         memory.register.questions.rows["open_classes"][question] -= 1
@@ -56,12 +57,15 @@ def upkeep(memory: Memory, question: int) -> None:
     def opened() -> Indices:
         return np.flatnonzero((classes["status"] == OPENED) & (classes["question"] == question))
 
-    if CLOSE_NOISE and memory.schedule["items"] > memory.options["warm_up_items"]:
+    if CLOSE_NOISE and totals["items"] > memory.options["warm_up_items"]:
         _close_noise(memory, question, opened())
     # N items fill about β ln(1 + N/β) classes. One step toward that fixed point at each upkeep is enough to follow it.
     row["beta"] = (1 + row["open_classes"]) / (1 + math.log1p(totals["weight"] / ONE / row["beta"]))
 
     ids = opened()
+    if memory.schedule["dimensions"]:
+        largest = ids[np.argsort(-memory.statistics.prototypes.rows["weight"][ids + 1], kind="stable")][:PICTURED]
+        row["largest"] = [*largest, *[NONE] * (PICTURED - len(largest))]
     ids = ids[classes["pattern"][ids] == 0]
     weights = class_counts(memory)["weight"][ids]
     few = len(ids) <= COMMON and len({*classes["label"][ids].tolist()}) <= FEW_LABELS

@@ -1,6 +1,7 @@
 """What an alert says about a novel class."""
 
 import math
+from collections.abc import Iterable
 
 from crowdtally.model.kernels.layout import NONE, OPENED
 from crowdtally.model.reading import profiles
@@ -11,10 +12,9 @@ NEAREST = 3
 LEAST_DOUBT = 1e-7  # what a stored probability can tell from certainty
 
 
-def evidence_of(memory: Memory, members: list[int]) -> float:
+def evidence_of(probabilities: Iterable[float]) -> float:
     """Where an item is of a class with probability p, that class makes its votes 1 / (1 − p) times likelier."""
-    posterior = memory.items.rows["posterior"]
-    return -sum(math.log(max(1 - posterior.item(index, 0), LEAST_DOUBT)) for index in members)
+    return -sum(math.log(max(1 - each, LEAST_DOUBT)) for each in probabilities)
 
 
 def _nearest(memory: Memory, class_id: int, shares: dict[int, float], members: list[int]) -> list[NearClass]:
@@ -39,4 +39,5 @@ def novel_class(memory: Memory, class_id: int, members: list[int], evidence: flo
         signature=tuple(profiles.signature(memory, shares)),
         evidence=round(evidence, 2),
         nearest=tuple(_nearest(memory, class_id, shares, members)),
+        question=memory.working.questions[memory.register.classes.rows["question"][class_id]] or None,
     )

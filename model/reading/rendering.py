@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import repeat
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from crowdtally.model.kernels import layout
 from crowdtally.model.kernels.gather import gather_votes
 from crowdtally.model.kernels.layout import ESCALATED, EXPLAINED, KEPT, NONE, UNSCORED, WEIGHT_UNIT, Rows
+from crowdtally.model.reading.further import further_fields
+from crowdtally.model.reading.source import Source, rounded
 from crowdtally.model.schema.views import ClassShare, Contribution, ItemChange, ItemState, ItemView, LabelShare, Result
 from crowdtally.model.state.items import shown_classes
-from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices
 
 RETIRED_REASONS = {
@@ -20,7 +21,9 @@ RETIRED_REASONS = {
     layout.RETIRED_EXHAUSTED: "max_votes",
     layout.RETIRED_BY_EXPERT: "expert",
 }
+_GOLD = 255
 _STATES: dict[int, ItemState] = {
+    _GOLD: "gold",
     layout.OPEN: "open",
     ESCALATED: "escalated",
     **dict.fromkeys(RETIRED_REASONS, "retired"),
@@ -33,6 +36,10 @@ _encode = msgspec.json.Encoder().encode
 _decode_view = msgspec.json.Decoder(ItemView).decode
 
 
+class _ViewInTree(ItemView, frozen=True, omit_defaults=False):
+    """Where there is a taxonomy, a taxon that is not sure enough is written as null."""
+
+
 class Details(msgspec.Struct, array_like=True):
     """What a platform registered about an item."""
 
@@ -43,24 +50,19 @@ class Details(msgspec.Struct, array_like=True):
 decode_details = msgspec.json.Decoder(Details).decode
 
 
-def rounded(values: Rows) -> list[float]:
-    decimals: list[float] = (np.rint(values.astype(np.float64) * 1e6) / 1e6).tolist()
-    return decimals
-
-
-def _chunks(memory: Memory, slots: Indices, size: int) -> Iterator[tuple[Indices, Rows]]:
+def _chunks(source: Source, slots: Indices, size: int) -> Iterator[tuple[Indices, Rows]]:
     """Items, and copies of their rows."""
     for start in range(0, len(slots), size):
-        yield slots[start : start + size], memory.items.table.copy(slots[start : start + size])
+        yield slots[start : start + size], source.items.table.copy(slots[start : start + size])
 
 
-def _result_columns(memory: Memory, slots: Indices, rows: Rows) -> list[list[Any]]:
+def _result_columns(source: Source, slots: Indices, rows: Rows) -> list[list[Any]]:
     """The fields of Result, in order."""
     class_ids = shown_classes(rows).tolist()
     status = rows["status"]
     return [
-        memory.items.ids.spell(slots),
-        memory.register.spellings.spell(rows["label"]),
+        source.items.ids.spell(slots),
+        source.spell(rows["label"]),
         rounded(rows["confidence"]),
         rows["votes"].tolist(),
         [None if class_id == NONE else class_id for class_id in class_ids],
@@ -72,14 +74,19 @@ def _result_columns(memory: Memory, slots: Indices, rows: Rows) -> list[list[Any
     ]
 
 
-def _with_further(found: Iterable[AnyResult], rows: Rows) -> Iterable[AnyResult]:
+def _with_further(
+    source: Source, slots: Indices, rows: Rows, found: Iterable[AnyResult], *, reasons: bool
+) -> Iterable[AnyResult]:
     """Fill in the fields that only some results have."""
-    unnamed = np.flatnonzero((rows["opened"][:, 0] != 0) & (rows["class_labels"][:, 0] == NONE))
-    if not len(unnamed):
+    fields = further_fields(source, slots, rows, reasons=reasons)
+    if not fields:
         return found
     listed = list(found)
-    for place, confidence in zip(unnamed.tolist(), rounded(rows["posterior"][unnamed, 0]), strict=True):
-        listed[place] = msgspec.structs.replace(listed[place], unnamed=True, class_confidence=confidence)
+    for place, own in fields.items():
+        if reasons and "taxon" in own:
+            listed[place] = cast(AnyResult, _ViewInTree(**msgspec.structs.asdict(listed[place]) | own))
+        else:
+            listed[place] = msgspec.structs.replace(listed[place], **own)
     return listed
 
 
@@ -88,10 +95,10 @@ def _rests(rows: Rows) -> list[float]:
     return rounded(np.maximum(1 - (rows["posterior"] * shown).sum(axis=1, dtype=np.float64), 0) * shown.any(axis=1))
 
 
-def results(memory: Memory, slots: Indices) -> list[Result]:
+def results(source: Source, slots: Indices) -> list[Result]:
     found: list[Result] = []
-    for chunk, rows in _chunks(memory, slots, 8 * _CHUNK):
-        found += _with_further(map(Result, *_result_columns(memory, chunk, rows)), rows)
+    for chunk, rows in _chunks(source, slots, 8 * _CHUNK):
+        found += _with_further(source, chunk, rows, map(Result, *_result_columns(source, chunk, rows)), reasons=False)
     return found
 
 
@@ -117,19 +124,23 @@ def _alternatives(rows: Rows) -> tuple[Rows, Rows]:
     return np.take_along_axis(labels, order, 1), np.take_along_axis(probabilities, order, 1)
 
 
-def _reason_columns(memory: Memory, slots: Indices, rows: Rows) -> list[Iterable[Any]]:
+def _reason_columns(source: Source, slots: Indices, rows: Rows) -> list[Iterable[Any]]:
     """The fields that ItemView adds to Result, in order, as far as the image."""
     ends = np.zeros(len(slots) + 1, np.int64)
     votes = np.empty((3, int(np.minimum(rows["rows"], EXPLAINED).sum())), np.int64)
-    gather_votes(memory.state, slots, ends, votes)
+    gather_votes(source.items.arrays(), slots, ends, votes)
     votes = votes[:, : ends[-1]]
     labels, probabilities = _alternatives(rows)
     named, opened = labels != NONE, rows["opened"] != 0
 
-    spell = memory.register.spellings.spell
+    spell = source.spell
     weights = (votes[2] / WEIGHT_UNIT).tolist()
     for place in np.flatnonzero(votes[2] == UNSCORED).tolist():
         weights[place] = None
+    names = source.name(votes[0])
+    contributions = _split(list(map(Contribution, names, spell(votes[1]), weights)), ends)
+    if None in names:  # Someone has been erased, and the sweep has yet to remove their votes.
+        contributions = ([vote for vote in own if vote.annotator is not None] for own in contributions)
     return [
         list(map(RETIRED_REASONS.get, rows["status"].tolist())),
         _split(list(map(LabelShare, spell(labels[named]), rounded(probabilities[named]))), _ends(named)),
@@ -145,44 +156,38 @@ def _reason_columns(memory: Memory, slots: Indices, rows: Rows) -> list[Iterable
             _ends(opened),
         ),
         rounded(rows["unexplained"]),
-        _split(
-            list(map(Contribution, memory.register.annotator_names.spell(votes[0]), spell(votes[1]), weights)), ends
-        ),
+        contributions,
     ]
 
 
-def _detail_columns(memory: Memory, slots: Indices) -> list[Any]:
-    if not memory.items.details:
+def _detail_columns(source: Source, slots: Indices) -> list[Any]:
+    if not source.items.details:
         return [repeat(None), repeat(None)]
-    details = [decode_details(text) if text else None for text in map(memory.items.details.get, slots.tolist())]
+    details = [decode_details(text) if text else None for text in map(source.items.details.get, slots.tolist())]
     return [
         [entry and entry.image for entry in details],
         [entry.metadata if entry and entry.metadata != msgspec.Raw(b"null") else None for entry in details],
     ]
 
 
-def item_changes(memory: Memory, slots: Indices) -> list[ItemChange]:
+def _encoded_views(source: Source, slots: Indices, rows: Rows) -> Iterator[bytes]:
+    columns = _result_columns(source, slots, rows)
+    views = map(
+        ItemView, *columns, *_reason_columns(source, slots, rows), *_detail_columns(source, slots), _rests(rows)
+    )
+    return map(_encode, _with_further(source, slots, rows, views, reasons=True))
+
+
+def item_changes(source: Source, slots: Indices, *, rendered: bool = True) -> list[ItemChange]:
     changes: list[ItemChange] = []
-    for chunk, rows in _chunks(memory, slots, _CHUNK):
-        columns = _result_columns(memory, chunk, rows)
-        views = map(
-            ItemView, *columns, *_reason_columns(memory, chunk, rows), *_detail_columns(memory, chunk), _rests(rows)
-        )
-        items, confidences, gold = columns[0], columns[2], columns[7]
-        states = [
-            "gold" if known else _STATES[status] for known, status in zip(gold, rows["status"].tolist(), strict=True)
-        ]
-        changes += map(
-            ItemChange,
-            items,
-            map(_encode, _with_further(views, rows)),
-            (rows["saved"] == 0).tolist(),
-            confidences,
-            states,
-        )
+    for chunk, rows in _chunks(source, slots, _CHUNK):
+        views = _encoded_views(source, chunk, rows) if rendered else repeat(b"")
+        states = map(_STATES.__getitem__, np.where(rows["gold"] == NONE, rows["status"], _GOLD).tolist())
+        new, confidences = (rows["saved"] == 0).tolist(), rounded(rows["confidence"])
+        changes += map(ItemChange, source.items.ids.spell(chunk), views, new, confidences, states)
     return changes
 
 
-def item_views(memory: Memory, slots: Indices) -> list[ItemView]:
+def item_views(source: Source, slots: Indices) -> list[ItemView]:
     """Decoded from their JSON, so that they are just what the service shows."""
-    return [_decode_view(change.view or b"") for change in item_changes(memory, slots)]
+    return [_decode_view(change.view or b"") for change in item_changes(source, slots)]

@@ -1,6 +1,6 @@
 """Runs the kernels: gives them room, turns what they leave into events, and runs the Python that they pause for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -22,13 +22,13 @@ from crowdtally.model.kernels.layout import (
 from crowdtally.model.kernels.stream import GUESS, RESCORE, TRAIN, VOTE, WITHDRAW, run_stream
 from crowdtally.model.kernels.survey import seed_class
 from crowdtally.model.reading import alerts, profiles
-from crowdtally.model.reading.rendering import RETIRED_REASONS, rounded
+from crowdtally.model.reading.item_events import Caused, item_events
+from crowdtally.model.running import announcing, settling
 from crowdtally.model.running.upkeep import Upkeep
-from crowdtally.model.schema.events import Event, ItemEscalated, ItemReopened, ItemRetired, LabelChanged
+from crowdtally.model.schema.events import Event
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices
 
-Caused = list[tuple[int, Event]]
 Step = Callable[[State, int], tuple[int, int]]  # a kernel, from where to start to why and where it stopped
 
 FETCHED_AHEAD = 1024  # items, when a revisit or a sweep reaches one that is not in memory
@@ -75,7 +75,7 @@ def apply(
     inputs[0], inputs[1], inputs[2], inputs[3] = items, annotators, labels, times
     if operation in (VOTE, TRAIN, WITHDRAW, GUESS):
         memory.items.arrivals.reserve(len(items))
-        memory.items.reserve_ahead(len(items), len(guessed))
+        memory.items.reserve_ahead(len(items))
     return drive(memory, lambda state, start: run_stream(state, operation, inputs, guessed, start))[0]
 
 
@@ -98,33 +98,15 @@ def upkeep(memory: Memory) -> Upkeep:
 def _announce(memory: Memory, class_id: int) -> list[Event]:
     """The alert for a class that has just opened. Its first items are rescored, so that they show it."""
     members = profiles.examples(memory, class_id)
-    support = list(map(memory.items.rows["support"].item, members))
-    least = max(support, default=0) / 2
-    surest = [index for index, each in zip(members, support, strict=True) if each >= least]
-    alert = alerts.novel_class(memory, class_id, surest, alerts.evidence_of(memory, members))
-    return [alert, *rescore_items(memory, members)]
-
-
-def _events_of_kind(memory: Memory, kind: int, rows: Rows) -> Iterator[Event]:
-    items, labels = memory.items.ids.spell(rows["subject"]), memory.register.spellings.spell(rows["label"])
-    confidences, votes = rounded(rows["confidence"]), rows["votes"].tolist()
-    if kind == layout.LABEL_CHANGED:
-        return map(LabelChanged, items, labels, memory.register.spellings.spell(rows["previous"]), confidences, votes)
-    if kind == layout.ITEM_RETIRED:
-        return map(
-            ItemRetired, items, labels, confidences, votes, map(RETIRED_REASONS.__getitem__, rows["status"].tolist())
+    raised: list[Event] = []
+    if not announcing.is_misspelling(memory, class_id):
+        support = list(map(memory.items.rows["support"].item, members))
+        least = max(support, default=0) / 2
+        surest = [index for index, each in zip(members, support, strict=True) if each >= least]
+        raised = announcing.raised(
+            memory, alerts.novel_class(memory, class_id, surest, alerts.evidence_of(members.values()))
         )
-    return map(ItemReopened if kind == layout.ITEM_REOPENED else ItemEscalated, items, labels, confidences, votes)
-
-
-def _item_events(memory: Memory, rows: Rows) -> Caused:
-    kinds = rows["kind"].tolist()
-    if len(set(kinds)) == 1:
-        events = _events_of_kind(memory, kinds[0], rows)
-    else:
-        by_kind = {kind: _events_of_kind(memory, kind, rows[rows["kind"] == kind]) for kind in set(kinds)}
-        events = map(next, map(by_kind.__getitem__, kinds))
-    return list(zip(rows["position"].tolist(), events, strict=True))
+    return [*raised, *rescore_items(memory, list(members))]
 
 
 class _Gathered:
@@ -133,23 +115,28 @@ class _Gathered:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._rows = bytearray()
-        self._others: list[tuple[int, Caused]] = []  # each after so many events of items
+        self._count = 0  # of the events of items
+        self._others: list[tuple[int, Caused]] = []  # each after so many of those
 
     def add(self, position: int, events: list[Event]) -> None:
-        self._others.append((len(self._rows) // layout.EVENT.itemsize, [(position, event) for event in events]))
+        self._others.append((self._count, [(position, event) for event in events]))
 
     def take_from_kernel(self) -> None:
-        """A kernel pauses as soon as a class is novel, so only its last event can be an alert."""
+        """The kernel has paused for those of its events that need Python, which all come from its last item."""
         rows = self._memory.take_events()
-        kind, position, subject, *_ = rows.item(-1)
-        novel = kind == layout.NOVEL_CLASS
+        pausing = rows["kind"] >= layout.NOVEL_CLASS
+        paused_for = rows[pausing].tolist() if pausing.any() else []
         if self._memory.reports_items:
-            self._rows += rows[: len(rows) - novel].tobytes()
-        if novel:
-            self.add(position, _announce(self._memory, subject))
+            self._rows += (rows[~pausing] if paused_for else rows).tobytes()
+            self._count += int(np.count_nonzero(rows["kind"] < layout.PART))
+        for kind, position, subject, *_ in paused_for:
+            if kind == layout.NOVEL_CLASS:
+                self.add(position, _announce(self._memory, subject))
+            else:
+                self.add(position, settling.follow_subject(self._memory, subject) * self._memory.reports_items)
 
     def events(self) -> Caused:
-        of_items = _item_events(self._memory, np.frombuffer(self._rows, layout.EVENT)) if self._rows else []
+        of_items = item_events(self._memory, np.frombuffer(self._rows, layout.EVENT)) if self._rows else []
         caused, start = [], 0
         for end, others in self._others:
             caused += of_items[start:end] + others

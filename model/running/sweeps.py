@@ -1,15 +1,22 @@
 """Work that touches many items, done a bounded step at a time from a stored cursor. Votes may arrive between steps."""
 
+from itertools import compress
+
+import numpy as np
+
 from crowdtally.model.kernels.layout import NONE, ONE
-from crowdtally.model.kernels.passes import FADE, JUDGE, RECOUNT, REFIT, RENAME, SETTLE, run_pass
-from crowdtally.model.learning import calibration
-from crowdtally.model.running.driver import Caused, drive, upkeep
+from crowdtally.model.kernels.moving import move_items
+from crowdtally.model.kernels.passes import FADE, JUDGE, MOVE, RECOUNT, REFIT, RENAME, SETTLE, run_pass
+from crowdtally.model.reading.item_events import Caused
+from crowdtally.model.running.driver import drive, upkeep
+from crowdtally.model.schema.answers import address_of
 from crowdtally.model.schema.views import SweepProgress
-from crowdtally.model.state import classes
+from crowdtally.model.state import classes, questions
 from crowdtally.model.state.memory import Memory, Sweep
 from crowdtally.model.state.vocabulary import Vocabulary
 
 STEP = 250_000  # in votes looked at: about 20 ms
+MOVED_AT_ONCE = 1024
 MOST_REFIT_PASSES = 12
 LEARNING_PASSES = 2  # The classes and the calibration are reviewed after each of these.
 CONVERGED = 0.001  # the mean change of an item's posterior in a pass
@@ -22,6 +29,9 @@ PASSES = {
     "anonymise": [RENAME],
     "alias": [*CORRECTION, JUDGE],  # A label's rule follows it to its new name.
     "settings": [*CORRECTION, JUDGE],
+    "tree": [*CORRECTION, JUDGE],
+    "questions": [MOVE, SETTLE, JUDGE],
+    "tolerance": [REFIT],
     "ban": CORRECTION,
     "erase": CORRECTION,
     "class": CORRECTION,
@@ -43,14 +53,18 @@ class Sweeps:
         done = queue[0].passes_done * queue[0].end + queue[0].cursor
         return SweepProgress(queue[0].kind, done, sum(len(sweep.passes) * sweep.end for sweep in queue))
 
+    def waiting(self, kind: str) -> Sweep | None:
+        """One of this kind that has not begun."""
+        queue = self._memory.working.sweeps
+        return next((each for each in queue if each.kind == kind and each.passes_done == each.cursor == 0), None)
+
     def start(self, kind: str, annotator: int = NONE, *, at_once: bool = True) -> Caused:
         """Queue a sweep, and ``at_once`` take its first step if nothing is ahead of it."""
         queue = self._memory.working.sweeps
         end = int(self._memory.schedule["items"])
-        for sweep in queue:
-            if sweep.kind == kind and annotator == NONE and sweep.passes_done == sweep.cursor == 0:
-                sweep.end = end
-                return []
+        if annotator == NONE and (sweep := self.waiting(kind)):
+            sweep.end = end
+            return []
         queue.append(Sweep(kind, list(PASSES[kind]), end, annotator))
         return self.step() if at_once and len(queue) == 1 else []
 
@@ -67,19 +81,40 @@ class Sweeps:
     def _advance(self, sweep: Sweep) -> Caused:
         memory, mode = self._memory, sweep.passes[sweep.passes_done]
         memory.run["moved"] = sweep.moved
-        caused, sweep.cursor = drive(memory, lambda state, start: run_pass(state, mode, start, sweep.end), sweep.cursor)
+        if mode == MOVE:
+            caused = self._move(sweep)
+        else:
+            caused, sweep.cursor = drive(
+                memory, lambda state, start: run_pass(state, mode, start, sweep.end), sweep.cursor
+            )
         sweep.moved = int(memory.run["moved"])
         if sweep.cursor == sweep.end:
             converged = mode == REFIT and sweep.moved <= CONVERGED * ONE * sweep.end
             if mode == REFIT and sweep.passes_done < LEARNING_PASSES:
                 caused += [(0, event) for event in upkeep(memory).review_classes()]
-                calibration.calibrate(memory)
+                upkeep(memory).fit_questions()
                 converged = False
             sweep.passes_done = len(sweep.passes) if converged else sweep.passes_done + 1
             sweep.cursor = sweep.moved = 0
-            if mode in (RECOUNT, REFIT):
+            if mode in (RECOUNT, REFIT, MOVE):
                 upkeep(memory).weigh_classes()
+            if mode == MOVE:
+                upkeep(memory).fit_questions()
         return caused
+
+    def _move(self, sweep: Sweep) -> Caused:
+        """Give some items to the questions that their ids now name."""
+        memory, start = self._memory, sweep.cursor
+        sweep.cursor = min(start + MOVED_AT_ONCE, sweep.end)
+        slots = memory.items.existing(np.arange(start, sweep.cursor))
+        addresses = [address_of(item, memory.settings.questions) for item in memory.items.ids.spell(slots)]
+        rows, due = memory.items.table.copy(slots), questions.placements(memory, addresses)
+        moving = (due != np.column_stack([rows["question"], rows["kind"], rows["follows"]])).any(axis=1)
+        joining = moving & (due[:, 0] != 0)
+        questions.join_subjects(memory, slots[joining], list(compress(addresses, joining)))
+        memory.run["budget"] -= 20 * len(slots) + 8 * int(rows["rows"][moving].sum()) + 1
+        moves = np.column_stack([slots, due])[moving]
+        return drive(memory, lambda state, start: move_items(state, moves, start))[0] if len(moves) else []
 
     def _finish(self, sweep: Sweep) -> None:
         if sweep.kind == "erase":

@@ -39,7 +39,9 @@ def decode_item(record: bytes) -> tuple[Row, list[StoredVote]]:
     A busy item has more votes, in the records ``chunk_key(number, chunk)`` for each of ``further_chunks(places)``.
     """
     numbers = iter(msgspec.msgpack.decode(record))
-    return _row(numbers, next(numbers), layout.ITEM), _votes(numbers)
+    row = _row(numbers, next(numbers), layout.ITEM)
+    _entries(numbers)
+    return row, _votes(numbers)
 
 
 def decode_further_votes(records: Sequence[bytes]) -> list[StoredVote]:

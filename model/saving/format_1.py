@@ -6,7 +6,7 @@ Every fact, class id, label and retirement stays as it was. Items keep their old
 import msgspec
 import numpy as np
 
-from crowdtally.model.kernels.layout import MERGED, NONE, Rows
+from crowdtally.model.kernels.layout import MERGED, NONE, PREDICTION, Rows
 from crowdtally.model.kernels.recount import count_items, link_votes
 from crowdtally.model.learning import weights
 from crowdtally.model.running.driver import drive
@@ -53,6 +53,7 @@ def _copy_guesses(memory: Memory, votes: Rows, guesses: Rows) -> None:
     entries["counted"] = entries["label"]
     entries["next"] = np.arange(1, count + 1)
     entries["next"][ends - 1] = NONE
+    items.votes.rows["role"][guessing] = PREDICTION
     items.votes.rows["guess"][guessing] = ends - given.sum(axis=1)
 
 

@@ -11,14 +11,14 @@ from crowdtally.model.state.arrivals import damaged
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Table
 
-PAGE_ROWS = 64
 _CELL_WORDS = CELL.itemsize // 4 - 1  # all but the link
 
 
 class Paged(Protocol):
     """Entries are rows of 32-bit words. A page holds those that are not blank, in an order that the history decides."""
 
-    width: int
+    @property
+    def width(self) -> int: ...
 
     def take_changed(self) -> Rows:
         """The entries that have changed since the last call."""
@@ -36,26 +36,32 @@ class Paged(Protocol):
 class PagedTable:
     """An entry is a row's index and its stored words. ``head`` names the kernels' list of touched rows, if any."""
 
-    def __init__(self, memory: Memory, table: Table, head: str | None = None) -> None:
-        self._memory, self._table, self._head = memory, table, head
-        self._blank = table.layout.blank_words
-        self.width = 1 + len(self._blank)
+    def __init__(self, memory: Memory, table: Table, head: str | None = None, page_rows: int = 64) -> None:
+        self._memory, self._table, self._head, self._page_rows = memory, table, head, page_rows
+
+    @property
+    def _blank(self) -> Rows:
+        return self._table.layout.blank_words
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self._blank)
 
     def take_changed(self) -> Rows:
         indices = self._table.take_touched(self._memory.take_list(self._head) if self._head else 0)
         return np.column_stack([indices.astype(np.int32), self._table.words[indices, : len(self._blank)]])
 
     def pages_of(self, entries: Rows) -> set[int]:
-        return set((entries[:, 0] // PAGE_ROWS).tolist())
+        return set((entries[:, 0] // self._page_rows).tolist())
 
     def all_pages(self) -> Iterable[int]:
         used = (self._table.words[:, : len(self._blank)] != self._blank).any(axis=1)
-        return set((np.flatnonzero(used) // PAGE_ROWS).tolist())
+        return set((np.flatnonzero(used) // self._page_rows).tolist())
 
     def page(self, number: int) -> bytes:
-        words = self._table.words[number * PAGE_ROWS : (number + 1) * PAGE_ROWS, : len(self._blank)]
+        words = self._table.words[number * self._page_rows : (number + 1) * self._page_rows, : len(self._blank)]
         used = np.flatnonzero((words != self._blank).any(axis=1))
-        return np.column_stack([(used + number * PAGE_ROWS).astype(np.int32), words[used]]).tobytes()
+        return np.column_stack([(used + number * self._page_rows).astype(np.int32), words[used]]).tobytes()
 
     def load(self, entries: Rows) -> None:
         indices, last = np.unique(entries[::-1, 0], return_index=True)
@@ -124,6 +130,7 @@ def paged_parts(memory: Memory) -> dict[str, Paged]:
         "annotator_counts": PagedTable(memory, statistics.annotators, "touched_annotator_counts"),
         "label_counts": PagedTable(memory, statistics.labels, "touched_label_counts"),
         "class_counts": PagedTable(memory, statistics.classes, "touched_class_counts"),
+        "prototypes": PagedTable(memory, statistics.prototypes, "touched_prototypes", page_rows=2),
         "annotator_rows": PagedTable(memory, register.annotators),
         "label_rows": PagedTable(memory, register.labels),
         "class_rows": PagedTable(memory, register.classes, "touched_classes"),

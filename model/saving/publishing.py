@@ -7,10 +7,12 @@ import msgspec
 import numpy as np
 
 from crowdtally.model.kernels.layout import NONE, OPENED
-from crowdtally.model.reading import profiles, rendering
+from crowdtally.model.reading import profiles, rendering, skills
+from crowdtally.model.reading.source import source_of
 from crowdtally.model.saving.records import Saver
+from crowdtally.model.saving.taxa import UnlistedViews, taxon_changes
 from crowdtally.model.schema.views import Changes, ItemChange, Listing, Summary
-from crowdtally.model.state.items import shown_classes
+from crowdtally.model.state.items import Lists, shown_classes
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices, Table
 
@@ -68,6 +70,8 @@ class Publisher:
 
     def __init__(self, memory: Memory, saver: Saver) -> None:
         self._memory, self._saver = memory, saver
+        self._unlisted = UnlistedViews(memory)
+        self.renders_items = True
         self.classes = Backlog(memory, memory.statistics.classes, "stale_classes")
         self.annotators = Backlog(memory, memory.statistics.annotators, "stale_annotators")
         self._shown = set(np.flatnonzero(memory.register.classes.rows["status"] == OPENED).tolist())
@@ -76,7 +80,7 @@ class Publisher:
 
     @property
     def pending(self) -> int:
-        return len(self.classes) + len(self.annotators) + self._saver.behind
+        return len(self.classes) + len(self.annotators) + len(self._unlisted) + self._saver.behind
 
     def _follow_backdrop(self) -> None:
         memory, before = self._memory, self._backdrop
@@ -116,28 +120,50 @@ class Publisher:
         """Where the store's lists by label and by class have to change."""
         items, spellings = self._memory.items, self._memory.register.spellings
 
-        def spelled(label: int) -> tuple[str, ...]:
-            return () if label == NONE else (spellings.former.get(label) or spellings.texts[label],)
+        def spelled(labels: Iterable[int]) -> tuple[str, ...]:
+            return tuple(spellings.former.get(label) or spellings.texts[label] for label in labels if label != NONE)
 
-        listings = [Listing(item, spelled(row["listed_label"]), (), None) for item, row in items.gone]
-        rows = items.table.copy(slots)
+        def listing(item: str, before: Lists, now: Lists, class_id: int) -> Listing:
+            shown = None if class_id == NONE else class_id
+            return Listing(
+                item, spelled(before.labels), spelled(now.labels), shown, spelled(before.taxa), spelled(now.taxa)
+            )
+
+        listings = [
+            listing(item, lists or Lists((row["listed_label"],), ()), Lists((), ()), NONE)
+            for item, row, lists in items.gone
+        ]
+        rows, due = items.table.copy(slots), dict(items.lists_of(slots))
         class_ids = shown_classes(rows)
         moved = (rows["label"] != rows["listed_label"]) | (class_ids != rows["listed_class"])
-        columns = (column[moved].tolist() for column in (rows["listed_label"], rows["label"], class_ids))
-        for item, before, label, class_id in zip(items.ids.spell(slots[moved]), *columns, strict=True):
-            listings.append(Listing(item, spelled(before), spelled(label), None if class_id == NONE else class_id))
+        if due or items.listed:
+            moved |= np.array([due.get(slot) != items.listed.get(slot) for slot in slots.tolist()], bool)
+        columns = (column[moved].tolist() for column in (slots, rows["listed_label"], rows["label"], class_ids))
+        for item, slot, before, label, class_id in zip(items.ids.spell(slots[moved]), *columns, strict=True):
+            if slot in due or slot in items.listed:
+                former = items.listed.pop(slot, None) or Lists((before,), ())
+                listings.append(listing(item, former, due.get(slot) or Lists((label,), ()), class_id))
+            else:
+                listings.append(
+                    Listing(item, spelled((before,)), spelled((label,)), None if class_id == NONE else class_id)
+                )
+        items.listed.update(due)
         items.rows["listed_label"][slots], items.rows["listed_class"][slots] = rows["label"], class_ids
         return listings
 
     def take(self, summary: Summary) -> Changes:
         memory, items, register = self._memory, self._memory.items, self._memory.register
+        taxa = taxon_changes(memory)
+        counts = memory.statistics.labels
+        relabelled = counts.take_touched(memory.take_list("touched_label_counts"))
+        counts.touched.update(relabelled.tolist())  # They have still to be saved.
         self._hurry_news()
         latest = self._latest()
         self._follow_backdrop()
         saved = self._saver.take()
         outdated = saved.slots[items.rows["outdated"][saved.slots] != 0]
-        changes = [ItemChange(item, None, False, 0.0, "open") for item, _ in items.gone]
-        changes += rendering.item_changes(memory, outdated)
+        changes = [ItemChange(item, None, False, 0.0, "open") for item, _, _ in items.gone]
+        changes += rendering.item_changes(source_of(memory), outdated, rendered=self.renders_items)
         listings = self._listings(outdated)
         annotators: dict[str, bytes | None] = dict.fromkeys(register.annotator_names.former.values())
         spell, changed = register.spellings.spell, np.array(sorted(register.changed_aliases), np.int64)
@@ -153,12 +179,22 @@ class Publisher:
         for index in self.annotators.take(most):
             name = register.annotator_names.texts[index]
             if name is not None:
-                annotators[name] = _encode(profiles.annotator_view(memory, index))
+                annotators[name] = _encode(skills.annotator_view(memory, index))
         classes: dict[int, bytes | None] = {}
         for class_id in self.classes.take(most):
             row = register.classes.rows[class_id]
             if row["announced"]:
                 classes[class_id] = _encode(profiles.class_view(memory, class_id)) if row["status"] == OPENED else None
         return Changes(
-            saved.records, saved.item_records, changes, listings, classes, annotators, latest, aliases, summary
+            saved.records,
+            saved.item_records,
+            changes,
+            listings,
+            classes,
+            annotators,
+            latest,
+            aliases,
+            summary,
+            taxa,
+            self._unlisted.take(relabelled, most),
         )

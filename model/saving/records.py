@@ -24,15 +24,18 @@ from crowdtally.model.kernels import layout
 from crowdtally.model.kernels.layout import NONE, Layout, Row
 from crowdtally.model.saving.journal import Journal, Records
 from crowdtally.model.saving.pages import paged_parts
+from crowdtally.model.schema.answers import address_of
 from crowdtally.model.schema.settings import Settings
 from crowdtally.model.state import classes
 from crowdtally.model.state.arrivals import Read, damaged
 from crowdtally.model.state.items import DETAILS_PREFIX, ITEM_PREFIX, ORDER_PAGE, chunk_key, further_chunks, order_key
 from crowdtally.model.state.memory import Memory, Working
+from crowdtally.model.state.pictures import PICTURE_PREFIX
+from crowdtally.model.state.subjects import SUBJECT_PREFIX
 from crowdtally.model.state.tables import Indices, Names, Table
 
 FORMAT = 2
-ITEM_KINDS = frozenset({"item", "more", "about", "order", "arrivals"})
+ITEM_KINDS = frozenset({"item", "more", "about", "picture", "subject", "order", "arrivals"})
 
 Kinds = defaultdict[str, dict[str, bytes]]
 """Records by the part of their key before the first slash, and then by the rest."""
@@ -86,8 +89,8 @@ def _small(memory: Memory, paged: int) -> dict[str, bytes]:
     totals = _Totals(
         _stored(memory.schedule, layout.SCHEDULE),
         _stored(statistics.totals, layout.TOTALS),
-        _stored_rows(register.questions, 1),
-        _stored_rows(statistics.questions, 1),
+        _stored_rows(register.questions, len(memory.working.questions)),
+        _stored_rows(statistics.questions, len(memory.working.questions)),
         len(register.annotator_names.texts),
         len(register.spellings.texts),
         len(register.forgotten),
@@ -112,9 +115,15 @@ def _item_records(memory: Memory, slots: Indices, *, whole: bool) -> Iterator[tu
         yield from zip(keys, items.pack(np.full(len(chunks), slot), np.array(chunks, np.int64)), strict=True)
 
 
+def _pictures(memory: Memory, slots: Iterable[int]) -> Iterator[tuple[str, bytes]]:
+    items = memory.items
+    return ((PICTURE_PREFIX + items.ids.texts[slot], items.pictures.rows[slot].tobytes()) for slot in slots)
+
+
 def dump(memory: Memory) -> dict[str, bytes]:
     """Every record of both kinds. It does not change what the next save writes."""
     items, slots = memory.items, memory.items.in_order()
+    memory.tree.update()
     records = {f"{name}/{number}": page for (name, number), page in Journal(paged_parts(memory)).everything()}
     records |= _small(memory, len(records)) | _head(memory)
     for kind, names in _names(memory).items():
@@ -122,6 +131,10 @@ def dump(memory: Memory) -> dict[str, bytes]:
     records |= {f"forgotten/{key}": b"%d" % index for key, index in memory.register.forgotten.items()}
     records.update(_item_records(memory, slots, whole=True))
     records |= {DETAILS_PREFIX + items.ids.texts[slot]: details for slot, details in items.details.items()}
+    records.update(_pictures(memory, slots[items.rows["picture_scale"][slots] != 0].tolist()))
+    answers = slots[items.rows["question"][slots] != 0]
+    items.subjects.fetch(address_of(item, memory.settings.questions).subject for item in items.ids.spell(answers))
+    records.update(items.subjects.records())
     ids = items.ids.spell(items.slots.rows["place"][: memory.schedule["items"]])
     for start in range(0, len(ids), ORDER_PAGE):
         if any(item is not None for item in ids[start : start + ORDER_PAGE]):
@@ -165,15 +178,19 @@ class Saver:
     def _take_items(self) -> tuple[Records, Indices]:
         items = self._memory.items
         records: Records = {}
-        for item, row in items.gone:
+        for item, row, _ in items.gone:
             records[ITEM_PREFIX + item] = None
             records.update(dict.fromkeys([DETAILS_PREFIX + item] if row["detailed"] else ()))
+            records.update(dict.fromkeys([PICTURE_PREFIX + item] if row["picture_scale"] else ()))
             records.update(dict.fromkeys(chunk_key(row["number"], chunk) for chunk in further_chunks(row["places"])))
         slots = items.table.take_touched(self._memory.take_list("touched_items"))
         slots = slots[items.rows["number"][slots] != NONE]
         records.update(_item_records(self._memory, slots, whole=False))
         records.update((DETAILS_PREFIX + items.ids.texts[slot], items.details[slot]) for slot in items.changed_details)
+        records.update(_pictures(self._memory, items.pictures.changed))
+        records.update(items.subjects.take_changes())
         records.update(items.order_changes())
+        items.pictures.changed.clear()
         records.update(items.arrivals.records(items.arrivals.saved))
         items.arrivals.saved = int(self._memory.schedule["arrivals"])
         items.changed_details.clear()
@@ -217,6 +234,9 @@ def load_whole(kinds: Kinds, item_records: dict[str, bytes]) -> tuple[Memory, Sa
     """Load a project that has no store to fetch from."""
     count = sum(key.startswith(ITEM_PREFIX) for key in item_records)
     memory, saver = load(kinds, reader_of(item_records))
+    memory.items.subjects.fetch(
+        [key.removeprefix(SUBJECT_PREFIX) for key in item_records if key.startswith(SUBJECT_PREFIX)]
+    )
     if count != memory.statistics.totals["items"]:
         raise damaged("an item's record is missing")
     return memory, saver
@@ -260,6 +280,7 @@ def load(kinds: Kinds, read: Read) -> tuple[Memory, Saver]:
     _load_rows(statistics.questions, totals.question_counts)
     memory.reserve_names()
     memory.reserve_classes(0)
+    memory.set_dimensions(int(memory.schedule["dimensions"]))
     journal = Journal(paged_parts(memory))
     journal.load(kinds)
     if journal.stored != totals.paged:

@@ -23,14 +23,19 @@ class LabelChanged(Event, frozen=True, tag="label_changed"):
     votes: int
 
 
-class ItemRetired(Event, frozen=True, tag="item_retired"):
-    """An item needs no more votes. ``reason`` is ``confidence``, ``max_votes`` or ``expert``."""
+class ItemRetired(Event, frozen=True, tag="item_retired", omit_defaults=True):
+    """An item needs no more votes. ``reason`` is ``confidence``, ``max_votes`` or ``expert``.
+
+    It is ``questions`` for a subject whose questions are all settled. A rule that asks for a rank gives ``taxon``.
+    """
 
     item: str
     label: str | None
     confidence: float
     votes: int
     reason: str
+    taxon: str | None = None
+    taxon_confidence: float | None = None
 
 
 class ItemReopened(Event, frozen=True, tag="item_reopened"):
@@ -59,7 +64,7 @@ class NearClass(msgspec.Struct, frozen=True, gc=False):
     similarity: float
 
 
-class NovelClass(Event, frozen=True, tag="novel_class"):
+class NovelClass(Event, frozen=True, tag="novel_class", omit_defaults=True):
     """A class has appeared that the project did not have. It is raised once for each class.
 
     ``evidence`` is the natural logarithm of how much likelier the votes are with the class than without it.
@@ -71,3 +76,4 @@ class NovelClass(Event, frozen=True, tag="novel_class"):
     signature: tuple[LabelShare, ...]
     evidence: float
     nearest: tuple[NearClass, ...]
+    question: str | None = None

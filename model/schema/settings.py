@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000_000)]
+QuestionType = Literal["one", "many", "number"]
 Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
@@ -14,18 +15,35 @@ class Retirement(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
     An item retires once it has ``min_votes`` and its label has ``confidence`` and is not tied, or else once it has
     ``max_votes``. With ``escalate``, an item that reaches ``max_votes`` unsettled waits for an expert's vote instead.
+    With ``rank``, the confidence is that of its label's taxon at that rank, where it has one.
     """
 
     confidence: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
     min_votes: Count = 1
     max_votes: Count | None = None
     escalate: bool = False
+    rank: Text | None = None
 
     def __post_init__(self) -> None:
         if self.max_votes is not None and self.max_votes < self.min_votes:
             raise ValueError(f"max_votes ({self.max_votes}) is below min_votes ({self.min_votes})")
         if self.escalate and self.max_votes is None:
             raise ValueError("escalate needs max_votes")
+
+
+class Question(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """``follows`` names the question whose labels this one is asked about.
+
+    A number's confidence is the probability that the truth is within ``tolerance`` of the estimate.
+    """
+
+    type: QuestionType
+    follows: Text | None = None
+    tolerance: Annotated[float, msgspec.Meta(ge=0, le=1e15)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.tolerance is not None and self.type != "number":
+            raise ValueError("only a question of the type number has a tolerance")
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -39,6 +57,20 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     experts: tuple[Text, ...] = ()
     retirement: Retirement = Retirement()
     label_retirement: dict[Text, Retirement] = {}
+    taxon_confidence: Annotated[float, msgspec.Meta(gt=0.5, le=1)] = 0.9
+    closed_list: bool = False
+    question_type: QuestionType = "one"
+    questions: dict[Text, Question] = {}
+
+    def __post_init__(self) -> None:
+        for key, question in self.questions.items():
+            followed = self.questions.get(question.follows or key)
+            if ":" in key:
+                raise ValueError(f"the key of a question cannot hold a colon, as {key!r:.60} does")
+            if followed is None:
+                raise ValueError(f"the question {key!r:.60} follows {question.follows!r:.60}, which is not declared")
+            if question.follows and (followed.follows or followed.type == "number"):
+                raise ValueError(f"the question {key!r:.60} can only follow a question of labels that follows no other")
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """Return these settings with each named one replaced whole, or raise ValueError.

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from crowdtally.model.schema.settings import Settings
+from crowdtally.model.schema.settings import QuestionType, Settings
 
 ItemState = Literal["open", "escalated", "retired", "gold"]
 
@@ -17,6 +17,12 @@ class LabelShare(msgspec.Struct, frozen=True, gc=False):
 class ClassShare(msgspec.Struct, frozen=True, gc=False):
     class_id: int
     label: str | None
+    probability: float
+
+
+class TaxonShare(msgspec.Struct, frozen=True, gc=False):
+    label: str
+    rank: str | None
     probability: float
 
 
@@ -35,6 +41,15 @@ class _Further(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     """Whether its best class has no name yet. Then ``label`` is only the best of the known labels."""
     class_confidence: float | None = None
     """The probability of that unnamed class."""
+    taxon: str | None = None
+    """The deepest taxon whose probability reaches the setting ``taxon_confidence``."""
+    taxon_rank: str | None = None
+    taxon_confidence: float | None = None
+    labels: dict[str, float] | None = None
+    """Where the answer is a set: the probability of each label that was ticked, and of the taxa above those."""
+    low: float | None = None
+    """Where the answer is a number: the ends of its 90% interval."""
+    high: float | None = None
 
 
 class Result(_Further, frozen=True, gc=False):
@@ -68,6 +83,13 @@ class ItemView(Result, frozen=True, omit_defaults=True):
     image: str | None = None
     metadata: Any = None
     rest: float = 0.0
+    path: tuple[TaxonShare, ...] = ()
+    """The lineage of its label in the taxonomy, from the root down."""
+    question_type: QuestionType = "one"
+    subject: str | None = None
+    """For an answer to a declared question: the ITEM, the KEY and the LABEL of its id."""
+    question: str | None = None
+    about: str | None = None
 
 
 class ClassView(msgspec.Struct, frozen=True):
@@ -82,6 +104,7 @@ class ClassView(msgspec.Struct, frozen=True):
     examples: list[str]
     named: bool = False
     """Whether it was found by its pattern of votes, and has since been given its label."""
+    question: str | None = None
 
 
 class ClassSize(msgspec.Struct, frozen=True):
@@ -107,6 +130,18 @@ class ClassSkill(msgspec.Struct, frozen=True):
     skill: float
 
 
+class BranchSkill(msgspec.Struct, frozen=True):
+    label: str
+    votes: float
+    skill: float
+
+
+class QuestionSkill(msgspec.Struct, frozen=True):
+    question: str
+    votes: int
+    skill: float
+
+
 class AnnotatorView(msgspec.Struct, frozen=True):
     """An annotator. ``skill`` is the probability that their vote is right, with its 90% credible ``interval``."""
 
@@ -118,6 +153,26 @@ class AnnotatorView(msgspec.Struct, frozen=True):
     expert: bool
     confusions: list[Confusion]
     classes: list[ClassSkill]
+    branches: list[BranchSkill] = []
+    questions: list[QuestionSkill] = []
+
+
+class TaxonView(msgspec.Struct, frozen=True, gc=False):
+    """``items`` counts those whose label is this taxon or lies below it. ``children`` counts the taxa just below it."""
+
+    label: str
+    parent: str | None
+    rank: str | None
+    items: int
+    children: int
+
+
+class UnlistedLabel(msgspec.Struct, frozen=True, gc=False):
+    """A label that the checklist lacks. ``suggestion`` is the listed label that it probably misspells."""
+
+    label: str
+    suggestion: str | None
+    votes: int
 
 
 class SweepProgress(msgspec.Struct, frozen=True):
@@ -141,10 +196,13 @@ class Summary(msgspec.Struct, frozen=True):
     skill: float
     settings: Settings
     sweep: SweepProgress | None
+    taxa: int = 0
+    novel_classes: int = 0
+    """The open classes that are new and that nobody has answered for, whether or not they raised an alert."""
 
 
 class ItemChange(msgspec.Struct, frozen=True, gc=False):
-    """``view`` is the JSON of an ItemView, or None where the item was deleted."""
+    """``view`` is the JSON of an ItemView. It is None where the item was deleted, and empty where none are rendered."""
 
     item: str
     view: bytes | None
@@ -160,6 +218,18 @@ class Listing(msgspec.Struct, frozen=True, gc=False):
     before: tuple[str, ...]
     labels: tuple[str, ...]
     class_id: int | None
+    taxa_before: tuple[str, ...] = ()
+    taxa: tuple[str, ...] = ()
+    """Its labels that are taxa, and all above them."""
+
+
+class TaxonChange(msgspec.Struct, frozen=True, gc=False):
+    """``view`` is the JSON of a TaxonView, or None where the label is no taxon any more."""
+
+    label: str
+    former_parent: str | None
+    parent: str | None
+    view: bytes | None
 
 
 class Changes(msgspec.Struct, frozen=True):
@@ -179,3 +249,6 @@ class Changes(msgspec.Struct, frozen=True):
     """For each annotator, their number and the arrival number of their latest vote."""
     aliases: dict[str, str | None]
     summary: Summary
+    taxa: list[TaxonChange] = []
+    unlisted: dict[str, bytes | None] = {}
+    """The JSON of an UnlistedLabel for each likely misspelling, and on a closed list for every label that it lacks."""

@@ -4,6 +4,8 @@
 ``item/ID``              the item and its votes, as ``kernels.packing`` lays them out
 ``more/NUMBER/N``        further votes of a busy item
 ``about/ID``             its image and metadata, as JSON
+``picture/ID``           its embedding: see ``pictures``
+``subject/ID``           what the answers about it share: see ``subjects``
 ``order/N``              the ids of a page of numbers, as a JSON array with null for a deleted item
 =======================  ===========================================================================
 
@@ -11,19 +13,24 @@ Which items are in memory changes no result. Fetching never evicts, so a slot st
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import filterfalse
+from itertools import compress, filterfalse
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from crowdtally.model.kernels import layout, packing
+from crowdtally.model.kernels.gather import gather_entries
 from crowdtally.model.kernels.layout import CHUNK, COLD, LISTED, NONE, Items, Row, Rows
 from crowdtally.model.state.arrivals import PLACE, Arrivals, Read, damaged
+from crowdtally.model.state.pictures import PICTURE_PREFIX, Pictures
 from crowdtally.model.state.statistics import Statistics, grown, no_cells
+from crowdtally.model.state.subjects import Subjects
 from crowdtally.model.state.tables import Indices, Numbering, OnGrowth, Table
 
 ITEM_PREFIX, DETAILS_PREFIX = "item/", "about/"
 ORDER_PAGE = 128
+NUMBERS_IN_A_ROW = 16  # So many numbers of an embedding take the room of one vote.
 _PACKED_BYTES = 1 << 20
 
 _decode_order = msgspec.json.Decoder(list[str | None]).decode
@@ -39,6 +46,13 @@ def chunk_key(number: int, chunk: int) -> str:
 
 def further_chunks(places: int) -> range:
     return range(1, (places - 1) // CHUNK + 1)
+
+
+class Lists(NamedTuple):
+    """The labels under which an item is listed, and the taxa."""
+
+    labels: tuple[int, ...]
+    taxa: tuple[int, ...]
 
 
 class _Slots(Numbering):
@@ -70,12 +84,14 @@ class ItemRecords:
         self.arrivals = Arrivals(schedule, read, on_growth)
         self.details: dict[int, bytes] = {}  # by slot
         self.commits = 0
-        self._ahead = 0, 0
+        self.pictures, self.subjects = Pictures(schedule, on_growth), Subjects(read)
+        self.listed: dict[int, Lists] = {}  # by slot: where the store lists an item that has entries
+        self._ahead = 0
 
         # What the next save has to do beside the touched items.
         self.saved = int(schedule["items"])  # the numbers that the store's order has
         self.changed_details: set[int] = set()
-        self.gone: list[tuple[str, Row]] = []  # deleted items that the store has, each with its last row
+        self.gone: list[tuple[str, Row, Lists | None]] = []  # deleted items that the store has, as they last were
         self.absent: set[str] = set()  # ids that the store need not be asked for
         self._order: dict[int, list[str | None]] = {}
 
@@ -94,6 +110,7 @@ class ItemRecords:
             places=self.places,
             pages=self.arrivals.pages.words.reshape(-1),
             arrivals=self.arrivals.entries.rows,
+            pictures=self.pictures.rows,
         )
 
     def _words(self) -> packing.Words:
@@ -102,13 +119,13 @@ class ItemRecords:
 
     def reserve(self, votes: int, entries: int) -> None:
         """Make room for so many more rows, beside those that the running call may yet need."""
-        self.votes.reserve(int(self.vote_pool["used"] - self.vote_pool["free"]) + votes + self._ahead[0])
-        if entries := entries + self._ahead[1]:
+        self.votes.reserve(int(self.vote_pool["used"] - self.vote_pool["free"]) + votes + self._ahead)
+        if entries:
             self.entries.reserve(int(self.entry_pool["used"] - self.entry_pool["free"]) + entries)
 
-    def reserve_ahead(self, votes: int, entries: int) -> None:
+    def reserve_ahead(self, votes: int) -> None:
         """Make room for a call's rows, and keep it through whatever the call fetches."""
-        self._ahead = votes, entries
+        self._ahead = votes
         self.reserve(0, 0)
 
     def reserve_places(self, votes: int) -> None:
@@ -132,21 +149,61 @@ class ItemRecords:
         self.absent.update(records.keys() - found.keys())
         if not found:
             return
-        slots = self.ids.number(list(found))
-        self.table.reserve(len(self.ids.texts))
-        self._unpack(slots, list(found.values()), whole=True)
+        slots = self.load(found)
         rows, loaded = self.rows, self.table.copy(slots)
         if not 0 <= loaded["number"].min() <= loaded["number"].max() < self._schedule["items"]:
             raise damaged("an item's number")
         self.slots.rows["place"][loaded["number"]] = slots
         rows["saved"][slots], rows["used"][slots] = 1, self.commits
         rows["listed_label"][slots], rows["listed_class"][slots] = loaded["label"], shown_classes(loaded)
-        if detailed := slots[loaded["detailed"] != 0].tolist():
-            keys = [DETAILS_PREFIX + self.ids.texts[slot] for slot in detailed]
-            self.details.update(zip(detailed, self._read_all(keys), strict=True))
+        self.listed.update(self.lists_of(slots))
+        if len(pictured := slots[loaded["picture_scale"] != 0]):
+            self.pictures.load(pictured, self._read_all([PICTURE_PREFIX + item for item in self.ids.spell(pictured)]))
         for slot in slots[loaded["places"] > CHUNK].tolist():
             keys = [chunk_key(rows["number"][slot], chunk) for chunk in further_chunks(rows["places"][slot])]
             self._unpack(np.full(len(keys), slot), self._read_all(keys), whole=False)
+
+    def load(self, records: dict[str, bytes]) -> Indices:
+        """Read items' own records into new slots, with their details. That is all that their views need."""
+        slots = self.ids.number(list(records))
+        self.table.reserve(len(self.ids.texts))
+        self._unpack(slots, list(records.values()), whole=True)
+        if detailed := slots[self.rows["detailed"][slots] != 0].tolist():
+            keys = [DETAILS_PREFIX + self.ids.texts[slot] for slot in detailed]
+            self.details.update(zip(detailed, self._read_all(keys), strict=True))
+        return slots
+
+    def entries_of(self, slots: Indices) -> tuple[list[int], Rows]:
+        """Copies of these items' entries, one item after another, and the bounds between the items."""
+        ends, found = np.zeros(len(slots) + 1, np.int64), np.empty(8 * len(slots), np.int64)
+        gather_entries(self.arrays(), slots, ends, found)
+        if ends[-1] > len(found):
+            gather_entries(self.arrays(), slots, ends, found := np.empty(ends[-1], np.int64))
+        return ends.tolist(), self.entries.copy(found[: ends[-1]])
+
+    def lists_of(self, slots: Indices) -> Iterator[tuple[int, Lists]]:
+        """For those of these items that have entries."""
+        slots = slots[self.rows["first_entry"][slots] != NONE]
+        if len(slots):
+            ends, entries = self.entries_of(slots)
+            labels, chosen = entries["label"].tolist(), entries["chosen"].tolist()
+            likely = ((entries["chosen"] != 0) | (entries["probability"] > 0.5)).tolist()
+            for slot, is_set, part in zip(
+                slots.tolist(), self.rows["kind"][slots].tolist(), map(slice, ends, ends[1:]), strict=True
+            ):
+                own = labels[part]
+                yield (
+                    slot,
+                    Lists(tuple(compress(own, chosen[part])), tuple(compress(own, likely[part])))
+                    if is_set
+                    else Lists((own[-1],), tuple(own)),
+                )
+
+    def describe(self, slot: int, details: bytes) -> None:
+        self.details[slot] = details
+        self.changed_details.add(slot)
+        self.table.touched.add(slot)
+        self.rows["detailed"][slot] = self.rows["outdated"][slot] = 1
 
     def _read_all(self, keys: list[str]) -> list[bytes]:
         records = [record for record in self._read(keys) if record is not None]
@@ -218,7 +275,7 @@ class ItemRecords:
         """Give back the slot of an item that the stream has deleted. It may still be on the list of touched items."""
         item, row = self.ids.texts[slot], self.table.copy(np.array([slot]))[0]
         if row["saved"]:
-            self.gone.append((item, row))
+            self.gone.append((item, row, self.listed.get(slot)))
             self.absent.add(item)
         self._free(np.array([slot]))
         self.rows["touched"][slot] = row["touched"]
@@ -228,6 +285,9 @@ class ItemRecords:
         for slot in listed:
             del ids[ids.texts[slot]]
             ids.texts[slot] = None
+        for slot in listed if self.listed or self.pictures.changed else ():
+            self.listed.pop(slot, None)
+            self.pictures.changed.discard(slot)
         for slot in self.details.keys() & listed if len(listed) > 1 else listed:
             self.details.pop(slot, None)
             self.changed_details.discard(slot)
@@ -240,7 +300,10 @@ class ItemRecords:
             self.arrivals.evict()
         if len(self._order) * ORDER_PAGE > most_rows // 4:
             self._order.clear()
+        if len(self.subjects.held) > most_rows // 8:
+            self.subjects.held.clear()
         pools = sum(int(pool["used"] - pool["free"]) for pool in (self.vote_pool, self.entry_pool))
+        pools += len(self.ids) * int(self._schedule["dimensions"]) // NUMBERS_IN_A_ROW
         if len(self.ids) + pools <= most_rows:
             return
         rows = self.rows
@@ -272,7 +335,7 @@ class ItemRecords:
 
     def order_changes(self) -> Iterator[tuple[str, bytes | None]]:
         """The pages of the order that have new or deleted items."""
-        end, removed = int(self._schedule["items"]), [int(row["number"]) for _, row in self.gone]
+        end, removed = int(self._schedule["items"]), [int(row["number"]) for _, row, _ in self.gone]
         growing = range(self.saved // ORDER_PAGE, (end - 1) // ORDER_PAGE + 1 if end > self.saved else 0)
         pages = sorted({*growing, *(number // ORDER_PAGE for number in removed)})
         self._fetch_order(page for page in pages if page * ORDER_PAGE < self.saved)

@@ -5,14 +5,17 @@ from functools import cache
 import msgspec
 import numpy as np
 
-from crowdtally.model.kernels import layout
+from crowdtally.model.kernels import layout, scratch
+from crowdtally.model.kernels.counts import ENTRIES_OF_ONE_STEP, EVENTS_OF_ONE_STEP
 from crowdtally.model.kernels.layout import Row, Rows, State
 from crowdtally.model.schema.priors import Priors
 from crowdtally.model.schema.settings import Settings
 from crowdtally.model.state.arrivals import Read
+from crowdtally.model.state.checklist import Checklist
 from crowdtally.model.state.items import ItemRecords
 from crowdtally.model.state.register import Register
-from crowdtally.model.state.statistics import Statistics
+from crowdtally.model.state.statistics import Statistics, prototype_layout
+from crowdtally.model.state.tree import Tree
 
 MOST_BUFFERED_EVENTS = 4096
 
@@ -38,6 +41,11 @@ class Working(msgspec.Struct):
     patterns: list[dict[int, float]] = []  # the signatures of the latest classes that were announced without a label
     reviews: int = 0
     nominating: list[int] = []  # the labels whose votes make a pattern class a candidate
+    ranks: list[str] = msgspec.field(default_factory=lambda: [""])  # by level
+    questions: list[str] = msgspec.field(default_factory=lambda: [""])  # their keys, by number
+    has_sets: bool = False
+    has_taxa: bool = False
+    alerts: list[tuple[int, int, float]] = []  # those not yet answered, each with its class, clock and evidence
 
 
 @cache
@@ -60,16 +68,21 @@ class Memory:
         self.statistics = Statistics(self._state.clear)
         self.register = Register(self._state.clear)
         self.items = ItemRecords(self.statistics, self.schedule, read, self._state.clear)
-        self._events = np.zeros(16, layout.EVENT)
-        self._work = np.zeros(1, layout.WORK)[0]
+        self.tree = Tree(self.register, self.statistics, self.options, self.run, self._state.clear)
+        self.checklist = Checklist(self.register, self.statistics, self.tree, self.options)
+        self._events = np.zeros(2 * EVENTS_OF_ONE_STEP, layout.EVENT)
+        self._work = [np.zeros(1, each)[0] for each in (scratch.WORK, scratch.SET_WORK, scratch.NUMBER_WORK)]
 
     @property
     def state(self) -> State:
         """It is valid until a table grows, which fetching an item may cause."""
         if not self._state:
+            self.tree.update()
             parts = self.statistics.arrays(), self.items.arrays(), self.register.arrays()
             self._state.append(
-                State(*parts, _as_record(self.priors), self.options, self.schedule, self.run, self._events, self._work)
+                State._make(
+                    (*parts, _as_record(self.priors), self.options, self.schedule, self.run, self._events, *self._work)
+                )
             )
         return self._state[0]
 
@@ -86,16 +99,24 @@ class Memory:
         register, statistics = self.register, self.statistics
         for table in (register.annotators, statistics.annotators):
             table.reserve(len(register.annotator_names.texts))
-        for table in (register.labels, statistics.labels):
+        for table in (register.labels, register.taxa, register.meanings, statistics.labels):
             table.reserve(len(register.spellings.texts))
 
     def reserve_classes(self, more: int) -> None:
         self.register.classes.reserve(int(self.schedule["classes"]) + more)
         self.statistics.classes.reserve(len(self.register.classes.rows))
+        if self.schedule["dimensions"]:
+            self.statistics.prototypes.reserve(len(self.register.classes.rows) + 1)
+
+    def set_dimensions(self, dimensions: int) -> None:
+        """Make room for pictures. The first one decides their size."""
+        self.schedule["dimensions"] = dimensions
+        self.statistics.prototypes.start(prototype_layout(dimensions), len(self.register.classes.rows) + 1)
 
     def make_room(self) -> None:
         """Grow whatever a kernel has stopped for."""
-        self.reserve_classes(layout.VOTED)
+        self.reserve_classes(layout.MOST_TICKS)
+        self.items.reserve(0, ENTRIES_OF_ONE_STEP)
         self.statistics.reserve_cells(int(self.statistics.cells.room["wanted"]))
         self.items.reserve_places(1)
 
@@ -108,7 +129,7 @@ class Memory:
         """Empty the kernels' buffer of events. The result is valid until a kernel next runs."""
         buffer, count = self._events, int(self.run["events"])
         self.run["events"] = 0
-        if 2 * count > len(buffer) and len(buffer) < MOST_BUFFERED_EVENTS:
+        if 3 * count > len(buffer) and len(buffer) < MOST_BUFFERED_EVENTS:
             self._events = np.zeros(4 * len(buffer), layout.EVENT)
             self._state.clear()
         return buffer[:count]

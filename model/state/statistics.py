@@ -30,6 +30,11 @@ def grown(cells: Cells, counts: Counts, wanted: int, *, linked: bool) -> Cells:
     return larger
 
 
+def prototype_layout(dimensions: int) -> layout.Layout:
+    """See ``kernels.pictures``."""
+    return layout.Layout(stored=[("weight", "<i8"), ("sums", f"({dimensions},)<i8")], derived=[("touched", "<i8")])
+
+
 def parts_of(keys: Rows) -> tuple[Rows, Rows, Rows]:
     """The inverse of ``cells.key_of``: the kinds, and the first and second numbers."""
     mask = (1 << FIRST_SHIFT) - 1
@@ -45,10 +50,13 @@ class Statistics:
         self.labels = Table(layout.LABEL_COUNTS, on_growth)
         self.classes = Table(layout.CLASS_COUNTS, on_growth)
         self.cells = no_cells()
+        self.prototypes = Table(prototype_layout(0), on_growth)
 
     def arrays(self) -> Counts:
         tables = (self.questions, self.annotators, self.labels, self.classes)
-        return Counts._make((self.totals, *(table.rows for table in tables), self.cells))
+        return Counts._make(
+            (self.totals, *(table.rows for table in tables), self.cells, self.prototypes.words.view(np.int64))
+        )
 
     def reserve_cells(self, wanted: int) -> None:
         if wanted > self.cells.room["free"]:

@@ -20,9 +20,13 @@ class Table:
     """Rows of one layout. Those past the ones in use are blank. Growth replaces ``rows``, so hold no view across it."""
 
     def __init__(self, layout: Layout, on_growth: OnGrowth, count: int = 8) -> None:
-        self.layout = layout
         self.touched: set[int] = set()  # rows whose stored fields Python has changed since the last save
         self._on_growth = on_growth
+        self.start(layout, count)
+
+    def start(self, layout: Layout, count: int) -> None:
+        """Drop all rows, and take this layout."""
+        self.layout = layout
         self._buffer = self.words = np.zeros((0, layout.dtype.itemsize // 4), np.int32)
         self.rows: Rows = np.zeros(0, layout.dtype)
         self.reserve(count)

@@ -3,7 +3,7 @@
 Spellings that are one label before any alias are a *group*, which is known by its first spelling.
 """
 
-import unicodedata
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,19 +11,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from crowdtally.model.kernels.layout import MERGED, MOST_LABELS, NONE, RULE
+from crowdtally.model.schema.answers import JOINER, labels_in, range_of
+from crowdtally.model.schema.answers import fold as fold
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices
 
+MOST_RANKS = 255
 AS_GOLD, AS_DECLARED = 1, 2  # Of a group's spellings, the one with the highest standing is shown.
-
-
-def fold(label: str) -> str:
-    """What is left of a label without its case, spacing and Unicode form.
-
-    >>> fold(" Quercus  ROBUR")
-    'quercus robur'
-    """
-    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", label).casefold()).split())
 
 
 def _rank(folded: str, label: str) -> int:
@@ -46,7 +40,7 @@ class Vocabulary:
         self._variants: defaultdict[int, list[int]] = defaultdict(list)  # a group's spellings after its first
         self._aliased: dict[int, int] = {}  # a group, and its spelling that holds an alias
         self._sources: defaultdict[int, set[int]] = defaultdict(set)  # the groups that are aliases of a group
-        self._admitted = 0
+        self._admitted = self._parts = 0
         self._admit()
         rows = self._table.rows[: self._admitted]
         for index in np.flatnonzero(rows["alias"] != NONE).tolist():
@@ -69,7 +63,32 @@ class Vocabulary:
         index = self.number([label])[0]
         return int(self._table.rows["canonical"][index])
 
-    def _identity(self, label: str) -> str:
+    def spellings_of(self, identity: str) -> list[int]:
+        return self._members(self._groups[identity]) if identity in self._groups else []
+
+    def is_used(self, index: int) -> bool:
+        """Whether an item may hold this spelling, or the label that it counts for."""
+        counts, rows = self._memory.statistics.labels.rows, self._table.rows
+        return bool(counts["uses"][index] or counts["cast"][index] or rows["has_class"][rows["canonical"][index]])
+
+    def check_ranks(self, ranks: Iterable[str | None]) -> None:
+        if len({*map(fold, self._memory.working.ranks), *map(fold, set(filter(None, ranks)))}) > MOST_RANKS + 1:
+            raise ValueError(f"a project holds at most {MOST_RANKS} ranks")
+
+    def levels(self, ranks: Sequence[str | None]) -> list[int]:
+        """The numbers of these ranks, with 0 for none. Their case and spacing do not matter."""
+        self.check_ranks(ranks)
+        known = self._memory.working.ranks
+        numbers = {fold(rank): level for level, rank in enumerate(known)}
+        levels: dict[str | None, int] = {}
+        for rank in dict.fromkeys(ranks):
+            levels[rank] = numbers.setdefault(fold(rank or ""), len(known))
+            if levels[rank] == len(known):
+                known.append(rank or "")
+        return list(map(levels.__getitem__, ranks))
+
+    def identity(self, label: str) -> str:
+        """What the spellings of a group have in common."""
         return fold(label) if self._memory.settings.fold_labels else label
 
     def _admit(self) -> None:
@@ -77,11 +96,15 @@ class Vocabulary:
         texts, folding = self._spellings.texts, self._memory.settings.fold_labels
         if self._admitted == len(texts):
             return
+        for text in texts[self._admitted :]:
+            if text is not None and JOINER in text:  # Format 1 did not number a set's labels.
+                self._spellings.number(labels_in(text))
         self._memory.reserve_names()
         group, rank, canonical = (self._table.rows[field] for field in ("group", "rank", "canonical"))
         for index in range(self._admitted, len(texts)):
             group[index] = canonical[index] = index
             if (text := texts[index]) is not None:
+                self._read_meaning(index, text)
                 folded = fold(text)
                 identity = folded if folding and folded != text else text
                 rank[index] = _rank(folded, identity)
@@ -89,6 +112,20 @@ class Vocabulary:
                     group[index], canonical[index] = first, canonical[first]
                     self._variants[first].append(index)
         self._admitted = len(texts)
+
+    def _read_meaning(self, index: int, text: str) -> None:
+        register = self._memory.register
+        if JOINER in text or not text:
+            parts = self._spellings.number(labels_in(text))
+            register.parts.reserve(self._parts + len(parts))
+            register.parts.rows["spelling"][self._parts : self._parts + len(parts)] = parts
+            register.meanings.rows["first_part"][index], register.meanings.rows["parts"][index] = (
+                self._parts,
+                len(parts),
+            )
+            self._parts += len(parts)
+        elif not text[0].isalpha() and (ends := range_of(text)):
+            register.meanings.rows[index] = (*ends, ends[0] if ends[1] == math.inf else sum(ends) / 2, NONE, 1)
 
     def _group(self, index: int) -> int:
         return int(self._table.rows["group"][index])
@@ -153,7 +190,11 @@ class Vocabulary:
             self._ruled.append(int(rows["canonical"][self._spellings[label]]))
             rows["rule"][self._ruled[-1]] = len(rules)
             rules.append(rule)
-        table = [(rule.confidence or 2.0, rule.min_votes, rule.max_votes or 2**62, rule.escalate) for rule in rules]
+        levels = self.levels([rule.rank for rule in rules])
+        table = [
+            (rule.confidence or 2.0, rule.min_votes, rule.max_votes or 2**62, rule.escalate, level)
+            for rule, level in zip(rules, levels, strict=True)
+        ]
         self._memory.set_rules(np.array(table, RULE))
 
     def expect(self, index: int) -> None:
@@ -164,7 +205,7 @@ class Vocabulary:
 
     def respells(self, label: str) -> bool:
         """Whether this is a known label that is shown in another spelling, which only a voter chose."""
-        group = self._groups.get(self._identity(label))
+        group = self._groups.get(self.identity(label))
         if group is None or self._table.rows["standing"][self._members(group)].any():
             return False
         return bool(self._spellings.texts[group] != label)
@@ -181,9 +222,17 @@ class Vocabulary:
         if len(members) > 1:
             self._propagate(group)
 
+    def declare(self, index: int) -> None:
+        """As ``prefer`` for a declared spelling, and quicker for one that is alone in its group."""
+        if self._group(index) in self._variants:
+            self.prefer(index, AS_DECLARED)
+        else:
+            self._table.rows["standing"][index] = AS_DECLARED
+            self._table.touched.add(index)
+
     def leads_to(self, label: str, other: str) -> bool:
         """Whether one label is an alias of another, directly or not."""
-        start, end = self._groups.get(self._identity(label)), self._groups.get(self._identity(other))
+        start, end = self._groups.get(self.identity(label)), self._groups.get(self.identity(other))
         return start is not None and end in self._chain(start)[1:]
 
     def alias(self, label: str, to: str | None) -> None:
@@ -191,7 +240,7 @@ class Vocabulary:
         self.check_room([label] if to is None else [label, to])
         if to is not None and self.leads_to(to, label):
             raise ValueError(f"{to!r} is already an alias of {label!r}")
-        if to is None and self._groups.get(self._identity(label)) not in self._aliased:
+        if to is None and self._groups.get(self.identity(label)) not in self._aliased:
             return
         named = self.number([label] if to is None else [label, to]).tolist()
         group, aliases, changed = (
@@ -220,7 +269,7 @@ class Vocabulary:
         memory, texts = self._memory, self._spellings.texts
         labels, counts = self._table.rows[: self._admitted], memory.statistics.labels.rows[: self._admitted]
         used = np.append((counts["uses"] > 0) | (counts["votes"][labels["canonical"]] > 0), True)  # NONE is last
-        used[:-1] |= (labels["known"] != 0) | (labels["standing"] == AS_DECLARED)
+        used[:-1] |= (labels["known"] != 0) | (labels["standing"] == AS_DECLARED) | (labels["placed"] != 0)
         used[[index for index, text in enumerate(texts) if text is None]] = True
         if used.all():
             return
@@ -228,12 +277,19 @@ class Vocabulary:
         held = memory.statistics.classes.rows["holders"][: len(classes)] > 0
         used[classes["label"][held]] = used[classes["origin"][held]] = used[labels["alias"]] = True
         used[[*also_used, *(self._spellings[label] for label in memory.settings.label_retirement)]] = True
-        for field in ("canonical", "group"):
-            used[labels[field][used[:-1]]] = True
+        used[labels["parent"]] = True
+        meanings = memory.register.meanings.rows[: self._admitted]
+        for _ in range(2):  # A set's labels are used with it, and so is the spelling that it is shown in.
+            for first, count in meanings[["first_part", "parts"]][
+                used[:-1] & (meanings["first_part"] != NONE)
+            ].tolist():
+                used[memory.register.parts.rows["spelling"][first : first + count]] = True
+            for field in ("canonical", "group"):
+                used[labels[field][used[:-1]]] = True
         unused = np.flatnonzero(~used)
         for index in unused.tolist():
             if (group := self._group(index)) == index:
-                del self._groups[self._identity(texts[index])]
+                del self._groups[self.identity(texts[index])]
                 self._variants.pop(group, None)
             elif group in self._variants:
                 self._variants[group].remove(index)
@@ -248,3 +304,4 @@ class Vocabulary:
             if not used[row["label"]]:
                 row["label"], row["origin"], row["status"], row["joined"] = NONE, NONE, MERGED, 0
             memory.register.classes.touched.add(class_id)
+        memory.tree.outdate()

@@ -20,32 +20,42 @@ class _AboutItem(Event, kw_only=True):
         self.item = text(self.item, "item")
 
 
-class _Contribution(_AboutItem, kw_only=True):
+class _AboutAnswer(_AboutItem, kw_only=True):
+    """The first release ignored these fields, so they may hold anything unless `question` is a declared one."""
+
+    question: Any = None
+    about: Any = None
+
+
+class _Answer(_AboutAnswer, kw_only=True):
     @property
     def needs_admin(self) -> bool:
         return False
 
 
-class Vote(_Contribution, tag="vote", kw_only=True):
-    """An annotator's label for an item. A later vote of theirs on the item replaces it."""
+class Vote(_Answer, tag="vote", kw_only=True):
+    """An annotator's answer for an item: a `label`, a list of `labels`, or a `value`. Their later one replaces it."""
 
     annotator: Id
-    label: Id
+    label: Id | None = None
+    labels: Any = None
+    value: Any = None
     training: Any = False
     """With true it teaches the model about the annotator, and does not move the item."""
 
     def __post_init__(self) -> None:
         try:  # nearly every vote passes here, at a quarter of the cost of the calls below
-            if self.item.strip() and self.annotator.strip() and self.label.strip():
+            if self.item.strip() and self.annotator.strip() and self.label.strip():  # type: ignore[union-attr]
                 return
         except AttributeError:
             pass
         self.item = text(self.item, "item")
         self.annotator = text(self.annotator, "annotator")
-        self.label = text(self.label, "label")
+        if self.label is not None or (self.labels is None and self.value is None):
+            self.label = text(self.label, "label")
 
 
-class Withdraw(_Contribution, tag="withdraw", kw_only=True):
+class Withdraw(_Answer, tag="withdraw", kw_only=True):
     """Take an annotator's vote on an item back."""
 
     annotator: Id
@@ -55,11 +65,30 @@ class Withdraw(_Contribution, tag="withdraw", kw_only=True):
         self.annotator = text(self.annotator, "annotator")
 
 
-class Item(_Contribution, tag="item", kw_only=True):
+class Item(_AboutItem, tag="item", kw_only=True):
     """Register an item, so that it can be assigned before it has a vote."""
 
     image: Address | None = None
     metadata: dict[str, Any] | None = None
+    embedding: Any = None
+
+    @property
+    def needs_admin(self) -> bool:
+        return False
+
+    def drop_unusable(self, *, admin: bool) -> list[str]:
+        numbers = self.embedding
+        if numbers is None or (
+            type(numbers) is list
+            and len(numbers) <= limits.EMBEDDING_SIZE
+            and set(map(type, numbers)) <= {int, float}
+            and any(numbers)
+        ):
+            return []
+        self.embedding = None
+        return [
+            f"`embedding` was ignored, because it must be a list of up to {limits.EMBEDDING_SIZE} numbers, not all 0"
+        ]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,7 +96,7 @@ class Item(_Contribution, tag="item", kw_only=True):
             check_metadata(self.metadata)
 
 
-class Prediction(_Contribution, tag="prediction", kw_only=True):
+class Prediction(_Answer, tag="prediction", kw_only=True):
     """A classifier's probabilities for an item. They count as one vote, weighed for each version of the model."""
 
     model: Id
@@ -80,14 +109,19 @@ class Prediction(_Contribution, tag="prediction", kw_only=True):
             raise ValueError("a label in `probabilities` is empty")
 
 
-class Gold(_AboutItem, tag="gold", kw_only=True):
+class Gold(_AboutAnswer, tag="gold", kw_only=True):
     """An item's true label. A null label takes it away."""
 
-    label: Id | None
+    label: Id | msgspec.UnsetType | None = msgspec.UNSET
+    labels: Any = None
+    value: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.label = optional_text(self.label, "label")
+        if self.label is not msgspec.UNSET:
+            self.label = optional_text(self.label, "label")
+        elif self.labels is None and self.value is None:
+            raise ValueError("`label` is missing")
 
 
 class DeleteItem(_AboutItem, tag="delete_item"):
@@ -108,6 +142,18 @@ class Alias(Event, tag="alias", kw_only=True):
 
     def __post_init__(self) -> None:
         self.label, self.to = text(self.label, "label"), optional_text(self.to, "to")
+
+
+class Taxon(Event, tag="taxon", kw_only=True):
+    """Place a label in the taxonomy, or move it. A root's parent is null."""
+
+    label: Id
+    parent: Id | None
+    rank: Id | None = None
+
+    def __post_init__(self) -> None:
+        self.label, self.parent = text(self.label, "label"), optional_text(self.parent, "parent")
+        self.rank = optional_text(self.rank or None, "rank")
 
 
 class _AboutAnnotator(Event, kw_only=True):
@@ -167,10 +213,11 @@ class ConfigureConsensus(Event, tag="configure_consensus", kw_only=True):
         from crowdtally.model.schema.settings import Settings
 
         settings = Settings().changed(self.settings)
-        if any(
-            len(name) > limits.ID_LENGTH for name in (*settings.labels, *settings.experts, *settings.label_retirement)
-        ):
-            raise ValueError(f"a label or an expert in `settings` is longer than {limits.ID_LENGTH} characters")
+        names = (*settings.labels, *settings.experts, *settings.label_retirement, *settings.questions)
+        if any(len(name) > limits.ID_LENGTH for name in names):
+            raise ValueError(
+                f"a label, a question or an expert in `settings` is longer than {limits.ID_LENGTH} characters"
+            )
 
 
 class Refit(Event, tag="refit"):
@@ -178,6 +225,6 @@ class Refit(Event, tag="refit"):
 
 
 EVENTS: tuple[type[Event], ...] = (
-    *(Vote, Withdraw, Item, Prediction, Gold, DeleteItem, WatchItem, Alias, Ban, Unban),
+    *(Vote, Withdraw, Item, Prediction, Gold, DeleteItem, WatchItem, Alias, Taxon, Ban, Unban),
     *(NameClass, MergeClass, ConfirmClass, DismissClass, ConfigureConsensus, Refit),
 )

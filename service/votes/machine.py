@@ -1,12 +1,15 @@
 """One project's consensus model, driven by events."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import cast
 
 import msgspec
 
 from crowdtally.model.engine import Engine
+from crowdtally.model.running.registering import UnusableEmbeddingError
 from crowdtally.model.schema.events import Event as ModelEvent
 from crowdtally.model.schema.events import NovelClass
 from crowdtally.service.events.base import Anonymise, Continue, Erase, Event
@@ -15,12 +18,19 @@ from crowdtally.service.events.fields import microseconds
 from crowdtally.service.processing.machine import STATUS, Outcomes, Output, pseudonym
 from crowdtally.service.processing.rows import StoredState
 from crowdtally.service.store.interface import Writes
-from crowdtally.service.votes import alerts, species, views
+from crowdtally.service.votes import alerts, answers, species, views
 from crowdtally.service.votes import events as kinds
 from crowdtally.service.votes.half import ITEM_RECORDS, VOTES
 
 Caused = list[tuple[int, ModelEvent]]
 _PROGRESS = "progress"
+
+
+class ItemFieldIgnored(msgspec.Struct, tag_field="type", tag="field_ignored"):
+    """A field of an item could not be used."""
+
+    item: str
+    reason: str
 
 
 class _Progress(msgspec.Struct):
@@ -59,7 +69,7 @@ class VoteMachine:
 
     def apply(self, events: Sequence[Event]) -> Outcomes:
         outcomes: Outcomes = []
-        self._engine.fetch(item for event in events if (item := getattr(event, "item", None)) is not None)
+        self._engine.fetch(self._items_of(events))
         start = 0
         while start < len(events):
             stop = self._end_of_run(events, start)
@@ -74,8 +84,25 @@ class VoteMachine:
             start = stop
         return outcomes
 
+    def _items_of(self, events: Sequence[Event]) -> Iterator[str]:
+        settings = self._engine.settings
+        for event in events:
+            if (item := getattr(event, "item", None)) is not None:
+                yield item
+                if settings.questions and isinstance(event, answers.Answer):
+                    with suppress(ValueError):  # It is refused when its turn comes.
+                        yield answers.id_of(event, settings)
+
     def _end_of_run(self, events: Sequence[Event], start: int) -> int:
         """Votes go to the model together, up to one after which something has to look at the model."""
+        if (
+            type(events[start]) is kinds.Taxon
+            and self._engine.takes_taxa_together
+            and (self._progress.continuing or not self._engine.sweep)
+        ):
+            return next(
+                (stop for stop in range(start, len(events)) if type(events[stop]) is not kinds.Taxon), len(events)
+            )
         watched = self._watched.labels
         last = min(len(events), start + self._progress.next_sample - self._progress.received)
         for stop in range(start, last):
@@ -90,6 +117,14 @@ class VoteMachine:
         try:
             if type(last) is kinds.Vote and last.training is not True:
                 caused = self._add_votes(cast(Sequence[kinds.Vote], events[start:stop]))
+            elif type(last) is kinds.Taxon:
+                taxa = cast(Sequence[kinds.Taxon], events[start:stop])
+                caused = self._engine.add_taxa(
+                    [each.label for each in taxa], [each.parent for each in taxa], [each.rank for each in taxa]
+                )
+            elif type(last) is kinds.Item:
+                caused, ignored = self._add_item(last)
+                outcomes += [(start, Output("alerts", ItemFieldIgnored(last.item, reason))) for reason in ignored]
             else:
                 caused = self._apply_other(last)
         except ValueError as error:
@@ -112,13 +147,26 @@ class VoteMachine:
             views.write_history(self._progress.received, largest, self._history)
             self._progress.next_sample += max(20, self._progress.received // 25)
 
-    def _add_votes(self, votes: Sequence[kinds.Vote]) -> Caused:
+    def _add_item(self, event: kinds.Item) -> tuple[Caused, list[str]]:
+        """The first release ignored `embedding`, so one that cannot be used does not refuse the item."""
+        event = copy(event)  # The same event may be applied again, after a crash.
+        ignored, given = event.drop_unusable(admin=True), ([event.item], [event.image], [event.metadata])
+        try:
+            return self._engine.add_items(*given, [event.embedding]), ignored
+        except UnusableEmbeddingError as error:
+            return self._engine.add_items(*given), [f"`embedding` was ignored, because {error}"]
+
+    def _add_votes(self, votes: Sequence[kinds.Vote], *, training: bool = False) -> Caused:
+        settings = self._engine.settings
+        items, labels = [vote.item for vote in votes], [vote.label for vote in votes]
+        if settings.questions or settings.question_type != "one" or None in labels:
+            items = [answers.id_of(vote, settings) for vote in votes]
+            labels = [answers.text_of(vote, item, settings) for vote, item in zip(votes, items, strict=True)]
         given = [vote.time for vote in votes]
         times = list(map(microseconds, given)) if any(given) else None
-        caused = self._engine.add_votes(
-            [vote.item for vote in votes], [vote.annotator for vote in votes], [vote.label for vote in votes], times
-        )
-        self._progress.received += len(votes)
+        annotators = [vote.annotator for vote in votes]
+        caused = self._engine.add_votes(items, annotators, cast(list[str], labels), times, training=training)
+        self._progress.received += 0 if training else len(votes)
         return caused
 
     def _apply_other(self, event: Event) -> Caused:
@@ -126,17 +174,18 @@ class VoteMachine:
         caused: Caused = []
         match event:
             case kinds.Vote():
-                caused = engine.add_votes(
-                    [event.item], [event.annotator], [event.label], [microseconds(event.time)], training=True
-                )
+                caused = self._add_votes([event], training=True)
             case kinds.Withdraw():
-                caused = engine.withdraw([event.item], [event.annotator], [microseconds(event.time)])
-            case kinds.Item():
-                caused = engine.add_items([event.item], [event.image], [event.metadata])
+                caused = engine.withdraw(
+                    [answers.id_of(event, engine.settings)], [event.annotator], [microseconds(event.time)]
+                )
             case kinds.Prediction():
-                caused = engine.add_probabilities(event.item, event.model, event.probabilities)
+                caused = engine.add_probabilities(
+                    answers.id_of(event, engine.settings), event.model, event.probabilities
+                )
             case kinds.Gold():
-                caused = engine.add_gold([event.item], [event.label])
+                item = answers.id_of(event, engine.settings)
+                caused = engine.add_gold([item], [answers.text_of(event, item, engine.settings)])
             case kinds.DeleteItem():
                 caused = engine.delete_item(event.item)
             case kinds.WatchItem():
@@ -155,7 +204,7 @@ class VoteMachine:
                 self._alerts.answer(class_id, "named", name=event.label)
             case kinds.ConfirmClass():
                 caused = engine.confirm_class(event.class_id)
-                self._alerts.answer(event.class_id, cast(alerts.Status, "confirmed"))
+                self._alerts.answer(event.class_id, "confirmed")
             case kinds.MergeClass():
                 caused = engine.merge_class(event.class_id, event.into)
                 self._alerts.answer(event.class_id, "merged", into=event.into)

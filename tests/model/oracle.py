@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from crowdtally.model.kernels import cells
-from crowdtally.model.kernels.layout import NONE, ONE, OPENED
+from crowdtally.model.kernels.layout import NONE, ONE, OPENED, PLAIN, PREDICTION
 from crowdtally.model.state.statistics import parts_of
 
 CROWD = -1
@@ -22,7 +22,8 @@ def recount(memory, without=None):
     sums = Counter()
     for slot in memory.items.in_order().tolist():
         item, votes = memory.items.rows[slot], list(rows_of(memory, slot))
-        sums.update(("votes", int(vote["label"])) for vote in votes if vote["label"] != NONE)
+        people = [vote for vote in votes if vote["role"] != PREDICTION]
+        sums.update(("votes", int(vote["label"])) for vote in people if vote["label"] != NONE)
         if slot == without:
             continue
         places = [item[name].tolist() for name in ("classes", "class_labels", "patterns", "shares")]
@@ -31,8 +32,8 @@ def recount(memory, without=None):
             sums["weight", class_id] += share
         for vote in votes:
             label = int(max(vote["label"], vote["practised"]))
-            if label != NONE and item["teaches"] and vote["arrival"] >= memory.schedule["faded"]:
-                for who in (int(vote["annotator"]), CROWD):
+            if label != NONE and (item["teaches"] or vote["taught"]) and vote["arrival"] >= memory.schedule["faded"]:
+                for who in (int(vote["annotator"]), *[CROWD] * int(vote["role"] == PLAIN)):
                     _count_vote(sums, who, label, kept)
                     sums["exposed", who] += int(item["exposure"])
     return +sums

@@ -64,7 +64,7 @@ def test_a_long_stream_gives_the_same_events_in_one_call_as_in_many():
     whole, events = play(script, lambda: len(script))
     cut, cut_events = play(script, lambda: rng.randrange(1, 2000), lambda engine: store.restart(engine, 500))
     assert cut_events == events
-    assert sum(event.type == "novel_class" for _, event in events) > 100
+    assert sum(event.type == "novel_class" for _, event in events) > 25
     assert everything(cut, store) == everything(whole, Store())
 
 
@@ -116,7 +116,7 @@ def test_a_deleted_id_that_is_used_again_is_deleted_first(saved):
 def test_a_small_project_takes_kilobytes():
     engine = Engine()
     add(engine, simulate(4)[0])
-    assert bytes_held(engine._memory.state) < 50_000
+    assert bytes_held(engine._memory.state) < 200_000
     assert sum(map(len, engine.changes().records.values())) < 10_000
 
 

@@ -1,8 +1,27 @@
 """Which classes are worth scoring for an item. This bounds the cost of a vote, however many classes there are."""
 
-from crowdtally.model.kernels.classes import propose_class
-from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.layout import CANDIDATES, COMMON, MERGED, NONE, ONE, PATTERNS, VOTED, Row, Rows, State
+from crowdtally.model.kernels.classes import class_for
+from crowdtally.model.kernels.compiler import inlined, kernel
+from crowdtally.model.kernels.layout import (
+    CANDIDATES,
+    COMMON,
+    GROUPS,
+    MERGED,
+    NONE,
+    PATTERNS,
+    PICTURED,
+    PREDICTION,
+    VOTED,
+    Row,
+    Rows,
+    State,
+)
+from crowdtally.model.kernels.questions import record_on
+from crowdtally.model.kernels.scoring.pictures import compare_with_largest, is_candidate, is_shown
+from crowdtally.model.kernels.taxonomy import has_children, is_within
+
+PREDICTED = 4  # a prediction's likeliest labels, whose classes are scored
+RESEMBLED = 2  # the classes that a picture is most like
 
 
 @inlined
@@ -23,13 +42,8 @@ def _rank_voted_labels(state: State, item: Row) -> None:
     while index != NONE:
         vote = state.items.votes[index]
         index = vote.next
-        if vote.label != NONE and vote.guess == NONE:
+        if vote.label != NONE and vote.role != PREDICTION:
             head = _tally(labels, vote.label, 1.0, head)
-        elif vote.label != NONE:
-            entry = vote.guess
-            while entry != NONE:
-                guess = state.items.entries[entry]
-                head, entry = _tally(labels, guess.counted, guess.probability, head), guess.next
     work.voted = 0
     while head != NONE:
         row, place = labels[head], work.voted
@@ -46,16 +60,42 @@ def _rank_voted_labels(state: State, item: Row) -> None:
 
 
 @inlined
-def _nominate(state: State, question: int, class_id: int, tally: float) -> None:
+def _nominate(state: State, item: Row, class_id: int, tally: float) -> None:
     work, row = state.work, state.known.classes[class_id]
-    for place in range(work.candidates):
-        if work.hypotheses[place].class_id == class_id:
+    if (
+        work.candidates == CANDIDATES
+        or row.question != item.question
+        or row.status == MERGED
+        or is_candidate(work, class_id)
+    ):
+        return
+    if state.options.leaves and row.label != NONE:
+        if has_children(state.known, row.label):
             return
-    if work.candidates < CANDIDATES and row.question == question and row.status != MERGED:
-        candidate = work.hypotheses[work.candidates]
-        candidate.class_id, candidate.label, candidate.pattern = class_id, row.label, row.pattern
-        candidate.tally, candidate.exposure = tally, 0
-        work.candidates += 1
+        work.in_tree |= state.known.taxa[row.label].leaves > 0
+    candidate = work.hypotheses[work.candidates]
+    candidate.class_id, candidate.label, candidate.pattern = class_id, row.label, row.pattern
+    candidate.tally, candidate.exposure = tally, 0
+    work.candidates += 1
+
+
+@inlined
+def _nominate_label(state: State, item: Row, label: int, tally: float) -> None:
+    """A higher taxon stands for its favourite species. Gold rules out all that lies outside it."""
+    known = state.known
+    if state.options.leaves and has_children(known, label):
+        label, tally = int(state.counts.labels[label].favourite), 0.0
+    if state.work.candidates < CANDIDATES and (item.gold == NONE or is_within(known, label, item.gold_label)):
+        class_for(state, item.question, label)
+        class_id = known.labels[label].first_class
+        while class_id != NONE:
+            _nominate(state, item, class_id, tally)
+            class_id = known.classes[class_id].sibling
+
+
+@kernel
+def _also(state: State, item: Row, label: int) -> None:
+    _nominate_label(state, item, label, 0.0)
 
 
 @inlined
@@ -64,39 +104,102 @@ def _has_erring_voter(state: State, item: Row) -> bool:
     index = item.first_vote
     while index != NONE:
         vote = state.items.votes[index]
-        counts = state.counts.annotators[vote.annotator]
-        if vote.label != NONE and counts.judged - counts.agreed >= ONE:
+        if vote.label != NONE and record_on(state.counts, item.question, vote.annotator)[0] >= 1:
             return True
         index = vote.next
     return False
 
 
 @inlined
+def _nominate_predicted(state: State, item: Row) -> None:
+    index = item.first_vote
+    while index != NONE:
+        vote = state.items.votes[index]
+        entry, count = vote.guess if vote.label != NONE else NONE, 0
+        while entry != NONE and count < PREDICTED:
+            guess = state.items.entries[entry]
+            if guess.counted != NONE:
+                _also(state, item, guess.counted)
+            entry, count = guess.next, count + (guess.counted != NONE)
+        index = vote.next
+
+
+@kernel
+def _nominate_resembled(state: State, item: Row) -> None:
+    work, largest = state.work, state.known.questions[item.question].largest
+    for _ in range(RESEMBLED):
+        best, most = NONE, 0.0
+        for place in range(PICTURED):
+            if work.resemblance[place] > most and not is_candidate(work, largest[place]):
+                best, most = largest[place], work.resemblance[place]
+        if best != NONE:
+            _nominate(state, item, best, 0.0)
+
+
+@kernel
+def _add_group(state: State, item: Row, taxon: int) -> None:
+    work = state.work
+    if taxon == NONE or work.count == work.candidates + GROUPS or not has_children(state.known, taxon):
+        return
+    for place in range(work.candidates, work.count):
+        if work.hypotheses[place].label == taxon:
+            return
+    if item.gold == NONE or is_within(state.known, taxon, item.gold_label):
+        group = work.hypotheses[work.count]
+        group.class_id, group.label, group.pattern = NONE, taxon, 0
+        work.count += 1
+
+
+@inlined
+def _add_groups(state: State, item: Row) -> None:
+    """The higher taxa that were named, each candidate's parent, and the next taxon up from what was voted."""
+    work, taxa = state.work, state.known.taxa
+    if item.gold != NONE:
+        _add_group(state, item, item.gold_label)
+    for place in range(work.voted if item.coarse else 0):
+        _add_group(state, item, work.voted_labels[place])
+    for place in range(work.candidates):
+        if work.hypotheses[place].label != NONE:
+            _add_group(state, item, int(taxa[work.hypotheses[place].label].up))
+    for place in range(work.voted):
+        voted = taxa[work.voted_labels[place]]
+        _add_group(state, item, int(voted.up if voted.children else voted.grand))
+
+
+@kernel
 def choose_candidates(state: State, item: Row) -> None:
     """Leave in ``work`` the classes of the gold label, or else of the voted labels and of the patterns that they fit.
 
-    The common classes are added only where a voter has been seen to err. So without such evidence a vote stands.
+    Classes that nobody named are added only where a voter has been seen to err. So without such evidence a vote stands.
     """
     work, known = state.work, state.known
+    _rank_voted_labels(state, item)
+    work.candidates = work.in_tree = 0
     if item.gold != NONE:
-        work.voted, work.voted_labels[0], work.voted_tallies[0] = 1, item.gold_label, 1
-    else:
-        _rank_voted_labels(state, item)
-    work.candidates = 0
+        _also(state, item, item.gold_label)
     for place in range(work.voted):
-        propose_class(state, item.question, work.voted_labels[place])
-        class_id = known.labels[work.voted_labels[place]].first_class
-        while class_id != NONE:
-            _nominate(state, item.question, class_id, work.voted_tallies[place])
-            class_id = known.classes[class_id].sibling
-    if item.gold == NONE and work.voted > 0:
+        _nominate_label(state, item, work.voted_labels[place], work.voted_tallies[place])
+    if item.predictions:
+        _nominate_predicted(state, item)
+    if is_shown(state, item):
+        compare_with_largest(state, item)
+    if item.gold == NONE and work.candidates > 0:
         for place in range(work.voted * PATTERNS if item.votes > 1 else 0):
             class_id = known.labels[work.voted_labels[place // PATTERNS]].patterns[place % PATTERNS]
             if class_id != NONE:
-                _nominate(state, item.question, class_id, 0.0)
+                _nominate(state, item, class_id, 0.0)
         common = known.questions[item.question].common
-        for place in range(COMMON if common[0] != NONE and _has_erring_voter(state, item) else 0):
-            if common[place] != NONE:
-                _nominate(state, item.question, common[place], 0.0)
-    rest = work.hypotheses[work.candidates]
-    rest.class_id, rest.label, rest.pattern, work.count = NONE, NONE, 0, work.candidates + 1
+        if (common[0] != NONE or work.in_tree or item.picture_scale) and _has_erring_voter(state, item):
+            for place in range(work.voted if work.in_tree else 0):
+                if known.taxa[work.voted_labels[place]].up != NONE:
+                    _also(state, item, int(known.taxa[work.voted_labels[place]].up))
+            for place in range(COMMON):
+                if common[place] != NONE:
+                    _nominate(state, item, common[place], 0.0)
+            if is_shown(state, item):
+                _nominate_resembled(state, item)
+    work.count = work.candidates
+    if work.in_tree:
+        _add_groups(state, item)
+    rest = work.hypotheses[work.count]
+    rest.class_id, rest.label, rest.pattern, work.count = NONE, NONE, 0, work.count + 1

@@ -1,44 +1,22 @@
 """Scoring an item that has one label: its posterior over its candidate classes, given all the other items.
 
 This is the collapsed, leave-one-out form of the paper's equation 6: predictive probabilities stand in for exp E[ln π].
-``rule`` has the likelihood. There is one hypothesis more than the candidates: that the class is none of them.
+``rule`` has the likelihood. The last hypothesis is that the class is none of the candidates.
+``tree``, ``classifier`` and ``pictures`` add their kinds of evidence.
 """
 
 import math
 
-from crowdtally.model.kernels.cells import ERROR, ROW, crowd_on, find_cell, key_of
-from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.counts import votes_for
-from crowdtally.model.kernels.layout import EXPLAINED, NONE, ONE, Row, State
+from crowdtally.model.kernels.compiler import inlined, kernel
+from crowdtally.model.kernels.layout import EXPLAINED, NONE, ONE, PREDICTION, Row, State
 from crowdtally.model.kernels.scoring import rule
+from crowdtally.model.kernels.scoring.classifier import weigh_prediction
+from crowdtally.model.kernels.scoring.crowd import describe_crowd, error_of, popularity
+from crowdtally.model.kernels.scoring.pictures import is_shown, weigh_picture
+from crowdtally.model.kernels.scoring.tree import describe_tree, weigh_groups, weigh_in_tree
+from crowdtally.model.kernels.scoring.vote import on_class, on_pattern
 
 VOTES_IN_A_PRODUCT = 8  # few enough that a product of their likelihoods cannot underflow
-
-
-@inlined
-def describe_crowd(state: State, question: int) -> None:
-    """Leave in ``work`` what every annotator is measured against."""
-    totals, work = state.counts.questions[question], state.work
-    work.all_votes = totals.votes + totals.labels + 1  # One share is left for the labels not yet seen.
-    work.exposure = rule.mean_exposure(totals.exposed / ONE, totals.judged / ONE)
-    errors = (totals.judged - totals.agreed) / ONE
-    work.crowd_error = rule.crowd_error(state.priors, errors, totals.exposed / ONE, work.exposure)
-
-
-@inlined
-def popularity(state: State, question: int, label: int) -> float:
-    """g: the share of the votes that a label has. The vote being scored is the one that smooths it."""
-    return float(max(votes_for(state, question, label), 1) / state.work.all_votes)
-
-
-@inlined
-def error_of(state: State, annotator: int) -> float:
-    """How often an annotator is wrong. ``describe_crowd`` comes first."""
-    counts, work = state.counts.annotators[annotator], state.work
-    errors, trials = (counts.judged - counts.agreed) / ONE, counts.exposed / (ONE * work.exposure)
-    return rule.annotator_error(
-        state.priors, errors, trials, work.crowd_error, state.known.annotators[annotator].expert
-    )
 
 
 @inlined
@@ -50,57 +28,29 @@ def _describe_candidates(state: State, item: Row) -> None:
         counts = state.counts.classes[candidate.class_id]
         candidate.errors = (counts.judged - counts.agreed) / ONE
         if not candidate.pattern:
-            own, ignorance = popularity(state, item.question, candidate.label), work.crowd_error / work.exposure
+            own, ignorance = popularity(state, candidate.label), work.crowd_error / work.exposure
             candidate.error = rule.class_error(state.priors, candidate.errors, counts.judged / ONE, ignorance, own)
             candidate.exposure = 1 - own
 
 
 @inlined
-def _on_pattern(state: State, candidate: Row, annotator: int, label: int, guessed: float) -> float:
-    """On a class that was found by its pattern no label is right or wrong, and each annotator has their habits."""
-    cells, priors, key = state.counts.cells, state.priors, key_of(ERROR, candidate.class_id, label)
-    expected = guessed if candidate.label == NONE else (guessed + (label == candidate.label)) / 2
-    said = find_cell(cells, crowd_on(candidate.class_id), key).count / ONE
-    crowd = rule.shrunk(said, candidate.errors, expected, priors.pattern_strength)
-    seen = find_cell(cells, annotator, key_of(ROW, candidate.class_id, 0)).count / ONE
-    return rule.own_confusion(find_cell(cells, annotator, key).count / ONE, seen, crowd, priors.habit_strength)
-
-
-@inlined
-def _on_class(state: State, candidate: Row, annotator: int, label: int, error: float, guessed: float) -> float:
-    cells, priors, work = state.counts.cells, state.priors, state.work
-    row = find_cell(cells, annotator, key_of(ROW, candidate.class_id, 0))
-    errors = (row.count - row.agreed) / ONE
-    expected = rule.tilted(candidate.error, error, work.crowd_error)
-    wrong = rule.own_error(priors, errors, row.count / ONE, expected)
-    if label == candidate.label:
-        return 1 - wrong
-    key = key_of(ERROR, candidate.class_id, label)
-    said = find_cell(cells, crowd_on(candidate.class_id), key).count / ONE
-    share = rule.crowd_confusion(priors, said, candidate.errors, guessed / candidate.exposure, work.crowd_error)
-    if errors > 0:
-        share = rule.own_confusion(find_cell(cells, annotator, key).count / ONE, errors, share, priors.error_strength)
-    return wrong * share
-
-
-@inlined
-def _set_likelihoods(state: State, question: int, annotator: int, label: int, weight: float) -> None:
-    """Add ``weight`` times the probability of one label under each hypothesis."""
-    work, error, guessed = state.work, error_of(state, annotator), popularity(state, question, label)
+def _weigh_vote(state: State, annotator: int, label: int) -> None:
+    work, error, guessed = state.work, error_of(state, annotator), popularity(state, label)
     for place in range(work.candidates):
         candidate = work.hypotheses[place]
         if candidate.pattern:
-            candidate.likelihood += weight * _on_pattern(state, candidate, annotator, label, guessed)
+            candidate.likelihood = on_pattern(state, candidate, annotator, label, guessed)
         else:
-            candidate.likelihood += weight * _on_class(state, candidate, annotator, label, error, guessed)
-    work.hypotheses[work.candidates].likelihood += weight * min(error / work.exposure, 1.0) * guessed
+            candidate.likelihood = on_class(state, candidate, annotator, label, error, guessed / candidate.exposure)
+    work.hypotheses[work.candidates].likelihood = min(error / work.exposure, 1.0) * guessed
 
 
 @inlined
 def _set_priors(state: State, item: Row) -> None:
     """Unnormalised stick weights, 1 + N for a class and β for the unbroken rest (equation 10, collapsed)."""
     question, arrivals, work = state.known.questions[item.question], state.schedule.arrivals, state.work
-    others = state.counts.questions[item.question].weight + question.open_classes * ONE
+    species = state.options.leaves if work.in_tree else question.open_classes
+    others = state.counts.questions[item.question].weight + species * ONE
     for place in range(work.candidates):
         candidate = work.hypotheses[place]
         weight, born = state.counts.classes[candidate.class_id].weight, state.known.classes[candidate.class_id].born
@@ -108,17 +58,22 @@ def _set_priors(state: State, item: Row) -> None:
         others -= weight + ONE
         if 0 < born <= item.latest:  # A young class has gathered its items in a part of the stream.
             candidate.prior *= arrivals / (arrivals - born)
-    work.hypotheses[work.candidates].prior = max(others, 0) / ONE + question.beta
+    if work.in_tree:
+        others -= int(weigh_groups(state) * ONE)
+    work.hypotheses[work.count - 1].prior = max(others, 0) / ONE + question.beta
+    work.all_priors = 0
+    for place in range(work.count):
+        work.all_priors += work.hypotheses[place].prior
 
 
 @inlined
 def _set_posterior(state: State, item: Row) -> None:
     work = state.work
-    hypotheses, count = work.hypotheses, work.candidates + 1
+    hypotheses, count = work.hypotheses, work.count
     for place in range(count):
         hypotheses[place].product, hypotheses[place].logarithm = hypotheses[place].prior, 0
     if item.gold != NONE:
-        hypotheses[work.candidates].product = 0
+        hypotheses[count - 1].product = 0
 
     index, row = item.first_vote, 0
     while index != NONE:
@@ -128,16 +83,12 @@ def _set_posterior(state: State, item: Row) -> None:
                 hypotheses[place].logarithm += math.log(hypotheses[place].product)
                 hypotheses[place].product = 1
         if vote.label != NONE:
-            for place in range(count):
-                hypotheses[place].likelihood = 0
-            entry, label, weight = vote.guess, vote.label, 1.0
-            while True:
-                if entry != NONE:
-                    guess = state.items.entries[entry]
-                    label, weight, entry = guess.counted, guess.probability, guess.next
-                _set_likelihoods(state, item.question, vote.annotator, label, weight)
-                if entry == NONE:
-                    break
+            if vote.role == PREDICTION:
+                weigh_prediction(state, item, vote)
+            elif work.in_tree:
+                weigh_in_tree(state, vote)
+            else:
+                _weigh_vote(state, vote.annotator, vote.label)
             for place in range(count):
                 hypotheses[place].product *= hypotheses[place].likelihood
                 if row < EXPLAINED:
@@ -153,7 +104,7 @@ def _set_posterior(state: State, item: Row) -> None:
         total += hypotheses[place].product
     work.mass, work.log_scale = total, best
     for place in range(count):
-        hypotheses[place].posterior = hypotheses[place].product / total
+        hypotheses[place].voted = hypotheses[place].posterior = hypotheses[place].product / total
 
 
 @inlined
@@ -167,6 +118,7 @@ def _set_shares(state: State, item: Row) -> None:
     """What to count: the posterior, mixed with the vote shares. Classes with one label divide its votes."""
     work, priors = state.work, state.priors
     mixed = priors.vote_share / max(item.votes, 1)
+    believed = 1 - mixed * (item.votes - item.coarse - item.predictions)
     for place in range(work.candidates):
         candidate = work.hypotheses[place]
         if candidate.pattern or item.gold != NONE:
@@ -178,30 +130,31 @@ def _set_shares(state: State, item: Row) -> None:
                 of_label += work.hypotheses[other].posterior
                 claims += _claim(state, work.hypotheses[other])
         part = candidate.posterior + max(1 - of_label, 0.0) * _claim(state, candidate) / claims
-        candidate.share = (1 - priors.vote_share) * candidate.posterior + mixed * candidate.tally * part
+        candidate.share = believed * candidate.posterior + mixed * candidate.tally * part
 
 
-@inlined
-def score(state: State, item: Row) -> None:
+@kernel
+def score(state: State, item: Row, with_picture: bool) -> None:
     """Fill in the hypotheses' priors, posteriors and shares. The item must be out of the counts."""
     work = state.work
     describe_crowd(state, item.question)
+    if work.in_tree:
+        describe_tree(state)
     _set_priors(state, item)
     _describe_candidates(state, item)
     _set_posterior(state, item)
-    work.surest = 0
-    for place in range(work.candidates):
-        work.surest = max(work.surest, work.hypotheses[place].posterior)
-    rest = work.hypotheses[work.candidates]
-    work.unseen = rest.posterior * (state.known.questions[item.question].beta / rest.prior)
     _set_shares(state, item)
+    if with_picture and is_shown(state, item):
+        weigh_picture(state, item)
+    rest = work.hypotheses[work.count - 1]
+    work.unseen = rest.posterior * (state.known.questions[item.question].beta / rest.prior)
 
 
 @inlined
 def vote_weight(work: Row, row: int, best: int) -> float:
     """The log-odds that a vote adds to the best candidate, against all other classes as likely as they are a priori."""
     mixture, total = 0.0, 0.0
-    for place in range(work.candidates + 1):
+    for place in range(work.count):
         if place != best:
             mixture += work.hypotheses[place].prior * work.likelihoods[row, place]
             total += work.hypotheses[place].prior

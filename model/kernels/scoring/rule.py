@@ -14,6 +14,8 @@ These functions are plain arithmetic. Kernels compile them, and profiles and ass
 Counts are in votes.
 """
 
+import math
+
 from crowdtally.model.kernels.compiler import shared
 from crowdtally.model.kernels.layout import Row
 
@@ -48,6 +50,21 @@ def annotator_error(priors: Row, errors: float, trials: float, crowd: float, exp
     """How often an annotator is wrong. ``trials`` is their exposure over the mean, so luck is not taken for skill."""
     mean, strength = (1 - priors.expert_skill, priors.expert_strength) if expert else (crowd, priors.skill_strength)
     return min(shrunk(errors, trials, mean, strength), MOST_ERROR)
+
+
+@shared
+def care(priors: Row, errors: float, expected: float) -> float:
+    """How many times fewer errors to expect of someone who made these where the crowd would have made ``expected``.
+
+    The square root allows for questions that call for different skills.
+    """
+    return math.sqrt((expected + priors.skill_strength) / (errors + priors.skill_strength))
+
+
+@shared
+def branch_error(priors: Row, errors: float, judged: float, overall: float) -> float:
+    """How often an annotator is wrong in one branch of the taxonomy."""
+    return min(shrunk(errors, judged, overall, priors.branch_strength), MOST_ERROR)
 
 
 @shared

@@ -1,0 +1,96 @@
+"""The model as the service drives it: validated text ids in, and events, records and views out."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from crowdtally.model.engine.base import check_lengths
+from crowdtally.model.engine.corrections import Corrections
+from crowdtally.model.engine.intake import MODEL_PREFIX, Intake, Times
+from crowdtally.model.engine.reading import Reading
+from crowdtally.model.saving import records
+from crowdtally.model.schema.priors import Priors
+from crowdtally.model.schema.views import Changes
+from crowdtally.model.state.arrivals import Read
+from crowdtally.model.state.memory import Memory
+
+__all__ = ["CACHED_ROWS", "MODEL_PREFIX", "Engine", "Times", "check_lengths"]
+
+CACHED_ROWS = 2_000_000
+
+
+class Engine(Intake, Corrections, Reading):
+    """One project's online model. Its state is a pure function of the calls that change it, however they are batched.
+
+    Those calls return events, each with the index of the input that caused it. They raise ValueError before anything
+    has changed. A correction only starts a sweep: call ``continue_sweep`` until ``sweep`` is None.
+    """
+
+    def __init__(self, *, key: bytes = b"", item_events: bool = True, priors: Priors | None = None) -> None:
+        """``key``, of up to 64 bytes, keys the hashes that erased and anonymised names leave.
+
+        Without ``item_events`` only alerts are returned, which is faster and changes nothing else.
+        """
+        if len(key) > 64:
+            raise ValueError("the key is longer than 64 bytes")
+        memory = Memory(key)
+        memory.set_priors(priors or Priors())
+        self._adopt(memory, records.Saver(memory))
+        memory.reports_items = item_events
+        self._cached_rows: int | None = None
+
+    @classmethod
+    def restore(
+        cls,
+        stored: Iterable[tuple[str, bytes]],
+        *,
+        key: bytes = b"",
+        read: Read | None = None,
+        cached_rows: int = CACHED_ROWS,
+        item_views: bool = True,
+    ) -> Self:
+        """The engine whose ``changes`` left these records, in any order. It reads format 1 too.
+
+        Without ``read`` they include the item records. With it, those are fetched as they are needed, and no more
+        than ``cached_rows`` items and votes stay in memory after a call of ``changes``. Without ``item_views``,
+        ``changes`` renders no item's view: ``saving.stored_views`` then renders them when they are read.
+        """
+        engine = cls(key=key)
+        kinds, item_records = records.sort_records(stored)
+        if not kinds and not item_records:
+            memory = Memory(key, read or records.reader_of({}))
+            engine._adopt(memory, records.Saver(memory))
+        elif records.version_of(kinds) == 1:
+            from crowdtally.model.saving import format_1  # Its kernels are compiled only where they are needed.
+
+            engine._adopt(*format_1.load(kinds, read or records.reader_of({})))
+        else:
+            engine._adopt(*(records.load(kinds, read) if read else records.load_whole(kinds, item_records)))
+        engine._publisher.renders_items = item_views
+        engine._cached_rows = None if read is None else cached_rows
+        return engine
+
+    def dump(self) -> dict[str, bytes]:
+        """All the records that ``restore`` needs."""
+        return records.dump(self._memory)
+
+    def __getstate__(self) -> tuple[dict[str, bytes], bool, Priors]:
+        """The records carry the format's version, so a later release can load a pickle."""
+        return self.dump(), self._memory.reports_items, self._memory.priors
+
+    def __setstate__(self, state: tuple[dict[str, bytes], bool, Priors]) -> None:
+        vars(self).update(vars(self.restore(state[0].items())))
+        self._memory.reports_items = state[1]
+        self._memory.set_priors(state[2])
+
+    def changes(self) -> Changes:
+        """What has changed since the last call, or since the restore. Commit it whole."""
+        changes = self._publisher.take(self.summary())
+        self._memory.items.absent.clear()
+        if self._cached_rows is not None:
+            self._memory.items.evict(self._cached_rows)
+        return changes
+
+    @property
+    def views_pending(self) -> int:
+        """It is 0 once ``changes`` has no view of a class or an annotator left to render, and no page to fold."""
+        return self._publisher.pending

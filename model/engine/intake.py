@@ -1,0 +1,155 @@
+"""Votes, gold, predictions and items, on their way in."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from crowdtally.model.engine.base import Base, check_lengths
+from crowdtally.model.kernels import layout, stream
+from crowdtally.model.kernels.layout import GUESSED, NO_TIME, NONE
+from crowdtally.model.reading.item_events import Caused
+from crowdtally.model.running import driver, registering
+from crowdtally.model.running.registering import Embeddings
+from crowdtally.model.schema.answers import address_of
+from crowdtally.model.state import questions
+from crowdtally.model.state.tables import Indices
+from crowdtally.model.state.vocabulary import AS_GOLD
+
+Times = Sequence[int | None] | None
+
+MODEL_PREFIX = "model:"
+
+
+def _microseconds(times: Times, count: int) -> Indices:
+    if times is None:
+        return np.full(count, NO_TIME)
+    try:
+        return np.array([NO_TIME if time is None else time for time in times], np.int64)
+    except OverflowError:
+        raise ValueError("a time is out of range") from None
+
+
+def _repositioned(caused: Caused, positions: Sequence[int]) -> Caused:
+    return [(positions[position], event) for position, event in caused]
+
+
+def _shifted(caused: Caused, by: int) -> Caused:
+    return [(position + by, event) for position, event in caused] if by else caused
+
+
+class Intake(Base):
+    def add_votes(
+        self,
+        items: Sequence[str],
+        annotators: Sequence[str],
+        labels: Sequence[str],
+        times: Times = None,
+        *,
+        training: bool = False,
+    ) -> Caused:
+        """``times`` are in microseconds. An erased person's votes are dropped.
+
+        A ``training`` answer teaches the model about its annotator, and does not move its item.
+        """
+        check_lengths(items=items, annotators=annotators, labels=labels, times=times)
+        when = _microseconds(times, len(items))
+        questions.check_answers(self.settings, items, labels)
+        self._vocabulary.check_room(labels)
+        self._roster.check_room(annotators)
+        who, kept = self._roster.number(annotators), None
+        if self._memory.register.forgotten and (who == NONE).any():
+            kept = np.flatnonzero(who != NONE).tolist()
+            items, labels, who, when = [items[i] for i in kept], [labels[i] for i in kept], who[kept], when[kept]
+        what = self._vocabulary.number(labels)
+        caused = driver.apply(
+            self._memory,
+            stream.TRAIN if training else stream.VOTE,
+            questions.admit(self._memory, items),
+            who,
+            what,
+            when,
+        )
+        return caused if kept is None else _repositioned(caused, kept)
+
+    def withdraw(self, items: Sequence[str], annotators: Sequence[str], times: Times = None) -> Caused:
+        """A withdrawal with a time is kept even without its vote, which a backfill may yet bring."""
+        check_lengths(items=items, annotators=annotators, times=times)
+        when = _microseconds(times, len(items))
+        self._roster.check_room(annotators)
+        self.fetch(items)
+        kept = []
+        for position, (item, annotator) in enumerate(zip(items, annotators, strict=True)):
+            found = self._roster.find(annotator)
+            if found != NONE and (when[position] != NO_TIME or (found is not None and item in self._memory.items.ids)):
+                kept.append(position)
+        who = self._roster.number([annotators[i] for i in kept])
+        indices = questions.admit(self._memory, [items[i] for i in kept])
+        return _repositioned(driver.apply(self._memory, stream.WITHDRAW, indices, who, times=when[kept]), kept)
+
+    def add_gold(self, items: Sequence[str], labels: Sequence[str | None]) -> Caused:
+        """A label of None removes an item's gold."""
+        check_lengths(items=items, labels=labels)
+        questions.check_answers(self.settings, items, labels)
+        self._vocabulary.check_room([label for label in labels if label is not None])
+        caused: Caused = []
+        start = 0
+        for label in dict.fromkeys(filter(None, labels)):
+            if self._vocabulary.respells(label):  # From here on its label is shown in this spelling.
+                position = labels.index(label)
+                caused += _shifted(self._add_gold(items[start:position], labels[start:position]), start)
+                self._vocabulary.prefer(int(self._vocabulary.number([label])[0]), AS_GOLD)
+                caused += _shifted(self._follow_labels(), start := position)
+            self._vocabulary.prefer(int(self._vocabulary.number([label])[0]), AS_GOLD)
+        return caused + _shifted(self._add_gold(items[start:], labels[start:]), start)
+
+    def _add_gold(self, items: Sequence[str], labels: Sequence[str | None]) -> Caused:
+        given = [label for label in labels if label is not None]
+        self.fetch(items)
+        kept, earlier = [], set()
+        for position, (item, label) in enumerate(zip(items, labels, strict=True)):
+            if label is not None or item in earlier or item in self._memory.items.ids:
+                kept.append(position)
+                earlier.add(item)
+        gold = np.full(len(items), NONE)
+        gold[[label is not None for label in labels]] = self._vocabulary.number(given)
+        indices = questions.admit(self._memory, [items[position] for position in kept])
+        return _repositioned(driver.apply(self._memory, stream.GOLD, indices, labels=gold[kept]), kept)
+
+    def add_probabilities(self, item: str, model_version: str, probabilities: Mapping[str, float]) -> Caused:
+        """A classifier's vote, as the annotator ``model:VERSION``. It replaces that version's earlier one."""
+        key = address_of(item, self.settings.questions).question
+        if (kind := questions.type_of(self.settings, key)) != "one":
+            raise ValueError(f"a prediction needs a question of the type one, and {item!r:.60} is of the type {kind}")
+        values = list(probabilities.values())
+        if not all(0 <= value <= 1 for value in values) or not 1e-6 <= (total := math.fsum(values)) <= 1.01:
+            raise ValueError("probabilities must each be from 0 to 1, not all 0, and sum to at most 1")
+        likeliest = sorted(probabilities, key=lambda label: (-probabilities[label], label))[:GUESSED]
+        likeliest = likeliest[:1] + [label for label in likeliest[1:] if probabilities[label] >= 1e-6]
+        self._vocabulary.check_room(likeliest)
+        self._roster.check_room([MODEL_PREFIX + model_version])
+        who = self._roster.number([MODEL_PREFIX + model_version])
+        if who[0] == NONE:
+            return []
+        guessed = np.zeros(len(likeliest), layout.ENTRY.dtype)
+        guessed["label"] = self._vocabulary.number(likeliest)
+        guessed["probability"] = [probabilities[label] / max(total, 1) for label in likeliest]
+        return driver.apply(
+            self._memory, stream.GUESS, questions.admit(self._memory, [item]), who, 0, len(guessed), guessed
+        )
+
+    def add_items(
+        self,
+        items: Sequence[str],
+        images: Sequence[str | None] | None = None,
+        metadata: Sequence[Any] | None = None,
+        embeddings: Embeddings | None = None,
+    ) -> Caused:
+        """Register items, with or without votes. None leaves an image, metadata or an embedding as it was."""
+        check_lengths(items=items, images=images, metadata=metadata, embeddings=embeddings)
+        return registering.add_items(self._memory, items, images, metadata, embeddings)
+
+    def delete_item(self, item: str) -> Caused:
+        """Remove an item and its votes, and all the answers about it. A later vote makes a new item of its id."""
+        return registering.delete_item(self._memory, item)

@@ -1,0 +1,23 @@
+"""Rescoring and counting an item, whatever the kind of its question."""
+
+from crowdtally.model.kernels.answers.rescoring import count_answers, rescore_answers
+from crowdtally.model.kernels.compiler import inlined, kernel
+from crowdtally.model.kernels.counts import count_vote
+from crowdtally.model.kernels.items import rescore_label
+from crowdtally.model.kernels.layout import SINGLE, Row, State
+
+
+@kernel
+def rescore(state: State, slot: int, tolerance: float) -> None:
+    if state.items.rows[slot].kind == SINGLE:
+        rescore_label(state, slot, tolerance)
+    else:
+        rescore_answers(state, slot, tolerance)
+
+
+@inlined
+def count_one_vote(state: State, item: Row, index: int, sign: int) -> None:
+    if item.kind == SINGLE:
+        count_vote(state, item, state.items.votes[index], sign)
+    else:
+        count_answers(state, item, index, sign)

@@ -1,0 +1,251 @@
+"""Scoring an item whose answers are numbers: the posterior of its true value t, on a grid.
+
+A *careful* answer is normal around t + offset × spread(t), with the deviation scatter × spread(t). Offset and scatter
+are the annotator's own. A *slip* has a wide Cauchy distribution, so one wild answer moves nothing. Where the truth is a
+whole number, an answer may also be *exact*. A bin has the probability of its whole range. docs/questions.md has the
+whole rule.
+"""
+
+import math
+
+import numpy as np
+
+from crowdtally.model.kernels.cells import PROJECT, key_of
+from crowdtally.model.kernels.compiler import inlined, kernel, shared
+from crowdtally.model.kernels.layout import NONE, Cells, Row, Rows, State
+from crowdtally.model.kernels.questions import care_in_answers, rate_of
+from crowdtally.model.kernels.scratch import FINE_POINTS, MARKS
+
+UNIT = 1024  # of these sums, which are signed
+# Kinds of key, each with a question. EXACT_AT also has a band, and the first three are kept for annotators too.
+OFFSET, SQUARE, EXACT, EXACT_AT, FORESEEN, SURPRISE = range(32, 38)
+
+_FINE_REACH = 3.2  # The fine points lie at sinh(−3.2) to sinh(3.2) standard errors.
+_WIDTH_OF_90 = 3.29  # in standard deviations
+_MOST_SURPRISE = 25.0
+
+
+@shared
+def spread_at(shape: Row, value: float) -> float:
+    """How far answers usually fall from a true value. ``shape`` is the question's row."""
+    return float(shape.size * math.pow(abs(value) + shape.knee, shape.power))
+
+
+@inlined
+def band_of(value: float) -> int:
+    """0, 1, 2, 3 to 4, 5 to 8 and so on. Exact answers grow rarer with the count."""
+    return 0 if abs(value) < 0.5 else int(math.ceil(math.log2(max(abs(value), 1.0)))) + 1  # noqa: RUF046
+
+
+@kernel
+def chances(
+    priors: Row, low: float, high: float, mean: float, deviation: float, step: float
+) -> tuple[float, float, float, float]:
+    """An answer's chance as a careful one and as a slip, and a careful one's expected z and z²."""
+    half, width = max(step / 2, deviation * 1e-3), priors.slip_width
+    a, b = min(max((low - half - mean) / deviation, -1e9), 1e9), min(max((high + half - mean) / deviation, -1e9), 1e9)
+    mass = (math.erfc(-b / math.sqrt(2)) - math.erfc(-a / math.sqrt(2))) / 2 + 1e-300
+    slip = math.atan2((b - a) * width, width * width + a * b) / math.pi + 1e-300
+    at_a, at_b = math.exp(-a * a / 2) / math.sqrt(2 * math.pi), math.exp(-b * b / 2) / math.sqrt(2 * math.pi)
+    unit = 1.0 if high > low else (step if step else 1.0) / (2 * half)
+    careful, slip = (1 - priors.slip) * mass * unit, priors.slip * slip * unit
+    return careful, slip, (at_a - at_b) / mass, 1 + (a * at_a - b * at_b) / mass
+
+
+@kernel
+def _mean(cells: Cells, owner: int, kind: int, question: int, prior: float, strength: float) -> float:
+    return rate_of(cells, owner, key_of(kind, question, 0), prior, strength * UNIT)
+
+
+@inlined
+def _odds(probability: float) -> float:
+    return probability / (1 - probability)
+
+
+@inlined
+def _describe_annotators(state: State, question: int) -> None:
+    work, cells, priors = state.number_work, state.counts.cells, state.priors
+    strength = priors.number_strength
+    crowd = _mean(cells, PROJECT, SQUARE, question, 1.0, strength)
+    believed = min(max(_mean(cells, PROJECT, FORESEEN, question, 0.5, 1.0), 0.0), 1.0)
+    work.usual = _odds(_mean(cells, PROJECT, EXACT, question, priors.exact, strength))
+    for place in range(work.count):
+        number = work.numbers[place]
+        who = int(state.items.votes[number.vote].annotator)
+        care = care_in_answers(state, question, who)
+        number.habit = _mean(cells, who, OFFSET, question, 0.0, priors.offset_strength)
+        number.offset = number.habit * believed
+        number.scatter = math.sqrt(_mean(cells, who, SQUARE, question, crowd / care, strength))
+        number.care = _odds(_mean(cells, who, EXACT, question, 1 - 1 / (1 + work.usual * care), strength))
+
+
+@kernel
+def _weigh(cells: Cells, priors: Row, work: Row, shape: Row, question: int, truth: float, mass: float) -> float:
+    """The log density of one true value. Add what it says of each answer, times ``mass``, to their expectations."""
+    spread, ease = spread_at(shape, truth), 0.0
+    if work.whole:
+        key, usual = key_of(EXACT_AT, question, band_of(truth)), work.usual / (1 + work.usual)
+        ease = _odds(rate_of(cells, PROJECT, key, usual, priors.band_strength * UNIT)) / work.usual
+    density = -math.log1p(((truth - shape.centre) / shape.width) ** 2)
+    for place in range(work.count):
+        number = work.numbers[place]
+        mean, deviation = truth + number.offset * spread, max(number.scatter * spread, float(work.whole))
+        careful, slip, z, square = chances(priors, number.low, number.high, mean, deviation, shape.step)
+        sure = 1 - 1 / (1 + number.care * ease)
+        if not work.whole:  # However steady its author, an answer within a few of the crowd's spreads is no slip.
+            slip *= math.exp(-((priors.gross_error / min(max(number.scatter, 0.2), 1.0)) ** 2) / 2)
+        exact = sure * (number.low <= truth <= number.high)
+        total = max((1 - sure) * (careful + slip) + exact, 1e-305)
+        density += math.log(total) * number.counts
+        careful *= mass * (1 - sure) / total
+        number.careful += careful
+        number.exact += mass * exact / total
+        number.residual += careful * (number.offset + number.scatter * z)
+        number.square += careful * number.scatter**2 * square
+    return density
+
+
+@kernel
+def _clear(work: Row) -> None:
+    for place in range(work.count):
+        number = work.numbers[place]
+        number.careful = number.exact = number.residual = number.square = 0
+
+
+@kernel
+def _put_in_order(values: Rows, count: int, value: float) -> int:
+    """Add to the first ``count`` values, which are sorted. Return their new count."""
+    place = count
+    while place > 0 and values[place - 1] > value:
+        values[place], place = values[place - 1], place - 1
+    values[place] = value
+    return count + 1
+
+
+@kernel
+def _add_point(work: Row, value: float) -> None:
+    value = max(np.rint(value) if work.whole else value, work.least)
+    for place in range(work.points):
+        if work.grid[place] == value:
+            return
+    work.points = _put_in_order(work.grid, work.points, value)
+
+
+@kernel
+def _set_grid(cells: Cells, priors: Row, work: Row, shape: Row, question: int) -> None:
+    """It is fine around the mean of the answers that fit the best of them, and coarse around the others."""
+    count = work.points = 0
+    for place in range(work.count):
+        if work.numbers[place].counts:
+            count = _put_in_order(work.sorted, count, work.numbers[place].value)
+    marks, start, best = min(count, MARKS), 0.0, -math.inf
+    for place in range(marks):
+        mark = work.sorted[int(np.rint(place / max(marks - 1, 1) * (count - 1)))]
+        density = _weigh(cells, priors, work, shape, question, mark, 0.0)
+        if density > best:
+            start, best = mark, density
+        for side in range(-1, 2):
+            _add_point(work, mark + 2 * side * spread_at(shape, mark))
+            _add_point(work, mark + side * work.whole)
+    _clear(work)
+    _weigh(cells, priors, work, shape, question, start, 1.0)
+    count, trusted, centre = 0, 0.0, 0.0
+    for place in range(work.count):
+        number = work.numbers[place]
+        if number.counts:
+            trust = (number.careful + number.exact + 1e-9) / number.scatter**2
+            trusted, centre = trusted + trust, centre + trust * (number.value - number.offset * spread_at(shape, start))
+            count = _put_in_order(work.sorted, count, min(number.high - number.low, abs(number.value)))
+    centre, bins = centre / trusted, (work.sorted[(count - 1) // 2] + work.sorted[count // 2]) / 2
+    error = max(spread_at(shape, centre) / math.sqrt(max(trusted, 0.1)) + bins / 4, shape.step / 4)
+    for place in range(FINE_POINTS):
+        _add_point(work, centre + error * math.sinh(_FINE_REACH * (2 * place / (FINE_POINTS - 1) - 1)))
+
+
+@kernel
+def _set_posterior(cells: Cells, priors: Row, work: Row, shape: Row, question: int) -> None:
+    grid, edges, posterior, points = work.grid, work.edges, work.posterior, work.points
+    edges[0], edges[points], best = grid[0] - work.whole / 2, grid[points - 1] + work.whole / 2, -math.inf
+    for place in range(points):
+        if place:
+            edges[place] = (grid[place - 1] + grid[place]) / 2
+        posterior[place] = _weigh(cells, priors, work, shape, question, grid[place], 0.0)
+        best = max(best, posterior[place])
+    work.below[0] = 0
+    for place in range(points):
+        posterior[place] = math.exp(posterior[place] - best) * max(edges[place + 1] - edges[place], 1e-200)
+        work.below[place + 1] = work.below[place] + posterior[place]
+    for place in range(points):
+        posterior[place] /= work.below[points]
+        work.below[place + 1] /= work.below[points]
+
+
+@kernel
+def _interpolate(given: Rows, wanted: Rows, last: int, at: float) -> float:
+    if at <= given[0]:
+        return float(wanted[0])
+    for place in range(last):
+        if at < given[place + 1]:
+            part = (at - given[place]) / (given[place + 1] - given[place])
+            return float(wanted[place] + part * (wanted[place + 1] - wanted[place]))
+    return float(wanted[last])
+
+
+@inlined
+def _report(state: State, question: int, median: float) -> None:
+    """Widen the posterior as far as gold has shown it to be too sure, and read the result from it."""
+    work, shape, points = state.number_work, state.known.questions[question], state.number_work.points
+    widening = math.sqrt(max(_mean(state.counts.cells, PROJECT, SURPRISE, question, 1.0, 2.0), 1.0))
+    for place in range(points + 1):
+        work.edges[place] = median + widening * (work.edges[place] - median)
+    floor = work.grid[0] if work.least > -math.inf else -math.inf
+    low = max(_interpolate(work.below, work.edges, points, 0.05), floor)
+    high = max(_interpolate(work.below, work.edges, points, 0.95), floor)
+    if work.whole:
+        low, estimate, high = np.rint(low), np.rint(median), np.rint(high)
+    else:  # Digits that the interval does not support would make every revisit a change of label.
+        unit = math.pow(10.0, np.floor(math.log10(max((high - low) / 20, abs(median) * 1e-13, 1e-100))))
+        estimate = np.rint(median / unit) * unit
+    lowest, highest, alike = math.inf, math.inf, True
+    for place in range(work.count):
+        number = work.numbers[place]
+        if number.counts:
+            alike = alike and (lowest == math.inf or (lowest == number.low and highest == number.high))
+            lowest, highest = number.low, number.high
+    if alike:
+        estimate = min(max(estimate, lowest), highest)
+    reach = shape.tolerance if shape.tolerance >= 0 else max(state.priors.tolerance * abs(estimate), shape.step / 2)
+    if work.whole:
+        reach = np.floor(reach) + 0.5
+    work.estimate, work.low, work.high = estimate + 0.0, min(low, estimate), max(high, estimate)
+    work.confidence = _interpolate(work.edges, work.below, points, estimate + reach)
+    work.confidence -= _interpolate(work.edges, work.below, points, estimate - reach)
+
+
+@kernel
+def score_number(state: State, item: Row, gold: int) -> None:
+    """Fill in the result, and each answer's expectations. ``gold`` is a spelling that is a number, or NONE."""
+    work, cells, priors, question = state.number_work, state.counts.cells, state.priors, item.question
+    shape, median = state.known.questions[question], 0.0
+    _describe_annotators(state, question)
+    work.surprise = -1
+    if work.voters:
+        _set_grid(cells, priors, work, shape, question)
+        _set_posterior(cells, priors, work, shape, question)
+        median = _interpolate(work.below, work.edges, work.points, 0.5)
+    _clear(work)
+    if gold == NONE:
+        work.truth = median
+        for place in range(work.points):
+            if work.posterior[place] > 1e-9:
+                _weigh(cells, priors, work, shape, question, work.grid[place], work.posterior[place])
+        _report(state, question, median)
+        return
+    meaning = state.known.meanings[gold]
+    work.truth = work.estimate = meaning.value
+    work.low, work.high, work.confidence = meaning.low, meaning.high if meaning.high < math.inf else meaning.low, 1
+    _weigh(cells, priors, work, shape, question, work.truth, 1.0)
+    if work.voters:
+        width = _interpolate(work.below, work.edges, work.points, 0.95)
+        width -= _interpolate(work.below, work.edges, work.points, 0.05)
+        work.surprise = min(((work.truth - median) * _WIDTH_OF_90 / max(width, 1e-100)) ** 2, _MOST_SURPRISE)

@@ -1,0 +1,76 @@
+"""Fits the shape of a question's numbers to a sample: where they lie, and how far answers scatter at each size."""
+
+import numpy as np
+
+from crowdtally.model.kernels.layout import NUMBER, Rows
+from crowdtally.model.kernels.survey import list_numbers
+from crowdtally.model.learning import survey
+from crowdtally.model.state import questions
+from crowdtally.model.state.memory import Memory
+
+SAMPLED_ITEMS = 512
+POWERS = (1.0, 0.5, 0.0)  # The scatter is in proportion to the value, to its square root, or the same everywhere.
+LEAST_ITEMS = 20  # before the other items say anything about where one lies
+LEAST_EXACT = 0.5  # Where so many pairs of whole answers agree, the truth is taken to be whole too.
+_DEVIATION = 1.25  # A normal distribution's, over its mean distance from the middle.
+
+
+def are_due(memory: Memory) -> Rows:
+    due = np.zeros(len(memory.working.questions), bool)
+    for each in questions.of_kind(memory, NUMBER):
+        due[each] = memory.statistics.questions.rows["votes"][each] >= memory.register.questions.rows["fit_at"][each]
+    return due
+
+
+def _sample(memory: Memory, question: int) -> list[Rows]:
+    """For each item, the two ends of each of its numbers."""
+    spread = survey.spread(
+        memory, question, SAMPLED_ITEMS, int(memory.schedule["arrivals"]), least_votes=1, kind=NUMBER
+    )
+    latest = survey.latest(memory, question, LEAST_ITEMS, least_votes=1, kind=NUMBER)[0]
+    slots = np.array(list(dict.fromkeys([*spread.tolist(), *latest.tolist()])), np.int64)
+    ends, numbers = np.zeros(len(slots), np.int64), np.empty((2, int(memory.items.rows["votes"][slots].sum())))
+    list_numbers(memory.state, slots, ends, numbers[0], numbers[1])
+    items = (each[~np.isnan(each[:, 0])] for each in np.split(numbers.T, ends[:-1]))
+    return [each for each in items if len(each)]
+
+
+def _scatter(truths: Rows, distances: Rows, knee: float) -> tuple[float, float]:
+    """The power and the size under which these distances are likeliest, with wild ones cut short."""
+    fits = []
+    for power in POWERS:
+        scales = (np.abs(truths) + knee) ** power
+        ratios = distances / scales
+        size = float(np.minimum(ratios, 5 * np.median(ratios[ratios > 0])).mean())
+        fits.append(
+            (round(float(np.log(size * scales).sum() + 2 * np.log1p((ratios / size) ** 2 / 3).sum()), 3), -power, size)
+        )
+    _, power, size = min(fits)
+    return -power, _DEVIATION * size
+
+
+def fit(memory: Memory, question: int) -> None:
+    items, row = _sample(memory, question), memory.register.questions.rows[question]
+    votes = int(memory.statistics.questions.rows["votes"][question])
+    row["fit_at"] = votes + max(votes // 2, 1)
+    if not items:
+        return
+    ends = np.concatenate(items)
+    values = [np.where(np.isinf(each[:, 1]), each[:, 0], each.mean(axis=1)) for each in items]
+    middles = np.array([np.median(each) for each in values])
+    row["step"] = step = float(np.mean((np.rint(ends) == ends).all(axis=1)) > 0.95)
+    row["least"] = min(0 if ends.min() < 1 else 1, float(ends.min()))
+    row["knee"] = knee = step or float(np.median(np.abs(middles))) / 10 or float(np.abs(middles).max()) or 1.0
+    low, row["centre"], high = np.quantile(middles, [0.05, 0.5, 0.95])
+    row["width"] = (high - low) / 2 + knee if len(items) >= LEAST_ITEMS else 1e18
+    shared = [each for each in values if len(each) > 1]
+    pairs = sum(len(each) * (len(each) - 1) for each in shared)
+    alike = sum(int(counts @ (counts - 1)) for counts in (np.unique(each, return_counts=True)[1] for each in shared))
+    row["whole"] = whole = bool(step) and alike >= LEAST_EXACT * pairs
+    # Each answer is measured from the middle of the others, which it cannot have moved.
+    truths = np.array([np.median(np.delete(each, place)) for each in shared for place in range(min(len(each), 8))])
+    distances = np.abs(np.concatenate([each[:8] for each in shared] or [truths]) - truths)
+    if whole:  # The exact answers are a kind of their own.
+        truths, distances = truths[distances > 0], distances[distances > 0]
+    if np.count_nonzero(distances) >= 2:
+        row["power"], row["size"] = _scatter(truths, distances, knee)

@@ -1,0 +1,32 @@
+"""Which new classes raise an alert. Those that do not are still listed, as novel classes."""
+
+from crowdtally.model.kernels.layout import OPENED
+from crowdtally.model.schema.events import Event, NovelClass
+from crowdtally.model.state import classes
+from crowdtally.model.state.memory import Memory
+
+READABLE = 25  # unanswered alerts
+STRONGEST = 3
+
+
+def is_misspelling(memory: Memory, class_id: int) -> bool:
+    """Such a class is no news. Its label is offered in the list of likely misspellings instead."""
+    label = memory.register.spellings.spell(memory.register.classes.rows["label"][[class_id]])[0]
+    if label is None or memory.checklist.suggestion(label) is None:
+        return False
+    classes.set_class(memory, class_id, novel=0)
+    return True
+
+
+def raised(memory: Memory, alert: NovelClass) -> list[Event]:
+    """Once many alerts are unanswered, one has to be among the strongest of the latter half of the project's votes.
+
+    So the unanswered alerts grow with the logarithm of the votes, however many species there are.
+    """
+    rows, clock, working = memory.register.classes.rows, int(memory.schedule["clock"]), memory.working
+    working.alerts = [each for each in working.alerts if rows["novel"][each[0]] and rows["status"][each[0]] == OPENED]
+    stronger = sum(2 * at >= clock and evidence >= alert.evidence for _, at, evidence in working.alerts)
+    if len(working.alerts) >= READABLE and stronger >= STRONGEST:
+        return []
+    working.alerts.append((alert.class_id, clock, alert.evidence))
+    return [alert]
