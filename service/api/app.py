@@ -22,6 +22,7 @@ from crowdtally.service.api import (
     reviewing,
     status,
     stream,
+    taxa,
     votes,
 )
 from crowdtally.service.api.documents import PROBLEMS, SCHEMAS, Json
@@ -40,6 +41,7 @@ _PROJECT_ROUTERS: tuple[APIRouter, ...] = (
     game.router,  # these two come before the consensus, whose route for an annotator would take their paths for ids
     votes.router,
     consensus.router,
+    taxa.router,
     identification.router,
     reviewing.router,
     alerts.router,

@@ -54,12 +54,12 @@ def list_items(
     """List items by id, or by confidence: the most uncertain first, and then the escalated, retired and gold ones.
 
     `order=doubt` is by confidence whatever the state. `search` lists by id, and `state` by confidence.
-    `label`, `class_id` and `taxon` list by id, and combine with each other and with `state`.
+    The other filters list by id, and combine with each other and with `state`.
     """
     state = filters.state
     if filters.selects:
         if search or order not in (None, "id"):
-            raise HTTPException(400, "`label`, `class_id` and `taxon` list by id, without `search` or another `order`")
+            raise HTTPException(400, "every filter but `state` lists by id, without `search` or another `order`")
         return Json(filtered_page(access, filters, after, limit))
     if order in (None, "id") and state is None:
         listings = searched(access, _ITEMS_BY_ID, search, ignore_case=ignore_case)

@@ -50,7 +50,7 @@ def export_items(access: Reading, filters: Filters, raw: Raw = False) -> Streami
     else:
         rows = walk(access, Listing(half.ITEMS, *in_state(filters.state)) if filters.state else _ITEMS_BY_ID)
     results = map(msgspec.json.Decoder(Result).decode, rows)
-    return csv_response(item_table(results, _questions(summary), has_taxa=False), raw=raw)
+    return csv_response(item_table(results, _questions(summary), has_taxa=bool(summary and summary.taxa)), raw=raw)
 
 
 @router.get("/answers.csv", response_class=StreamingResponse, responses=CSV)

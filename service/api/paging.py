@@ -33,10 +33,17 @@ class Listing(NamedTuple):
     stop: float = inf
     """The first score past the stretch."""
     prefix: str = ""
+    heading: str = ""
+    """What stands before a row's key in the index's."""
 
     def searched(self, prefix: str | None) -> "Listing":
         """Narrow a listing whose scores are all 0 to the keys that begin so."""
         return self._replace(start=Entry(0, prefix), prefix=prefix) if prefix else self
+
+    def under(self, name: str, score: float = 0) -> "Listing":
+        """Narrow a listing whose keys are a name, a NUL and a row's key to one name's rows that have this score."""
+        heading = f"{name}\0"
+        return self._replace(start=Entry(score, heading), stop=score + 1, prefix=heading, heading=heading)
 
 
 def searched(access: Access, listing: Listing, prefix: str | None, *, ignore_case: bool) -> list[Listing]:
@@ -141,7 +148,11 @@ def _entries(access: Access, listing: Listing, start: Entry, limit: int) -> list
 
 
 def _rows(access: Access, listing: Listing, entries: list[Entry]) -> list[bytes]:
-    return [row for row in _get(access, listing.table, [entry.key for entry in entries]) if row is not None]
+    return [
+        row
+        for row in _get(access, listing.table, [entry.key.removeprefix(listing.heading) for entry in entries])
+        if row is not None
+    ]
 
 
 def _get(access: Access, table: str, keys: list[str]) -> list[bytes | None]:

@@ -140,11 +140,27 @@ class Client:
         label: str | None = None,
         class_id: int | None = None,
         taxon: str | None = None,
+        question: str | None = None,
+        subject: Id | None = None,
         state: Literal["open", "escalated", "retired", "gold"] | None = None,
         **query: Any,
     ) -> Iterator[shapes.Item]:
         """Every item, or every one that the filters leave. `query` takes the route's other parameters."""
-        return self.pages("/items", "items", label=label, class_id=class_id, taxon=taxon, state=state, **query)
+        filters = {"label": label, "class_id": class_id, "taxon": taxon, "question": question, "subject": subject}
+        return self.pages("/items", "items", **filters, state=state, **query)
+
+    def taxon(self, label: Id) -> shapes.Taxon:
+        return cast(shapes.Taxon, self._member("taxa", label))
+
+    def taxa(self, parent: Id | None = None, **query: Any) -> Iterator[shapes.Taxon]:
+        """The taxa just below a parent, or the roots."""
+        return self.pages("/taxa", "taxa", parent=parent, **query)
+
+    def misspellings(self) -> Iterator[shapes.UnlistedLabel]:
+        return self.pages("/misspellings", "labels")
+
+    def unlisted(self) -> Iterator[shapes.UnlistedLabel]:
+        return self.pages("/unlisted", "labels")
 
     def classes(self) -> Iterator[shapes.Class]:
         return self.pages("/classes", "classes")

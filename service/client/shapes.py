@@ -36,6 +36,10 @@ class Contribution(TypedDict):
     weight: float | None
 
 
+class PathStep(LabelShare):
+    rank: str | None
+
+
 class Item(TypedDict):
     item: str
     label: str | None
@@ -51,6 +55,32 @@ class Item(TypedDict):
     contributions: list[Contribution]
     image: NotRequired[str]
     metadata: NotRequired[Any]
+    taxon: NotRequired[str]
+    taxon_rank: NotRequired[str]
+    taxon_confidence: NotRequired[float]
+    path: NotRequired[list[PathStep]]
+    subject: NotRequired[str]
+    question: NotRequired[str]
+    about: NotRequired[str]
+    question_type: NotRequired[str]
+    labels: NotRequired[dict[str, float]]
+    low: NotRequired[float]
+    high: NotRequired[float]
+
+
+class Taxon(TypedDict):
+    label: str
+    parent: str | None
+    rank: str | None
+    items: int
+    children: int
+    ancestors: NotRequired[list["Taxon"]]
+
+
+class UnlistedLabel(TypedDict):
+    label: str
+    suggestion: str | None
+    votes: int
 
 
 class Class(TypedDict):

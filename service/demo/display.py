@@ -1,7 +1,7 @@
 """The demo on stdout: a panel that redraws itself in a terminal, and plain lines anywhere else."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from rich.console import Console, Group, RenderableType
@@ -19,16 +19,21 @@ _LATE = 120
 
 @dataclass(frozen=True)
 class Progress:
-    """Both projects at one moment. A half's status is empty before its first event."""
+    """The projects at one moment. A half's status is empty before its first event."""
 
     consensus: dict[str, Any]
     score: Score | None
     alerts: list[Event]
     identification: dict[str, Any]
+    camera: dict[str, Any] = field(default_factory=dict)
 
 
 def _votes(status: dict[str, Any]) -> str:
     return "{votes:,} votes on {items:,} items, {retired:,} retired, {classes:,} classes".format_map(status)
+
+
+def _answers(status: dict[str, Any]) -> str:
+    return "{votes:,} answers on species, counts and young, from {annotators:,} volunteers".format_map(status)
 
 
 def _reviews(status: dict[str, Any]) -> str:
@@ -54,9 +59,7 @@ class Display:
 
     def __enter__(self) -> Self:
         self._say(Text.assemble("Open the console: ", (self._address, "bold cyan underline")))
-        self._say(
-            Text("Two simulated crowds are at work: one names plants, one matches rays. Ctrl-C stops them.", "dim")
-        )
+        self._say(Text("Three simulated crowds name plants, match rays and count animals. Ctrl-C stops them.", "dim"))
         starting = Text("Starting. The first run compiles the model, which takes a while.", "dim")
         if self._live:
             self._live.update(Group("", starting))
@@ -84,6 +87,8 @@ class Display:
                 self._say(f"Plants: {_votes(progress.consensus)}; {right}")
             if progress.identification:
                 self._say(f"Rays: {_reviews(progress.identification)}")
+            if progress.camera:
+                self._say(f"Camera: {_answers(progress.camera)}")
 
     def _say(self, line: str | Text) -> None:
         self._console.print(line, soft_wrap=True)
@@ -109,4 +114,6 @@ def _panel(progress: Progress) -> RenderableType:
         parts.append(Text.assemble("\n", ("Rays    ", "bold"), _reviews(status)))
         parts.append(_bars(("Progress", status["progress"], "green")))
         parts.append(Text("  The simulated reviewers leave some pairs for you.", "dim"))
+    if progress.camera:
+        parts.append(Text.assemble("\n", ("Camera  ", "bold"), _answers(progress.camera)))
     return Group(*parts)

@@ -36,9 +36,26 @@ CHAMOMILE = Species("Chamomile", ("Oxeye daisy",), _SHORT, 12, "#fffdf2", "#d6d3
 BUTTERCUP = Species("Buttercup", ("Dandelion",), _ROUND, 5, "#ffd81f", "#dba800", "#9cb52c", 10)
 DANDELION = Species("Dandelion", ("Buttercup", "Hawkbit"), _STRAP, 26, "#ffcb14", "#d99a00", "#f0a500", 7, True)
 POPPY = Species("Poppy", ("Anemone",), _SILKY, 4, "#e5322d", "#a8171c", "#23202b", 12)
+WELSH_POPPY = Species("Welsh poppy", ("Poppy", "Buttercup"), _SILKY, 4, "#ffd23c", "#e09a12", "#c9d46a", 9)
+KNAPWEED = Species("Knapweed", ("Cornflower",), _FRINGED, 13, "#b457d6", "#7c2f9e", "#54206e", 12, True)
 CORNFLOWER = Species("Cornflower", ("Chicory", "Knapweed"), _FRINGED, 9, "#4a7bf0", "#2a4cb8", "#40288f", 11, True)
 COSMOS = Species("Cosmos", ("Anemone", "Oxeye daisy"), _NOTCHED, 8, "#f47fc0", "#c9478f", "#f7c21b", 11)
 HAWKWEED = Species(None, ("Poppy", "Dandelion", "Buttercup"), _BLUNT, 15, "#ff7417", "#c23f08", "#ffc21f", 8, True)
+
+CHECKLIST = {
+    # Each family's genera, and their species. The two flowers that arrive late are not on it.
+    "Asteraceae": {
+        "Centaurea": ("Cornflower", "Knapweed"),
+        "Cichorium": ("Chicory",),
+        "Leontodon": ("Hawkbit",),
+        "Leucanthemum": ("Oxeye daisy", "Shasta daisy"),
+        "Matricaria": ("Chamomile", "Pineappleweed"),
+        "Taraxacum": ("Dandelion",),
+    },
+    "Papaveraceae": {"Papaver": ("Poppy", "Welsh poppy")},
+    "Ranunculaceae": {"Anemonoides": ("Anemone",), "Ranunculus": ("Buttercup", "Spearwort")},
+}
+GENUS_OF = {name: genus for genera in CHECKLIST.values() for genus, names in genera.items() for name in names}
 
 
 def draw_flower(species: Species, blur: float, rng: Random) -> str:

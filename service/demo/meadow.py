@@ -1,4 +1,4 @@
-"""A simulated crowd that names plants. It knows the truth, so it can score the consensus."""
+"""A simulated crowd and a simulated classifier that name plants. It knows the truth, so it can score the consensus."""
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
@@ -6,10 +6,14 @@ from random import Random
 
 from crowdtally.service.demo import flowers
 from crowdtally.service.demo.connection import Event
-from crowdtally.service.demo.flowers import Species, draw_flower
+from crowdtally.service.demo.flowers import CHECKLIST, GENUS_OF, Species, draw_flower
 
 LEAST_VOTES, MOST_VOTES = 4, 9
-SETTINGS = {"retirement": {"confidence": 0.99, "min_votes": LEAST_VOTES, "max_votes": MOST_VOTES, "escalate": True}}
+"""People's votes on an item. The classifier's is one more."""
+SETTINGS = {
+    "retirement": {"confidence": 0.99, "min_votes": LEAST_VOTES + 1, "max_votes": MOST_VOTES + 1, "escalate": True}
+}
+CLASSIFIER = "petalnet-1"
 FLORA = (
     # A species, the first item that may show it, and how common it is.
     (flowers.DAISY, 0, 26),
@@ -18,8 +22,10 @@ FLORA = (
     (flowers.DANDELION, 0, 14),
     (flowers.CORNFLOWER, 0, 12),
     (flowers.CHAMOMILE, 0, 10),
-    (flowers.COSMOS, 250, 16),
-    (flowers.HAWKWEED, 600, 16),
+    (flowers.KNAPWEED, 0, 6),
+    (flowers.WELSH_POPPY, 0, 4),
+    (flowers.COSMOS, 250, 18),
+    (flowers.HAWKWEED, 600, 18),
 )
 _GUESSES = [species.name for species, first, _ in FLORA if species.name and first == 0]
 _KINDS = (
@@ -32,6 +38,31 @@ _KINDS = (
 _OPEN_ITEMS = 30
 _SCORED_ITEMS = 5000
 _BLURRED = 0.08
+_ONLY_THE_GENUS, _MISSPELLED = 0.25, 0.02
+_MISSPELLINGS = {"Dandelion": "Dandilion", "Chamomile": "Camomile"}
+_CLASSIFIER_SKILL = 0.75
+
+
+def first_events() -> list[Event]:
+    """The project's settings and its checklist."""
+    taxa: list[tuple[str, str | None, str]] = [(family, None, "family") for family in CHECKLIST]
+    taxa += [(genus, family, "genus") for family, genera in CHECKLIST.items() for genus in genera]
+    taxa += [(name, genus, "species") for name, genus in GENUS_OF.items()]
+    return [
+        {"type": "configure_consensus", "settings": SETTINGS},
+        *({"type": "taxon", "label": label, "parent": parent, "rank": rank} for label, parent, rank in taxa),
+    ]
+
+
+def predict(species: Species, blurred: bool, rng: Random) -> dict[str, float]:
+    """The classifier knows only the checklist, and is surer than it should be."""
+    wrong = [name for name in dict.fromkeys((*species.taken_for, *rng.sample(_GUESSES, 3))) if name != species.name]
+    first, second = rng.sample(wrong[:3], 2)
+    if species.name in GENUS_OF:
+        is_right = rng.random() < _CLASSIFIER_SKILL * (0.6 if blurred else 1)
+        first, second = (species.name, first) if is_right else (first, rng.choice((species.name, second)))
+    lead = rng.uniform(0.8, 0.99) if first == species.name else rng.uniform(0.5, 0.95)
+    return {first: round(lead, 3), second: round(0.7 * (1 - lead), 3)}
 
 
 @dataclass(frozen=True)
@@ -41,8 +72,10 @@ class Annotator:
 
     def vote(self, species: Species, blurred: bool, rng: Random) -> str:
         if species.name and rng.random() < self.skill * (0.7 if blurred else 1):
-            return species.name
+            return _MISSPELLINGS.get(species.name, species.name) if rng.random() < _MISSPELLED else species.name
         looked = self.skill > 0.1 and rng.random() < (0.6 if species.name else 0.95)
+        if looked and species.name in GENUS_OF and rng.random() < (2 if blurred else 1) * _ONLY_THE_GENUS:
+            return GENUS_OF[species.name]
         return rng.choice(species.taken_for if looked else _GUESSES)
 
 
@@ -56,9 +89,10 @@ class _Item:
     consensus: str | None = None
 
     def majority_credit(self) -> float:
-        """1 where majority vote is right, and its chance of being so in a tie."""
-        most = max(self.votes.values())
-        leaders = [label for label, count in self.votes.items() if count == most]
+        """1 where majority vote is right, and its chance of being so in a tie. A genus is no vote against it."""
+        votes = {label: count for label, count in self.votes.items() if label not in GENUS_OF.values()}
+        most = max(votes.values())
+        leaders = [label for label, count in votes.items() if count == most]
         return (self.species.name in leaders) / len(leaders)
 
 
@@ -89,12 +123,15 @@ class Meadow:
         self._in_order: deque[str] = deque()
 
     def next_events(self, votes: int) -> list[Event]:
-        """Return this many votes, and the items that they are the first for."""
-        events = []
+        """Return this many votes, and the items that they are the first for, each with its prediction."""
+        events: list[Event] = []
         for _ in range(votes):
             if len(self._open) < _OPEN_ITEMS:
                 item, image = self._photograph()
                 events.append({"type": "item", "item": item.name, "image": image, "metadata": {"source": "simulated"}})
+                shares = predict(item.species, item.blurred, self._rng)
+                events.append({"type": "prediction", "item": item.name, "model": CLASSIFIER, "probabilities": shares})
+                item.votes[next(iter(shares))] += 1
             else:
                 item = self._rng.choice(list(self._open.values()))
             annotator = item.waiting.pop()

@@ -7,12 +7,12 @@ from random import Random
 
 import httpx
 
-from crowdtally.service.demo import meadow, reef
+from crowdtally.service.demo import meadow, reef, savanna
 from crowdtally.service.demo.connection import Connection
 from crowdtally.service.demo.display import Display, Progress
 from crowdtally.service.tokens import process_token
 
-PLANTS, RAYS = "demo-plants", "demo-rays"
+PLANTS, RAYS, CAMERA = "demo-plants", "demo-rays", "demo-camera"
 
 PAIRS_FOR_A_PERSON = 15
 """The simulated reviewers rest while no more than this many are waiting."""
@@ -22,6 +22,7 @@ _BUSY_ITEMS = 1500
 _BUSY_VOTES, _QUIET_VOTES = 20, 3
 """Votes in a tick, up to _BUSY_ITEMS and after them, so that a demo left running stays small."""
 _FIRST_SIGHTINGS, _MOST_SIGHTINGS = 48, 600
+_FIRST_CAPTURES, _MOST_CAPTURES = 40, 1000
 
 
 async def run_demo(address: str, *, token: str | None = None, seconds: float | None = None) -> None:
@@ -29,7 +30,7 @@ async def run_demo(address: str, *, token: str | None = None, seconds: float | N
     started = time.monotonic()
     address = address.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
     async with httpx.AsyncClient(base_url=address, timeout=None, trust_env=False) as http:
-        plants, rays = Connection(http, PLANTS), Connection(http, RAYS)
+        plants, rays, camera = (Connection(http, project) for project in (PLANTS, RAYS, CAMERA))
         if token is None:
             await plants.status("consensus")  # this fails where the service already has tokens
             token = process_token()  # so that the crowd works on when someone creates the first one
@@ -37,12 +38,13 @@ async def run_demo(address: str, *, token: str | None = None, seconds: float | N
         crowd = meadow.Meadow((await plants.status("consensus")).get("items", 0))
         with Display(address) as display:
             if not crowd.items:
-                await plants.send([{"type": "configure_consensus", "settings": meadow.SETTINGS}])
+                await plants.send(meadow.first_events())
             listening = asyncio.Event()
             jobs = [
                 _listen(plants, crowd, listening),
                 _vote(plants, crowd, listening, started),
-                _report(plants, rays, crowd, display, seconds),
+                _report((plants, rays, camera), crowd, display, seconds),
+                _watch(camera),
                 _survey(rays),
                 *(_review(rays, reviewer) for reviewer in reef.REVIEWERS),
             ]
@@ -69,6 +71,25 @@ async def _vote(plants: Connection, crowd: meadow.Meadow, listening: asyncio.Eve
         await asyncio.gather(plants.send(crowd.next_events(ticks * usual)), asyncio.sleep(_TICK_SECONDS))
 
 
+async def _watch(camera: Connection) -> None:
+    """Bring a picture every second, with its answers. A demo that is started again goes on after its last one."""
+    if not await camera.status("consensus"):
+        await camera.send([{"type": "configure_consensus", "settings": savanna.SETTINGS}])
+
+    async def is_taken(number: int) -> bool:
+        return await camera.request("GET", f"/items/{savanna.name_of(number)}:species") is not None
+
+    taken = 0
+    for step in (100, 10, 1):
+        while await is_taken(taken + step):
+            taken += step
+    while taken < _MOST_CAPTURES:
+        numbers = range(taken + 1, max(taken + 1, _FIRST_CAPTURES) + 1)
+        await camera.send([event for number in numbers for event in savanna.capture(number)])
+        taken = numbers[-1]
+        await asyncio.sleep(1)
+
+
 async def _survey(rays: Connection) -> None:
     """Bring more sightings whenever the reviewers are running out of pairs."""
     seen = (await rays.status("identification")).get("annotations", 0)
@@ -92,12 +113,14 @@ async def _review(rays: Connection, reviewer: str) -> None:
 
 
 async def _report(
-    plants: Connection, rays: Connection, crowd: meadow.Meadow, display: Display, seconds: float | None
+    projects: tuple[Connection, Connection, Connection], crowd: meadow.Meadow, display: Display, seconds: float | None
 ) -> None:
+    plants, rays, camera = projects
     started, last = time.monotonic(), False
     while not last:
         await asyncio.sleep(0.5)
         consensus, identification = await plants.status("consensus"), await rays.status("identification")
         last = seconds is not None and time.monotonic() - started >= seconds
-        display.show(Progress(consensus, crowd.score(), crowd.alerts, identification), last=last)
+        survey = await camera.status("consensus")
+        display.show(Progress(consensus, crowd.score(), crowd.alerts, identification, survey), last=last)
     signal.raise_signal(signal.SIGTERM)

@@ -21,8 +21,14 @@ class _Size(msgspec.Struct):
     items: int
 
 
+class _Unlisted(msgspec.Struct):
+    suggestion: str | None
+    votes: int
+
+
 _read_standing = msgspec.json.Decoder(_Standing).decode
 _read_size = msgspec.json.Decoder(_Size).decode
+_read_unlisted = msgspec.json.Decoder(_Unlisted).decode
 
 
 def write_changes(changes: Changes, writes: Writes) -> None:
@@ -42,12 +48,19 @@ def write_changes(changes: Changes, writes: Writes) -> None:
                 by_id[item] = 0
 
     by_label, by_class = writes.indexes[half.ITEMS_BY_LABEL], writes.indexes[half.ITEMS_BY_CLASS]
+    by_taxon = writes.indexes[half.ITEMS_BY_TAXON]
     for listing in changes.listings:
         by_class[listing.item] = listing.class_id
         for label in listing.before:
             by_label[f"{label}\0{listing.item}"] = None
         for label in listing.labels:
             by_label[f"{label}\0{listing.item}"] = 0
+        for taxon in listing.taxa_before:
+            by_taxon[f"{taxon}\0{listing.item}"] = None
+        for taxon in listing.taxa:
+            by_taxon[f"{taxon}\0{listing.item}"] = 0
+
+    _write_checklist(changes, writes)
 
     for class_id, view in changes.classes.items():
         writes.tables[half.CLASSES][str(class_id)] = view
@@ -61,6 +74,25 @@ def write_changes(changes: Changes, writes: Writes) -> None:
     for label, to in changes.aliases.items():
         writes.tables[half.ALIASES][label] = None if to is None else msgspec.json.encode({"label": label, "to": to})
         writes.indexes[half.ALIASES_BY_LABEL][label] = None if to is None else 0
+
+
+def _write_checklist(changes: Changes, writes: Writes) -> None:
+    by_parent = writes.indexes[half.TAXA_BY_PARENT]
+    for change in changes.taxa:
+        label, view = change.label, change.view
+        writes.tables[half.TAXA][label] = view
+        writes.indexes[half.TAXA_BY_LABEL][label] = None if view is None else 0
+        by_parent[f"{change.former_parent or ''}\0{label}"] = None
+        by_parent[f"{change.parent or ''}\0{label}"] = None if view is None else int(not _read_size(view).items)
+
+    for label, view in changes.unlisted.items():
+        writes.tables[half.UNLISTED][label] = view
+        for index in (half.UNLISTED_BY_VOTES, half.MISSPELLINGS_BY_VOTES):
+            writes.indexes[index][label] = None
+        if view is not None:
+            unlisted = _read_unlisted(view)
+            index = half.MISSPELLINGS_BY_VOTES if unlisted.suggestion else half.UNLISTED_BY_VOTES
+            writes.indexes[index][label] = -unlisted.votes
 
 
 def points(votes: int, interval: tuple[float, float]) -> float:

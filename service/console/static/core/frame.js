@@ -75,7 +75,7 @@ function navigation(visit) {
     );
   };
   const all = h("a", { href: "#/", "aria-current": visit.project ? null : "page" }, icon("projects"), "Projects");
-  const used = SECTIONS.filter(({ half }) => visit.status && (!half || visit.status[half]));
+  const used = SECTIONS.filter(({ half, used }) => visit.status && (!half || visit.status[half]) && (used?.(visit.status) ?? true));
   return h("nav", { "aria-label": "Sections" }, all, used.map(link));
 }
 

@@ -19,16 +19,19 @@ import { projectsPage } from "../pages/projects.js";
 import { reviewPage } from "../pages/review.js";
 import { reviewerPage, reviewersPage } from "../pages/reviewers.js";
 import { settingsPage } from "../pages/settings.js";
+import { taxaPage } from "../pages/taxa.js";
 import { ApiError } from "./api.js";
 import { openAlerts } from "./format.js";
 
 const waitingPairs = (status) => status?.identification?.queue_depth;
+const hasTaxa = (status) => status.consensus.taxa > 0;
 
 export const SECTIONS = [
   { section: "", title: "Overview", list: overviewPage },
   { section: "alerts", title: "Alerts", list: alertsPage, member: alertPage, badge: openAlerts },
   { section: "items", title: "Items", half: "consensus", list: itemsPage, member: itemPage },
   { section: "classes", title: "Classes", half: "consensus", list: classesPage, member: classPage },
+  { section: "taxa", title: "Taxa", half: "consensus", used: hasTaxa, list: taxaPage, member: taxaPage },
   { section: "labels", title: "Merges", half: "consensus", list: labelsPage },
   { section: "annotators", title: "Annotators", half: "consensus", list: annotatorsPage, member: annotatorPage },
   { section: "review", title: "Review", half: "identification", list: reviewPage, badge: waitingPairs },

@@ -1,8 +1,8 @@
 import { h } from "../core/dom.js";
-import { className, count, percent } from "../core/format.js";
+import { className, count, counted, percent } from "../core/format.js";
 import { readVotes, votesCard } from "../parts/annotator-votes.js";
 import { badge, card, empty, given, heading, tile } from "../parts/blocks.js";
-import { heatMap, interval, meter, track } from "../parts/charts.js";
+import { bars, heatMap, interval, meter, track } from "../parts/charts.js";
 import { button } from "../parts/forms.js";
 import { nothingFound, PAGE_SIZE, pager, rowLink, searchBox, table, tabs, toolbar } from "../parts/lists.js";
 
@@ -75,6 +75,7 @@ export function annotatorPage(visit) {
         view.echo > 0.05 &&
           tile("Echo", percent(view.echo), "How far they repeat another annotator", track(view.echo, "warning")),
       ),
+      skills(visit, view),
       card(
         "Confusions",
         { about: "What they vote on the items of each class. Only their commonest mistakes are shown." },
@@ -83,6 +84,17 @@ export function annotatorPage(visit) {
       votesCard(visit, votes),
     ],
   };
+}
+
+function skills(visit, { branches = [], questions = [] }) {
+  const rows = (all, row) => bars(all.map((each) => ({ ...row(each), note: counted(each.votes, "vote"), share: each.skill })));
+  const cards = [
+    branches.length > 0 &&
+      card("Skill by branch", { about: "In the parts of the tree where they vote most." }, rows(branches, ({ label }) => ({ name: label, href: visit.to("taxa", label) }))),
+    questions.length > 0 &&
+      card("Skill by question", {}, rows(questions, ({ question }) => ({ name: question || "No named question" }))),
+  ].filter(Boolean);
+  return cards.length > 1 ? h(".columns", cards) : cards;
 }
 
 function actions(visit, { annotator, banned, expert }) {

@@ -3,7 +3,7 @@ import { className, count, counted, percent } from "../core/format.js";
 import { badge, card, empty, given, heading } from "../parts/blocks.js";
 import { labelBars, meter } from "../parts/charts.js";
 import { classAnswers, otherClasses } from "../parts/class-answers.js";
-import { itemGallery } from "../parts/item-marks.js";
+import { itemGallery, questionBadge } from "../parts/item-marks.js";
 import { nothingFound, PAGE_SIZE, pager, rowLink, searchBox, table, toolbar } from "../parts/lists.js";
 
 const LARGEST_PAGE = 1000;
@@ -18,7 +18,7 @@ export function classesPage(visit) {
     {
       title: "Class",
       cell: (view) =>
-        h(".row", rowLink(visit.to("classes", view.class_id), className(view)), view.novel && badge("New", "warning")),
+        h(".row", rowLink(visit.to("classes", view.class_id), className(view)), questionBadge(view), view.novel && badge("New", "warning")),
     },
     { title: "Items", kind: "number", cell: (view) => count(view.items) },
     { title: "Share", cell: (view) => meter(view.share) },
@@ -64,12 +64,12 @@ export function classPage(visit) {
         visit.api.get("/classes", { limit: 200 }),
       ]);
       if (!examples?.length) examples = await visit.api.members("items", view.examples.slice(0, 12));
-      return { view, others: otherClasses(classes, view.class_id) };
+      return { view, others: otherClasses(classes, view) };
     },
     view: ({ view, others }) => [
       heading(given(className(view)), {
         back: [visit.backTo("classes"), "Classes"],
-        badges: view.novel && badge("New", "warning"),
+        badges: [questionBadge(view), view.novel && badge("New", "warning")],
         about: `${counted(view.items, "item")}, ${percent(view.share)} of the project.`,
       }),
       card("Recent items", { link: [visit.to("items", null, { class_id: view.class_id }), "All its items"] }, itemGallery(visit, examples)),

@@ -1,14 +1,15 @@
 // One item: its posterior, what each vote contributed, and its gold label.
 
+import { ifAny } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { className, count, counted, percent } from "../core/format.js";
-import { card, empty, facts, given, heading, needsRole } from "../parts/blocks.js";
+import { card, empty, facts, given, heading } from "../parts/blocks.js";
 import { balance, bars } from "../parts/charts.js";
-import { button, field, form, inline } from "../parts/forms.js";
-import { answerOf, itemBadges } from "../parts/item-marks.js";
-import { meantLabel } from "../parts/labels.js";
+import { goldCard } from "../parts/gold.js";
+import { answerOf, itemBadges, labelsOf, range } from "../parts/item-marks.js";
 import { rowLink, table } from "../parts/lists.js";
 import { picture } from "../parts/pictures.js";
+import { answersCard, readAnswers } from "../parts/subject-answers.js";
 
 const RETIRED_BECAUSE = {
   confidence: "It is confident enough",
@@ -17,25 +18,33 @@ const RETIRED_BECAUSE = {
 };
 
 export function itemPage(visit) {
-  let labels;
+  let classes;
   return {
     async load() {
-      labels ??= (await visit.api.get("/classes", { limit: 200 })).classes.map((each) => each.label).filter(Boolean);
-      return visit.api.member("items", visit.id);
+      classes ??= (await visit.api.get("/classes", { limit: 200 })).classes;
+      const found = await ifAny(visit.api.member("items", visit.id));
+      const answers = await readAnswers(visit, found?.subject ?? visit.id);
+      // An item that has answers, and no vote of its own, is shown as those answers.
+      if (answers.length && !found?.question && (found?.label ?? null) === null) return { answers };
+      return { item: found ?? (await visit.api.member("items", visit.id)), answers };
     },
-    view(item) {
-      const about = verdict(item);
+    view({ item, answers }) {
+      const back = [visit.backTo("items"), "Items"];
+      const { image, metadata } = item ?? answers[0];
+      const shown = image && picture(image, "The item", "large");
+      const together = answersCard(visit, item?.subject ?? visit.id, answers);
+      if (!item) {
+        const side = [shown, details({ metadata })].filter(Boolean);
+        return [heading(given(visit.id), { back }), side.length ? h(".columns.uneven", h(".stack", side), h(".stack", together)) : together];
+      }
+      const known = classes.filter((each) => each.label && each.question == item.question).map((each) => each.label);
+      const result = { many: ticks, number: () => null }[item.question_type] ?? posterior;
       return [
-        heading(given(item.item), { back: [visit.backTo("items"), "Items"], badges: itemBadges(item), about }),
+        heading(given(item.item), { back, badges: itemBadges(item), about: verdict(item) }),
         h(
           ".columns.uneven",
-          h(
-            ".stack",
-            item.image && picture(item.image, "The item", "large"),
-            card("Gold label", {}, gold(visit, item, labels)),
-            details(item),
-          ),
-          h(".stack", item.label !== null && posterior(visit, item), votes(visit, item)),
+          h(".stack", shown, goldCard(visit, item, known), details(item)),
+          h(".stack", together, item.label !== null && [path(visit, item), result(visit, item)], votes(visit, item)),
         ),
       ];
     },
@@ -45,27 +54,30 @@ export function itemPage(visit) {
 function verdict(item) {
   if (item.label === null) return "No votes yet.";
   const { name, confidence } = answerOf(item);
-  return [given(name), `, with ${percent(confidence)} confidence from ${counted(item.votes, "vote")}.`];
+  const sure = item.taxon && item.taxon !== item.label && [" Sure of ", given(item.taxon), ` (${percent(item.taxon_confidence)}).`];
+  const interval = range(item) && ` ${range(item)}`;
+  return [given(name), interval, `, with ${percent(confidence)} confidence from ${counted(item.votes, "vote")}.`, sure];
 }
 
-function gold(visit, { item, label, gold: isGold }, labels) {
-  if (!visit.may("admin")) return needsRole("admin", "set an item’s true label");
-  const set = async ({ label }) =>
-    (await meantLabel(visit, label)) && visit.send({ type: "gold", item, label: label.trim() }, "The gold label is set.");
-  const remove = () => visit.send({ type: "gold", item, label: null }, "The gold label is removed.");
-  return form(
-    set,
-    inline(
-      field("True label", "label", { required: true, list: "labels", value: isGold ? label : null }),
-      h("button.primary", "Set gold"),
-    ),
-    h(
-      "datalist",
-      { id: "labels" },
-      [...new Set(labels)].map((value) => h("option", { value })),
-    ),
-    isGold && button("Remove gold", remove),
-  );
+function path(visit, { path: steps, taxon }) {
+  if (!steps?.length) return null;
+  const step = ({ label, rank, probability }, at) => ({
+    name: label,
+    note: rank,
+    share: probability,
+    tone: at > steps.findIndex((each) => each.label === taxon) ? "warning" : "",
+    href: visit.to("taxa", label),
+  });
+  const sure = percent(visit.status.consensus.settings.taxon_confidence);
+  return card("Path in the tree", { about: `The probability at each rank. From ${sure} a taxon counts as sure.` }, h(".path", bars(steps.map(step))));
+}
+
+function ticks(visit, item) {
+  const present = labelsOf(item);
+  const rows = Object.entries(item.labels ?? {})
+    .sort(([, a], [, b]) => b - a)
+    .map(([name, share]) => ({ name, share, tone: present.includes(name) ? "" : "rest" }));
+  return rows.length > 0 && card("Labels", { about: "The probability that each is there. Several can be." }, bars(rows));
 }
 
 function details({ retired_reason, metadata }) {
@@ -105,25 +117,26 @@ function posterior(visit, item) {
   );
 }
 
-function votes(visit, { contributions, votes: total }) {
+function votes(visit, { contributions, votes: total, question_type = "one" }) {
   if (!contributions.length)
     return card("Votes", {}, empty("annotators", "No votes yet", "They appear here as they arrive."));
   const largest = Math.max(1, ...contributions.map(({ weight }) => Math.abs(weight)));
   const some = contributions.length < total ? ` ${count(contributions.length)} of ${count(total)} are shown.` : "";
+  const weighed = question_type === "one";
   return card(
-    "What each vote contributed",
-    { about: `In log odds, for or against the best class.${some}` },
+    weighed ? "What each vote contributed" : "Votes",
+    { about: weighed ? `In log odds, for or against the best class.${some}` : some },
     table(
       contributions.toSorted((a, b) => b.weight - a.weight),
       (vote) => JSON.stringify([vote.annotator, vote.label]),
       [
         { title: "Annotator", cell: (vote) => rowLink(visit.to("annotators", vote.annotator), vote.annotator) },
-        { title: "Voted", cell: (vote) => given(vote.label) },
-        {
+        { title: "Voted", cell: (vote) => given(vote.label || "None") },
+        weighed && {
           title: "Weight",
           cell: (vote) => (vote.weight === null ? h("span.muted", "Not scored") : balance(vote.weight, largest)),
         },
-      ],
+      ].filter(Boolean),
     ),
   );
 }

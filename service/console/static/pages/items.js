@@ -2,7 +2,7 @@ import { h } from "../core/dom.js";
 import { count, percent } from "../core/format.js";
 import { empty, given, heading } from "../parts/blocks.js";
 import { meter } from "../parts/charts.js";
-import { answerOf, confidenceTone, itemBadges } from "../parts/item-marks.js";
+import { answerOf, confidenceTone, itemBadges, labelsOf, range } from "../parts/item-marks.js";
 import {
   exportButton,
   nothingFound,
@@ -14,7 +14,7 @@ import {
   tabs,
   toolbar,
 } from "../parts/lists.js";
-import { filterChips, filtersOf, labelFilter } from "../parts/item-filters.js";
+import { filterChips, filtersOf, labelFilter, questionFilter } from "../parts/item-filters.js";
 import { picture } from "../parts/pictures.js";
 
 const STATES = { "": "All", open: "Open", escalated: "Escalated", retired: "Retired", gold: "Gold" };
@@ -27,9 +27,19 @@ const ADVICE = {
 };
 
 export function itemsPage(visit) {
-  const runnerUp = ({ alternatives, label, unnamed }) => {
-    const other = alternatives.find((each) => unnamed || each.label !== label);
+  const runnerUp = (item) => {
+    const { alternatives, label, unnamed, question_type } = item;
+    if (question_type === "number") return null;
+    const absent = Object.entries(item.labels ?? {}).filter(([each]) => !labelsOf(item).includes(each));
+    const [other] =
+      question_type === "many"
+        ? absent.map(([label, probability]) => ({ label, probability })).sort((a, b) => b.probability - a.probability)
+        : alternatives.filter((each) => unnamed || each.label !== label);
     return other?.probability >= 0.01 && h("span.muted", given(other.label), ` ${percent(other.probability)}`);
+  };
+  const answer = (item) => {
+    const note = range(item) || (item.taxon && item.taxon !== item.label && ["sure of ", given(item.taxon)]);
+    return [given(answerOf(item).name), note && h("span.muted.aside", note)];
   };
   const columns = [
     {
@@ -37,7 +47,7 @@ export function itemsPage(visit) {
       cell: (item) =>
         rowLink(visit.to("items", item.item), item.item, item.image ? picture(item.image, "", "small") : null),
     },
-    { title: "Label", cell: (item) => (item.label === null ? h("span.muted", "No votes") : given(answerOf(item).name)) },
+    { title: "Label", cell: (item) => (item.label === null ? h("span.muted", "No votes") : answer(item)) },
     { title: "Confidence", cell: (item) => meter(answerOf(item).confidence, confidenceTone(answerOf(item))) },
     { title: "Runner-up", kind: "wide", cell: runnerUp },
     { title: "Votes", kind: "number wide", cell: (item) => count(item.votes) },
@@ -65,6 +75,7 @@ export function itemsPage(visit) {
       toolbar(
         tabs(visit, "state", STATES, filtersOf(visit)),
         labelFilter(visit, classes),
+        questionFilter(visit),
         searchBox(visit, "Find an item"),
       ),
       filterChips(visit, classes),

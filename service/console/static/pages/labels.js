@@ -5,6 +5,7 @@ import { card, empty, given, heading, needsRole } from "../parts/blocks.js";
 import { button, field, form, inline } from "../parts/forms.js";
 import { knownLabel, sameLabel } from "../parts/labels.js";
 import { nothingFound, PAGE_SIZE, pager, searchBox, table, toolbar } from "../parts/lists.js";
+import { readUnlisted, unlistedCards } from "../parts/unlisted-labels.js";
 
 export function labelsPage(visit) {
   const none = () =>
@@ -17,9 +18,17 @@ export function labelsPage(visit) {
     { title: "", kind: "number", cell: (alias) => visit.may("admin") && button("Undo", () => undo(visit, alias)) },
   ];
   return {
-    load: () => visit.api.get("/aliases", { search: visit.query.search, after: visit.query.after, limit: PAGE_SIZE }),
-    view: ({ aliases, next }) => [
+    async load() {
+      const { search, after } = visit.query;
+      const [page, unlisted] = await Promise.all([
+        visit.api.get("/aliases", { search, after, limit: PAGE_SIZE }),
+        readUnlisted(visit),
+      ]);
+      return { ...page, unlisted };
+    },
+    view: ({ aliases, next, unlisted }) => [
       heading("Merges", { about: "Votes are kept as they were typed, so a merge can always be undone." }),
+      unlistedCards(visit, unlisted),
       card("Merge two labels", {}, visit.may("admin") ? mergeForm(visit) : needsRole("admin", "merge labels")),
       toolbar(searchBox(visit, "Find a merged label")),
       h(".card.flush", aliases.length ? table(aliases, (alias) => alias.label, columns) : none()),

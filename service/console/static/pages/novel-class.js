@@ -30,7 +30,7 @@ export async function readNovelClass(api, alert) {
 export function novelClass(visit, { alert, current, classes, examples, nearest }) {
   const others = otherClasses(
     classes,
-    alert.class_id,
+    alert,
     nearest.map((each) => each.class_id),
   );
   const itsPage = current && [visit.to("classes", alert.class_id), "The class"];
@@ -70,6 +70,7 @@ function odds(logOdds) {
 function evidence(alert, current, nearest) {
   const similarity = (view) => alert.nearest.find((each) => each.class_id === view.class_id).similarity;
   return facts(
+    alert.question && ["Question", given(alert.question)],
     ["Kind", alert.label === null ? "A new pattern of votes" : "A label that no class had"],
     alert.evidence > 0 && ["Odds when raised", odds(alert.evidence)],
     current && ["Items now", count(current.items)],

@@ -10,13 +10,18 @@ import {
   linesField,
   numberField,
 } from "../parts/forms.js";
+import { checklistSettings, questionSettings } from "./settings-questions.js";
 
 export function consensusSettings(visit, settings) {
   const save = (changes) => visit.send({ type: "configure_consensus", settings: changes }, "The settings are saved.");
-  return [retirement(settings, save), h(".columns", counting(settings, save), h(".stack", refit(visit)))];
+  return [
+    retirement(settings, save, visit.status.consensus.taxa > 0),
+    questionSettings(settings, save),
+    h(".columns", counting(settings, save), h(".stack", checklistSettings(settings, save), refit(visit))),
+  ];
 }
 
-function ruleFields(rule) {
+function ruleFields(rule, hasTaxa) {
   return [
     fields(
       numberField("Confidence", "confidence", rule.confidence, {
@@ -36,6 +41,8 @@ function ruleFields(rule) {
         placeholder: "None",
         hint: "Stop asking after this many.",
       }),
+      (hasTaxa || rule.rank) &&
+        field("At the rank", "rank", { value: rule.rank, placeholder: "The leaf", hint: "Such as genus, if that is enough." }),
     ),
     checkField("Escalate to an expert what is unsettled at the most votes", "escalate", rule.escalate),
   ];
@@ -50,11 +57,13 @@ function checked(save) {
       return object("max_votes", "To escalate, say after how many votes an unsettled item goes to an expert.");
     if (rule.min_votes > 1 && rule.max_votes === null && rule.confidence === null)
       return object("confidence", "Give a confidence or the most votes. Without either, nothing retires.");
-    return save(rule);
+    if (rule.rank?.trim() && rule.confidence === null)
+      return object("confidence", "Give the confidence that a taxon of this rank must have.");
+    return save({ ...rule, rank: rule.rank?.trim() || undefined });
   };
 }
 
-function retirement({ retirement: rule, label_retirement: byLabel }, save) {
+function retirement({ retirement: rule, label_retirement: byLabel }, save, hasTaxa) {
   const saveFor = (label, own) => save({ label_retirement: { ...byLabel, [label]: own } });
   const exception = ([label, own]) =>
     h(
@@ -63,7 +72,7 @@ function retirement({ retirement: rule, label_retirement: byLabel }, save) {
       h("summary", "The rule for ", given(label)),
       form(
         checked((changed) => saveFor(label, changed)),
-        ruleFields(own),
+        ruleFields(own, hasTaxa),
         h(
           ".row",
           h("button", "Save"),
@@ -74,13 +83,13 @@ function retirement({ retirement: rule, label_retirement: byLabel }, save) {
   const adding = form(
     checked(({ label, ...own }) => saveFor(label.trim(), own)),
     field("Label", "label", { required: true }),
-    ruleFields({ min_votes: 1 }),
+    ruleFields({ min_votes: 1 }, hasTaxa),
     h("button", "Add the rule"),
   );
   return card(
     "Retirement",
     { about: "When an item needs no more votes." },
-    form(checked((changed) => save({ retirement: changed })), ruleFields(rule), h("button.primary", "Save the rule")),
+    form(checked((changed) => save({ retirement: changed })), ruleFields(rule, hasTaxa), h("button.primary", "Save the rule")),
     Object.entries(byLabel).map(exception),
     h("details", h("summary", "Add a rule for one label"), adding),
   );

@@ -21,7 +21,8 @@ export function alertTitle(alert) {
   if (alert.kind === "two_names") return "Two named individuals were matched";
   if (alert.type === "inconsistency") return "Reviews contradict each other";
   const name = alert.name ?? alert.label;
-  return name === null ? "New class without a name" : ["New class: ", given(name)];
+  const kind = alert.question ? ["New class of ", given(alert.question)] : "New class";
+  return name === null ? [kind, " without a name"] : [kind, ": ", given(name)];
 }
 
 export function alertSummary(alert) {

@@ -16,10 +16,12 @@ export const track = (share, tone) => h("span.track", { class: tone }, h("i", { 
 
 export const meter = (share, tone) => h("span.meter", track(share, tone), h("span.figure", percent(share)));
 
-/** Each row has a `name`, a `share`, and maybe a `key`, a `tone` and an `href`. */
+/** Each row has a `name`, a `share`, and maybe a `key`, a `note`, a `tone` and an `href`. */
 export function bars(rows) {
-  const bar = ({ key, name, share, tone, href }) =>
-    h("li", { key: key ?? name }, href ? h("a", { href }, given(name)) : given(name), meter(share, tone));
+  const bar = ({ key, name, note, share, tone, href }) => {
+    const title = href ? h("a", { href }, given(name)) : given(name);
+    return h("li", { key: key ?? name }, note ? h("span", title, " ", h("small.muted", given(note))) : title, meter(share, tone));
+  };
   return h("ul.bars", rows.map(bar));
 }
 

@@ -51,10 +51,10 @@ const noise = ({ label }) =>
     ? "The class is closed for good, and its items go to the other classes."
     : "The class is closed for good. Items that people give its label still get that label.";
 
-/** In an order that does not change as they grow, so that an open menu holds still. */
-export function otherClasses(classes, classId, first = []) {
+/** Those of its own question, in an order that does not change as they grow, so that an open menu holds still. */
+export function otherClasses(classes, { class_id, question }, first = []) {
   const others = classes
-    .filter((each) => each.class_id !== classId)
+    .filter((each) => each.class_id !== class_id && (each.question ?? "") === (question ?? ""))
     .sort((a, b) => className(a).localeCompare(className(b)));
   return [
     ...others.filter((each) => first.includes(each.class_id)),

@@ -24,6 +24,7 @@ const PATHS = {
   reviewers: `${ring(10, 8, 3.2)}M4 19a6 6 0 0 1 10-4.5M15 18l2 2 4-4`,
   search: `${ring(10.5, 10.5, 6)}M15 15l5 5`,
   settings: `M4 7h8M18 7h2M4 17h2M12 17h8${ring(15, 7, 2.5)}${ring(9, 17, 2.5)}`,
+  taxa: "M9 4h6v4H9zM3 16h6v4H3zM15 16h6v4h-6zM12 8v4M6 16v-4h12v4",
   theme: "M20 14a8 8 0 1 1-10-10a7 7 0 0 0 10 10",
   undo: "M8 5L4 9l4 4M4 9h10a5 5 0 0 1 0 10h-4",
   warning: "M12 4l9 16H3zM12 10v4M12 17v.1",

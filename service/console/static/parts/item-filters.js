@@ -5,15 +5,16 @@ import { className } from "../core/format.js";
 import { given } from "./blocks.js";
 import { form } from "./forms.js";
 import { icon } from "./icons.js";
+import { questionsOf } from "./subject-answers.js";
 
-const TITLES = { label: "Label", class_id: "Class", taxon: "Taxon" };
+const TITLES = { label: "Label", class_id: "Class", taxon: "Taxon", question: "Question", subject: "About" };
 
 export const filtersOf = (visit) => Object.fromEntries(Object.entries(visit.query).filter(([name]) => name in TITLES));
 
 export function labelFilter(visit, classes) {
   const labels = [...new Set(classes.map((each) => each.label).filter(Boolean))];
   const choose = ({ label }) => {
-    location.hash = visit.with({ label: label.trim(), state: visit.query.state });
+    location.hash = visit.with({ label: label.trim(), state: visit.query.state, question: visit.query.question });
     return true;
   };
   const picked = ({ target, inputType }) => inputType === "insertReplacementText" && target.form.requestSubmit();
@@ -29,6 +30,19 @@ export function labelFilter(visit, classes) {
       { id: "labels" },
       labels.map((value) => h("option", { value })),
     ),
+  );
+}
+
+export function questionFilter(visit) {
+  const keys = Object.keys(questionsOf(visit));
+  const onchange = ({ target }) => {
+    location.hash = visit.with({ ...filtersOf(visit), state: visit.query.state, question: target.value });
+  };
+  const chosen = visit.query.question ?? "";
+  const option = (value) => h("option", { key: value, value, selected: value === chosen }, value || "All questions");
+  return (
+    keys.length > 1 &&
+    h("select.question-filter", { key: chosen, "aria-label": "Question", onchange }, ["", ...keys].map(option))
   );
 }
 

@@ -1,7 +1,7 @@
 // An item's state, and items as a gallery.
 
 import { className, percent } from "../core/format.js";
-import { badge, empty } from "./blocks.js";
+import { badge, empty, given } from "./blocks.js";
 import { gallery } from "./pictures.js";
 
 function stateBadge(item) {
@@ -22,7 +22,20 @@ export const confidenceTone = ({ confidence }) => (confidence < 0.7 ? "warning" 
 export const answerOf = (item) =>
   item.unnamed
     ? { name: className({ class_id: item.class_id }), confidence: item.class_confidence }
-    : { name: item.label, confidence: item.confidence };
+    : { name: item.label === "" ? "None" : item.label, confidence: item.confidence };
+
+/** The labels that an answer says are present. A number has none. */
+export function labelsOf({ label, question_type, unnamed }) {
+  if (!label || unnamed || question_type === "number") return [];
+  return question_type === "many" ? label.split(" + ") : [label];
+}
+
+const rounded = (value) => Number(Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3));
+
+/** A number's 90% interval. */
+export const range = ({ low, high }) => (low == null || low === high ? "" : `(${rounded(low)} to ${rounded(high)})`);
+
+export const questionBadge = ({ question }) => question && badge(given(question), "info");
 
 function note(item) {
   const { name, confidence } = answerOf(item);

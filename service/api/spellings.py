@@ -1,0 +1,42 @@
+"""From a label as someone typed it to the spelling that an index has, which may differ in case or be its alias."""
+
+import msgspec
+
+from crowdtally.model.state.vocabulary import fold
+from crowdtally.service.api.access import Access
+from crowdtally.service.api.paging import Listing, entries_from, searched
+from crowdtally.service.votes import half
+
+_MOST_ALIASES = 100
+
+
+def shown_label(access: Access, label: str) -> str:
+    """The spelling under which a label's items are listed."""
+    return _shown(access, Listing(half.ITEMS, half.ITEMS_BY_LABEL), label, end="\0")
+
+
+def shown_taxon(access: Access, label: str) -> str:
+    """The spelling that the tree has."""
+    return _shown(access, Listing(half.TAXA, half.TAXA_BY_LABEL), label, end="")
+
+
+def _shown(access: Access, listing: Listing, label: str, end: str) -> str:
+    for _ in range(_MOST_ALIASES):
+        if listed := _spelled(access, listing, label, end):
+            return listed
+        aliased = _spelled(access, Listing(half.ALIASES, half.ALIASES_BY_LABEL), label, end="")
+        alias = aliased and access.store.get(access.project, half.ALIASES, [aliased])[0]
+        if not alias or fold(target := msgspec.json.decode(alias)["to"]) == fold(label):
+            break
+        label = target
+    return label
+
+
+def _spelled(access: Access, listing: Listing, label: str, end: str) -> str | None:
+    """An index's own spelling of a label, where its keys are labels followed by `end`. The exact one comes first."""
+    for typed, ignore_case in ((label, False), (" ".join(label.split()), True)):
+        for each in searched(access, listing, typed + end, ignore_case=ignore_case):
+            first = next(entries_from(access, each, 1), None)
+            if first and (end or first.key == each.prefix):
+                return each.prefix.removesuffix(end)
+    return None

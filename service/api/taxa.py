@@ -1,0 +1,97 @@
+"""The routes that read a project's checklist: its tree, and the labels that it lacks."""
+
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Query
+
+from crowdtally.service import limits
+from crowdtally.service.api.access import Access, Reading
+from crowdtally.service.api.documents import Json, answers
+from crowdtally.service.api.paging import (
+    DEFAULT_LIMIT,
+    After,
+    Limit,
+    Listing,
+    Search,
+    member,
+    page,
+    page_type,
+    searched,
+)
+from crowdtally.service.api.spellings import shown_taxon
+from crowdtally.service.votes import half
+
+router = APIRouter(tags=["taxonomy"])
+
+_MOST_ANCESTORS = 100
+
+
+class Taxon(msgspec.Struct):
+    """`items` counts the items at or below it, and `children` the taxa just below it."""
+
+    label: str
+    parent: str | None
+    rank: str | None
+    items: int
+    children: int
+
+
+class PlacedTaxon(Taxon):
+    """A taxon with its `ancestors`, the root first."""
+
+    ancestors: list[Taxon]
+
+
+class UnlistedLabel(msgspec.Struct):
+    """A label that was voted, and that the checklist lacks. `suggestion` is the listed one that it may misspell."""
+
+    label: str
+    suggestion: str | None
+    votes: int
+
+
+@router.get("/taxa", responses=answers(page_type("taxa", Taxon)))
+def list_taxa(
+    access: Reading,
+    parent: Annotated[str | None, Query(max_length=limits.ID_LENGTH, description="By default, the roots.")] = None,
+    search: Search = None,
+    after: After = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Json:
+    """List the taxa just below a parent by label, first those that have items. `search` finds any, in any case."""
+    if search and parent:
+        raise HTTPException(400, "`search` does not combine with `parent`")
+    if search:
+        listings = searched(access, Listing(half.TAXA, half.TAXA_BY_LABEL), search, ignore_case=True)
+    else:
+        label = _taxon(access, parent).label if parent else ""
+        listings = [Listing(half.TAXA, half.TAXA_BY_PARENT).under(label, score) for score in (0, 1)]
+    return Json(page(access, "taxa", after, limit, *listings))
+
+
+@router.get("/taxa/{label:id}", responses=answers(PlacedTaxon))
+def get_taxon(access: Reading, label: str) -> Json:
+    """A taxon and its ancestors. The label may be in any case, or a synonym."""
+    line = [_taxon(access, label)]
+    while (parent := line[-1].parent) and len(line) <= _MOST_ANCESTORS:
+        if (row := access.store.get(access.project, half.TAXA, [parent])[0]) is None:
+            break
+        line.append(msgspec.json.decode(row, type=Taxon))
+    return Json(PlacedTaxon(**msgspec.structs.asdict(line[0]), ancestors=line[:0:-1]))
+
+
+@router.get("/misspellings", responses=answers(page_type("labels", UnlistedLabel)))
+def list_misspellings(access: Reading, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
+    """List the labels that probably misspell a listed one, the most voted first. An `alias` event merges one."""
+    return Json(page(access, "labels", after, limit, Listing(half.UNLISTED, half.MISSPELLINGS_BY_VOTES)))
+
+
+@router.get("/unlisted", responses=answers(page_type("labels", UnlistedLabel)))
+def list_unlisted(access: Reading, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
+    """List the other labels that the checklist lacks, the most voted first."""
+    return Json(page(access, "labels", after, limit, Listing(half.UNLISTED, half.UNLISTED_BY_VOTES)))
+
+
+def _taxon(access: Access, label: str) -> Taxon:
+    return msgspec.json.decode(member(access, half.TAXA, shown_taxon(access, label), "taxon"), type=Taxon)

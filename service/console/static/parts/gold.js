@@ -1,0 +1,58 @@
+// Setting an item's true answer, in the form that its question's type asks for.
+
+import { h } from "../core/dom.js";
+import { card, needsRole } from "./blocks.js";
+import { button, field, form, inline, linesField } from "./forms.js";
+import { labelsOf } from "./item-marks.js";
+import { meantLabel } from "./labels.js";
+
+/** `known` are the labels to offer. */
+export function goldCard(visit, item, known) {
+  const [noun, fields] = { many: ["answer", several], number: ["number", number] }[item.question_type] ?? [
+    "label",
+    one,
+  ];
+  if (!visit.may("admin")) return card(`Gold ${noun}`, {}, needsRole("admin", `set an item’s true ${noun}`));
+  const { subject, question, about } = item;
+  const address = question ? { item: subject, question, about } : { item: item.item };
+  const send = (answer, done) => visit.send({ type: "gold", ...address, ...answer }, `The gold ${noun} is ${done}.`);
+  const [read, controls] = fields(visit, item, known);
+  const set = async (values) => {
+    const answer = await read(values);
+    return answer && send(answer, "set");
+  };
+  const remove = item.gold && button("Remove gold", () => send({ label: null }, "removed"));
+  return card(`Gold ${noun}`, {}, form(set, controls, remove));
+}
+
+const setButton = () => h("button.primary", "Set gold");
+
+function one(visit, item, known) {
+  const value = item.gold ? item.label : null;
+  const options = [...new Set(known)].map((value) => h("option", { value }));
+  return [
+    async ({ label }) => (await meantLabel(visit, label)) && { label: label.trim() },
+    [
+      inline(field("True label", "label", { required: true, list: "labels", value }), setButton()),
+      h("datalist", { id: "labels" }, options),
+    ],
+  ];
+}
+
+/** It starts from the present answer, which is mostly all but right. */
+function several(visit, item) {
+  const read = async ({ labels }) => {
+    for (const label of labels) if (!(await meantLabel(visit, label))) return false;
+    return { labels };
+  };
+  const hint = "One on each line. Leave it empty if there is none.";
+  return [read, [linesField("True labels", "labels", labelsOf(item), hint), setButton()]];
+}
+
+function number(_visit, item) {
+  const attributes = { required: true, value: item.gold ? item.label : null, placeholder: "Such as 3, or 6-10" };
+  const read = ({ value }) => ({
+    value: value.trim() && Number.isFinite(Number(value)) ? Number(value) : value.trim(),
+  });
+  return [read, inline(field("True number", "value", attributes), setButton())];
+}
