@@ -3,12 +3,13 @@
 import random
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Query, Response
 from starlette.concurrency import run_in_threadpool
 
+from crowdtally.model.views import ItemView
 from crowdtally.service import limits, metrics
 from crowdtally.service.api.access import Access, Contributing
 from crowdtally.service.api.documents import Json, answers
@@ -26,12 +27,23 @@ Annotator = Annotated[str, Query(max_length=limits.ID_LENGTH)]
 Count = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
 
 
-class AssignedItem(msgspec.Struct):
-    """What was registered about an item. Its label, and whether it is gold, are left out."""
+class AssignedItem(msgspec.Struct, omit_defaults=True):
+    """What was registered about an item, and what to ask. Its label, and whether it is gold, are left out.
+
+    Send the answer for `item` without a `question`, or for `subject` with `question` and `about`.
+    """
 
     item: str
     image: str | None
     metadata: Any
+    question_type: str = "one"
+    subject: str | None = None
+    question: str | None = None
+    about: str | None = None
+
+    @classmethod
+    def of(cls, view: ItemView, **more: Any) -> Self:
+        return cls(**{name: getattr(view, name) for name in AssignedItem.__struct_fields__}, **more)
 
 
 class Assignment(msgspec.Struct):
@@ -74,4 +86,4 @@ async def lease_items(
         await run_in_threadpool(require_project, access)
         return Response(status_code=204, headers={"Retry-After": "1"} if cut_short else None)
     metrics.LEASES.labels("item").inc(len(items))
-    return Json(Assignment([AssignedItem(item.item, item.image, item.metadata) for item in items], expires))
+    return Json(Assignment(list(map(AssignedItem.of, items)), expires))

@@ -1,6 +1,6 @@
 """The routes of a game that trains its players: a leaderboard, what to learn, and items to learn it on."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Query, Response
@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from crowdtally.model.views import AnnotatorView
 from crowdtally.service import limits, metrics
 from crowdtally.service.api.access import Contributing, Reading
-from crowdtally.service.api.assignment import CHANCE, Annotator, Count, asking, cursors_of
+from crowdtally.service.api.assignment import CHANCE, Annotator, AssignedItem, Count, asking, cursors_of
 from crowdtally.service.api.documents import Json, answers
 from crowdtally.service.api.paging import DEFAULT_LIMIT, After, Limit, Listing, page, page_type, require_project
 from crowdtally.service.votes import half
@@ -34,13 +34,11 @@ class Suggestions(msgspec.Struct):
     suggestions: list[Lesson]
 
 
-class TrainingItem(msgspec.Struct):
-    """An item with its answer, `label`, which is for showing once the player has given theirs."""
+class TrainingItem(AssignedItem, kw_only=True):
+    """An item with its whole answer, `label`, to show once the player has given theirs. `lesson` is what it teaches."""
 
-    item: str
-    image: str | None
-    metadata: Any
     label: str
+    lesson: str
     reason: str
     confused_with: str | None
 
@@ -86,7 +84,9 @@ async def lease_training(
         return Response(status_code=204)
     metrics.LEASES.labels("item").inc(len(exercises))
     items = [
-        TrainingItem(item.item, item.image, item.metadata, lesson.label, lesson.reason, lesson.confused_with)
+        TrainingItem.of(
+            item, label=item.label, lesson=lesson.label, reason=lesson.reason, confused_with=lesson.confused_with
+        )
         for item, lesson in exercises
     ]
     return Json(Training(items))

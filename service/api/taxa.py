@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, HTTPException, Query
 
+from crowdtally.model.schema.views import TaxonView, UnlistedLabel
 from crowdtally.service import limits
 from crowdtally.service.api.access import Access, Reading
 from crowdtally.service.api.documents import Json, answers
@@ -27,31 +28,13 @@ router = APIRouter(tags=["taxonomy"])
 _MOST_ANCESTORS = 100
 
 
-class Taxon(msgspec.Struct):
-    """`items` counts the items at or below it, and `children` the taxa just below it."""
-
-    label: str
-    parent: str | None
-    rank: str | None
-    items: int
-    children: int
-
-
-class PlacedTaxon(Taxon):
+class PlacedTaxon(TaxonView, frozen=True):
     """A taxon with its `ancestors`, the root first."""
 
-    ancestors: list[Taxon]
+    ancestors: list[TaxonView]
 
 
-class UnlistedLabel(msgspec.Struct):
-    """A label that was voted, and that the checklist lacks. `suggestion` is the listed one that it may misspell."""
-
-    label: str
-    suggestion: str | None
-    votes: int
-
-
-@router.get("/taxa", responses=answers(page_type("taxa", Taxon)))
+@router.get("/taxa", responses=answers(page_type("taxa", TaxonView)))
 def list_taxa(
     access: Reading,
     parent: Annotated[str | None, Query(max_length=limits.ID_LENGTH, description="By default, the roots.")] = None,
@@ -77,7 +60,7 @@ def get_taxon(access: Reading, label: str) -> Json:
     while (parent := line[-1].parent) and len(line) <= _MOST_ANCESTORS:
         if (row := access.store.get(access.project, half.TAXA, [parent])[0]) is None:
             break
-        line.append(msgspec.json.decode(row, type=Taxon))
+        line.append(msgspec.json.decode(row, type=TaxonView))
     return Json(PlacedTaxon(**msgspec.structs.asdict(line[0]), ancestors=line[:0:-1]))
 
 
@@ -89,9 +72,9 @@ def list_misspellings(access: Reading, after: After = None, limit: Limit = DEFAU
 
 @router.get("/unlisted", responses=answers(page_type("labels", UnlistedLabel)))
 def list_unlisted(access: Reading, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Json:
-    """List the other labels that the checklist lacks, the most voted first."""
+    """List the other labels that a closed checklist lacks, the most voted first."""
     return Json(page(access, "labels", after, limit, Listing(half.UNLISTED, half.UNLISTED_BY_VOTES)))
 
 
-def _taxon(access: Access, label: str) -> Taxon:
-    return msgspec.json.decode(member(access, half.TAXA, shown_taxon(access, label), "taxon"), type=Taxon)
+def _taxon(access: Access, label: str) -> TaxonView:
+    return msgspec.json.decode(member(access, half.TAXA, shown_taxon(access, label), "taxon"), type=TaxonView)

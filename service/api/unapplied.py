@@ -61,9 +61,16 @@ def _voted_in(records: Sequence[Record], project: str, annotator: str) -> set[st
     """A record with another key, or none, may still name the project in its events."""
     key = project.encode()
     return {
-        event.item
+        item
         for record in records
         if record.value and (record.key == key or key in record.value)
         for event in _DECODER.record(record.value, project if record.key == key else None)
         if isinstance(event, Vote) and event.annotator == annotator and event.project == project
+        for item in _ids_of(event)
     }
+
+
+def _ids_of(vote: Vote) -> list[str]:
+    """Which of these it counts for depends on the questions that are declared by the time that it is applied."""
+    parts = [str(part) for part in (vote.item, vote.question, vote.about) if part is not None]
+    return [":".join(parts[: end + 1]) for end in range(len(parts))]

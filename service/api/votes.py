@@ -1,15 +1,17 @@
 """The route that lists an annotator's votes."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter
 
+from crowdtally.model.schema.answers import labels_in, range_of
 from crowdtally.model.state.vocabulary import fold
 from crowdtally.model.views import ItemView
 from crowdtally.service.api.access import Reading
 from crowdtally.service.api.documents import Json, answers
-from crowdtally.service.api.item_filters import shown_label
 from crowdtally.service.api.paging import (
     DEFAULT_LIMIT,
     After,
@@ -19,9 +21,11 @@ from crowdtally.service.api.paging import (
     read_summary,
     write_cursor,
 )
+from crowdtally.service.api.spellings import shown_label
 from crowdtally.service.votes import half
 from crowdtally.service.votes.facts import Facts
 from crowdtally.service.votes.item_views import read_item_views
+from crowdtally.service.votes.results import present_labels
 
 router = APIRouter(tags=["consensus"])
 
@@ -51,7 +55,7 @@ def list_votes(access: Reading, annotator: str, after: After = None, limit: Limi
     facts = Facts(access.store, access.project, summary.settings)
     votes, rest = facts.votes_of(annotator, read_cursor(after, _Arrival) if after else int(latest), limit)
     rows = read_item_views(access.store, access.project, [vote.item for vote in votes])
-    counted = {label: fold(shown_label(access, label)) for label in {vote.label for vote in votes}}
+    counted = cache(lambda label: fold(shown_label(access, label)))
     listed = [
         ListedVote(
             vote.item,
@@ -60,10 +64,25 @@ def list_votes(access: Reading, annotator: str, after: After = None, limit: Limi
             vote.training,
             item.label,
             item.confidence,
-            counted[vote.label] == fold(item.label or ""),
+            _agrees(vote.label, item, counted),
             item.image,
         )
         for vote, row in zip(votes, rows, strict=True)
         if row and (item := msgspec.json.decode(row, type=ItemView))
     ]
     return Json({"votes": listed, "next": None if rest is None else write_cursor(rest)})
+
+
+def _agrees(voted: str, item: ItemView, counted: Callable[[str], str]) -> bool:
+    """A taxon above the label agrees with it, and so does a number or a bin that meets the answer's interval."""
+    if item.label is None or item.unnamed:
+        return False
+    if item.question_type == "number":
+        ends = range_of(voted)
+        if ends is None or item.low is None or item.high is None:
+            return False
+        return ends[0] <= item.high and item.low <= ends[1]
+    present = set(map(fold, present_labels(item)))
+    if item.question_type == "many":
+        return set(map(counted, labels_in(voted))) == present
+    return counted(voted) in present | {fold(taxon.label) for taxon in item.path}

@@ -102,16 +102,23 @@ class Annotator(TypedDict):
     expert: bool
     confusions: list[dict[str, Any]]
     classes: list[dict[str, Any]]
+    branches: list[dict[str, Any]]
+    questions: list[dict[str, Any]]
 
 
 class LeasedItem(TypedDict):
     item: str
     image: str | None
     metadata: Any
+    question_type: NotRequired[str]
+    subject: NotRequired[str]
+    question: NotRequired[str]
+    about: NotRequired[str]
 
 
 class TrainingItem(LeasedItem):
     label: str
+    lesson: str
     reason: str
     confused_with: str | None
 
@@ -123,7 +130,8 @@ class Suggestion(TypedDict):
     skill: float | None
     crowd_skill: float
     known_by: int
-    items: int
+    items: int | None
+    question: str | None
 
 
 class Player(TypedDict):

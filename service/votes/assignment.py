@@ -7,14 +7,18 @@ from typing import NamedTuple
 
 import msgspec
 
-from crowdtally.model.assignment import Voter, gold_share
+from crowdtally.model.assignment import gold_share
+from crowdtally.model.settings import Settings
+from crowdtally.model.state.vocabulary import fold
 from crowdtally.model.views import AnnotatorView, ClassView, ItemView, Summary
 from crowdtally.service.processing.machine import STATUS, pseudonym
 from crowdtally.service.store.interface import START, Store
 from crowdtally.service.votes import half
 from crowdtally.service.votes.claims import Claims
+from crowdtally.service.votes.gains import Gains
 from crowdtally.service.votes.item_views import read_item_views
 from crowdtally.service.votes.pools import EVERY_ITEM, UNVOTED, VOTED, Cursors, Pools, in_state
+from crowdtally.service.votes.results import is_sure, present_labels
 
 WINDOW = 48
 MOST_READ = 4096
@@ -76,9 +80,9 @@ def assign(
     key, names, view, summary = standing
     classes = read_classes(store, project, CLASSES_READ)
     search = _Search(
-        Unvoted(store, project, names, asker.unapplied),
+        Unvoted(store, project, names, asker.unapplied, summary.settings),
         Claims(store, project, key, asker.annotator, summary.settings),
-        Voter(view, classes, summary),
+        Gains(view, classes, summary),
         seconds,
         chance,
     )
@@ -116,15 +120,32 @@ def _open_pools(pools: Pools) -> Iterator[list[str]]:
 
 
 class Unvoted(NamedTuple):
-    """Reads the items on which one annotator has no vote."""
+    """Reads the items that one annotator can be asked about, and on which they have no vote."""
 
     store: Store
     project: str
     names: Set[str]
     unapplied: Set[str]
+    settings: Settings
 
     def among(self, ids: Iterable[str]) -> list[ItemView]:
-        rows = read_item_views(self.store, self.project, [item for item in ids if item not in self.unapplied])
+        """A follow-up comes with the question that it follows. It is asked alone once its label is settled there."""
+        items = self._read(ids)
+        followed = {item.item: self._followed(item) for item in items if item.about}
+        present = {
+            answer.item: set(map(fold, present_labels(answer)))
+            for answer in self._read(set(followed.values()))
+            if answer.retired or is_sure(answer)
+        }
+        return [item for item in items if not item.about or fold(item.about) in present.get(followed[item.item], ())]
+
+    def _followed(self, item: ItemView) -> str:
+        question = self.settings.questions.get(item.question or "")
+        return f"{item.subject}:{question and question.follows}"
+
+    def _read(self, ids: Iterable[str]) -> list[ItemView]:
+        wanted = [item for item in ids if item not in self.unapplied]
+        rows = read_item_views(self.store, self.project, wanted) if wanted else []
         return [
             item
             for item in map(_read_item, filter(None, rows))
@@ -140,7 +161,7 @@ def _needs_votes(item: ItemView, *, escalated: bool = False) -> bool:
 class _Search(NamedTuple):
     unvoted: Unvoted
     claims: Claims
-    voter: Voter
+    gains: Gains
     seconds: float
     chance: random.Random
 
@@ -166,7 +187,7 @@ class _Search(NamedTuple):
 
     def _ranked(self, items: list[ItemView]) -> list[ItemView]:
         self.chance.shuffle(items)  # simultaneous requests then differ among equals
-        gains = self.voter.gains(items) if items else []
+        gains = self.gains.of(items)
         return [item for _, item in sorted(zip(gains, items, strict=True), key=lambda entry: -entry[0])]
 
     def _with_company(self, items: Iterable[ItemView]) -> Iterator[tuple[ItemView, int | None]]:

@@ -15,6 +15,8 @@ from crowdtally.model.saving.decoding import StoredVote, decode_further_votes, d
 from crowdtally.model.schema.settings import Settings
 from crowdtally.model.state.arrivals import arrivals_key
 from crowdtally.model.state.items import DETAILS_PREFIX, ITEM_PREFIX, ORDER_PAGE, chunk_key, further_chunks, order_key
+from crowdtally.model.state.pictures import PICTURE_PREFIX
+from crowdtally.model.state.subjects import SUBJECT_PREFIX, Subject
 from crowdtally.model.state.tables import Names
 from crowdtally.service.store.interface import Store
 from crowdtally.service.votes import half
@@ -44,6 +46,21 @@ class StoredItem(NamedTuple):
     gold: str | None
     details: dict[str, Any]
     votes: list[CastVote]
+
+
+class StoredSubject(NamedTuple):
+    """`details` has the fields of its `item` event, and `first` is the id of its answer to the earliest question."""
+
+    first: str
+    details: dict[str, Any]
+
+
+def _details(record: bytes | str | None, picture: bytes | None) -> dict[str, Any]:
+    given = zip(("image", "metadata"), msgspec.json.decode(record or b"[]"), strict=False)
+    details = {name: value for name, value in given if value is not None}
+    if picture:  # By way of text, each number is the shortest that gives the same 32 bits.
+        details["embedding"] = np.frombuffer(picture, "<f4").astype(str).astype(float).tolist()
+    return details
 
 
 class _Pages:
@@ -105,6 +122,20 @@ class Facts:
         ]
         return sorted(votes, key=lambda vote: -vote.arrival), None if arrival == NONE else arrival
 
+    def subjects(self, ids: Sequence[str], keys: Sequence[str]) -> dict[str, StoredSubject]:
+        """What was registered about these subjects. `keys` are the questions that follow no other."""
+        firsts: dict[str, str] = {}
+        for key in keys:
+            left = [subject for subject in ids if subject not in firsts]
+            records = self._read([f"{ITEM_PREFIX}{subject}:{key}" for subject in left])
+            firsts |= {subject: f"{subject}:{key}" for subject, record in zip(left, records, strict=True) if record}
+        shared = self._read([SUBJECT_PREFIX + subject for subject in firsts])
+        pictures = self._read([PICTURE_PREFIX + answer for answer in firsts.values()])
+        return {
+            subject: StoredSubject(first, _details(msgspec.json.decode(record or b"[]", type=Subject).details, picture))
+            for (subject, first), record, picture in zip(firsts.items(), shared, pictures, strict=True)
+        }
+
     def _read(self, keys: Sequence[str]) -> list[bytes | None]:
         return self._store.get(self._project, half.ITEM_RECORDS, keys) if keys else []
 
@@ -114,15 +145,16 @@ class Facts:
         decoded = {item: decode_item(record) for item, record in records if record}
         detailed = [item for item, (row, _) in decoded.items() if row["detailed"] and only is None]
         details = dict(zip(detailed, self._read([DETAILS_PREFIX + item for item in detailed]), strict=True))
+        pictured = [item for item, (row, _) in decoded.items() if row["picture_scale"] and only is None]
+        pictures = dict(zip(pictured, self._read([PICTURE_PREFIX + item for item in pictured]), strict=True))
         for item, (row, votes) in decoded.items():
             further = self._read([chunk_key(row["number"], chunk) for chunk in further_chunks(row["places"])])
             votes += decode_further_votes([record for record in further if record])
             wanted = (vote for vote in votes if only is None or int(vote.row["arrival"]) in only)
-            given = zip(("image", "metadata"), msgspec.json.decode(details.get(item) or b"[]"), strict=False)
             yield StoredItem(
                 item,
                 self._labels[row["gold"]],
-                {name: value for name, value in given if value is not None},
+                _details(details.get(item), pictures.get(item)),
                 [cast for vote in wanted if (cast := self._vote(item, vote))],
             )
 

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import msgspec
@@ -13,10 +13,9 @@ from crowdtally.service.votes import half
 from crowdtally.service.votes.assignment import Asker, Standing, Unvoted, read_classes, read_standing
 from crowdtally.service.votes.claims import Claims
 from crowdtally.service.votes.lessons import Lesson, lessons
-from crowdtally.service.votes.pools import Cursors, Pools, under
+from crowdtally.service.votes.pools import EVERY_ITEM, Cursors, Pools, in_state, under
+from crowdtally.service.votes.results import is_sure, present_labels
 
-SURE_CONFIDENCE, SURE_VOTES = 0.98, 3
-"""What makes an answer sure enough to teach, where it is not gold. One vote can be confident, and still a slip."""
 ITEMS_A_LESSON = 6
 """A player gets this many items of one label, and then moves on, whether or not they have learned it."""
 LESSONS_AT_ONCE = 2
@@ -37,7 +36,7 @@ def suggest(store: Store, project: str, standing: Standing) -> list[Lesson]:
     leaders = [entry.key for entry in store.page(project, half.ANNOTATORS_BY_POINTS, START, LEADERS_READ)]
     others = store.get(project, half.ANNOTATORS, [name for name in leaders if name not in standing.names])
     classes = read_classes(store, project, CLASSES_READ)
-    return lessons(standing.view, [_read_annotator(row) for row in others if row], classes)
+    return lessons(standing.view, [_read_annotator(row) for row in others if row], classes, standing.summary)
 
 
 def train(
@@ -47,18 +46,20 @@ def train(
     if (standing := read_standing(store, project, asker.annotator)) is None:
         return []
     claims = Claims(store, project, standing.key, asker.annotator, standing.summary.settings)
-    unvoted = Unvoted(store, project, standing.names, asker.unapplied)
+    unvoted = Unvoted(store, project, standing.names, asker.unapplied, standing.summary.settings)
 
     def exercises(lesson: Lesson) -> Iterator[Exercise]:
-        if not claims.may_learn(lesson.label, ITEMS_A_LESSON):
+        name = f"{lesson.question}:{lesson.label}" if lesson.question else lesson.label
+        if not claims.may_learn(name, ITEMS_A_LESSON):
             return
-        for window in Pools(store, project, cursors, _MOST_READ).lap(under(half.ITEMS_BY_LABEL, lesson.label), _WINDOW):
-            items = [item for item in unvoted.among(window) if item.label == lesson.label and _is_sure(item)]
+        stretches = (in_state("gold"), EVERY_ITEM) if lesson.is_number else (under(half.ITEMS_BY_LABEL, lesson.label),)
+        for window in chain(*(Pools(store, project, cursors, _MOST_READ).lap(each, _WINDOW) for each in stretches)):
+            items = [item for item in unvoted.among(window) if _teaches(item, lesson)]
             chance.shuffle(items)
             while item := claims.take_gold(items):
-                claims.count_exercise(lesson.label, ITEMS_A_LESSON)
+                claims.count_exercise(name, ITEMS_A_LESSON)
                 yield Exercise(item, lesson)
-                if not claims.may_learn(lesson.label, ITEMS_A_LESSON):
+                if not claims.may_learn(name, ITEMS_A_LESSON):
                     return
 
     wanted = [lesson for lesson in suggest(store, project, standing) if label in (None, lesson.label)]
@@ -77,5 +78,6 @@ def train(
     return leased
 
 
-def _is_sure(item: ItemView) -> bool:
-    return item.gold or (item.confidence >= SURE_CONFIDENCE and item.votes >= SURE_VOTES and not item.escalated)
+def _teaches(item: ItemView, lesson: Lesson) -> bool:
+    fits = item.question_type == "number" if lesson.is_number else lesson.label in present_labels(item)
+    return fits and item.question == lesson.question and is_sure(item)

@@ -103,7 +103,7 @@ export function checklistSettings({ taxon_confidence, closed_list }, save) {
     form(
       save,
       numberField("A taxon is sure at", "taxon_confidence", taxon_confidence, {
-        min: 0.001,
+        min: 0.501,
         max: 1,
         step: "any",
         required: true,

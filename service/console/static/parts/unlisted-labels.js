@@ -34,6 +34,6 @@ export function unlistedCards(visit, { misspelled, others }) {
     );
   return [
     listed("Likely misspellings", "Each is close to a listed label.", misspelled, [...columns, ...merging]),
-    listed("Not on the checklist", "These are close to no listed label.", others, columns),
+    listed("Not on the checklist", "The list is closed, and these are close to no label on it.", others, columns),
   ];
 }
