@@ -5,6 +5,7 @@ import pyarrow.parquet
 import pytest
 
 from crowdtally.service.client import Client
+from crowdtally.service.demo import meadow, savanna
 from tests.service.projects import simulated_votes, vote
 from tests.service.reviews.herd import annotation, groups, review
 
@@ -130,3 +131,62 @@ def test_a_copy_of_a_catalogue_has_the_same_individuals_under_the_same_names(cro
     assert (len(individuals), {row["individual_name"] for row in rows}) == (10, {"Z0", "Z1", "=Zora", ""})
     assert catalogue(other) == (individuals, rows)
     assert sorted(map(json.dumps, other.events())) == sorted(map(json.dumps, own.events()))
+
+
+def _survey():
+    events = [event for number in range(80) for event in savanna.capture(number)]
+    known = {"type": "gold", "item": savanna.name_of(1)}
+    return [
+        {"type": "configure_consensus", "settings": savanna.SETTINGS},
+        *events,
+        {"type": "item", "item": "unvoted", "embedding": [0.1, 0.7]},
+        known | {"question": "species", "labels": []},
+        known | {"question": "count", "about": "Warthog", "value": 2.5},
+    ]
+
+
+def _meadow():
+    events = meadow.Meadow().next_events(700)
+    pictured = [each | {"embedding": [0.1, n % 7, -2e-5]} if "image" in each else each for n, each in enumerate(events)]
+    return [*meadow.first_events(), *pictured]
+
+
+def _only(question, kind):
+    votes = (each for each in _survey() if each["type"] == "vote" and each["question"] == question)
+    return [
+        {"type": "configure_consensus", "settings": {"question_type": kind}},
+        *(
+            {name: each[name] for name in each.keys() - {"question", "about"}}
+            | {"item": each["item"] + each.get("about", "")}
+            for each in votes
+        ),
+    ]
+
+
+PROJECTS = {
+    "survey": _survey,
+    "taxa": _meadow,
+    "many": lambda: _only("species", "many"),
+    "number": lambda: _only("count", "number"),
+}
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_taxa_embeddings_and_every_type_of_answer_come_back_as_they_were_sent(crowdtally, clients, name):
+    own, other = clients
+    _, *sent = events = PROJECTS[name]()
+    assert own.send(events, wait=True)["rejected"] == []
+    assert agreement(*copy(crowdtally, own, other)) >= 0.99
+    _, *exported = own.events()
+    assert sorted(json.dumps(each, sort_keys=True) for each in exported) == sorted(
+        json.dumps(each, sort_keys=True) for each in sent
+    )
+
+
+def test_a_surveys_table_of_votes_reads_back_with_its_questions(crowdtally, clients):
+    own, _ = clients
+    own.configure(**savanna.SETTINGS)
+    own.send((each for number in range(40) for each in savanna.capture(number)[1:]), wait=True)
+    assert crowdtally("export", "--what", "votes", "--raw", "-o", "votes.csv").code == 0
+    again = crowdtally("aggregate", "votes.csv", "--one-pass", "--what", "answers")
+    assert again.rows == crowdtally("export", "--what", "answers").rows != []

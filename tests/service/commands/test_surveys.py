@@ -228,3 +228,18 @@ def test_the_truth_scores_sets_by_f1_and_numbers_by_their_error(crowdtally):
     ]
     assert ["all", "2", "0.667", "0.667"] in lines
     assert next(line for line in lines if line[:2] == ["all", "1"])[3] == "2.000"
+
+
+def test_an_only_vote_stands_in_a_file_and_in_a_service_however_common_another_species_is(crowdtally, at):
+    seen = ["BABOON"] * 30 + ["ELEPHANT", "BABOON", "CIVET", None]
+    counted = {number: (name, 1 + 8 * (name == "ELEPHANT")) for number, name in enumerate(seen)}
+    export = zooniverse_csv(
+        *(
+            (n, 1 + n % 2, n, [survey(**{name: {"N": str(count)}} if name else {})])
+            for n, (name, count) in counted.items()
+        )
+    )
+    assert crowdtally("import", "export", *at, export=export).code == 0
+    for command in (("aggregate", "export"), ("export", *at)):
+        found = {int(row["item"]): (row["label"], row["N"]) for row in crowdtally(*command, "--what", "answers").rows}
+        assert found == {n: (name, str(count)) if name else ("", "") for n, (name, count) in counted.items()}

@@ -5,7 +5,7 @@ import subprocess
 
 from crowdtally.service.demo.display import Display, Progress
 from crowdtally.service.demo.meadow import Score
-from crowdtally.service.demo.run import PLANTS, RAYS
+from crowdtally.service.demo.run import CAMERA, PLANTS, RAYS
 from deploy.service import COMMAND, Service
 from tests.service.projects import Project, eventually
 
@@ -27,6 +27,9 @@ def test_a_newcomer_sees_a_consensus_an_alert_and_a_pair_to_review(tmp_path):
         assert re.search(r"consensus 9\d\.\d% right, majority vote \d+\.\d%", demo.output)
         plants, rays = Project(demo.http, PLANTS), Project(demo.http, RAYS)
         assert "Cosmos" in [alert["label"] for alert in plants.get("/alerts")["alerts"]]
+        assert [each["label"] for each in plants.get("/taxa", parent="Centaurea")["taxa"]] == ["Cornflower", "Knapweed"]
+        assert plants.get("/annotators/model:petalnet-1")["votes"] > 0
+        assert Project(demo.http, CAMERA).get("/items/capture-0002:species")["label"] == "Warthog"
         assert rays.get("/status")["identification"]["reviews"] > 0
         pair = eventually(lambda: rays.request("POST", "/reviews/next", params={"reviewer": "ada"}).text)
         assert pair.count("data:image/svg+xml") == 2

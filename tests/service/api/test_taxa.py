@@ -1,0 +1,90 @@
+import csv
+import io
+
+import pytest
+
+from crowdtally.service.client import Client, RefusedError
+from tests.service.projects import eventually, vote
+
+TREE = {
+    "Fagaceae": (None, "family"),
+    "Castanea": ("Fagaceae", "genus"),
+    "Fagus": ("Fagaceae", "genus"),
+    "Quercus": ("Fagaceae", "genus"),
+    "Fagus sylvatica": ("Fagus", "species"),
+    "Quercus ilex": ("Quercus", "species"),
+    "Quercus robur": ("Quercus", "species"),
+}
+SEEN = {"Quercus robur": 7, "Quercus ilex": 4, "Fagus sylvatica": 3}
+
+
+def taxon(label, parent, rank=None):
+    return {"type": "taxon", "label": label, "parent": parent, "rank": rank}
+
+
+def trees():
+    """Items whose ids end in their species, so that each list has gaps in the others."""
+    votes = (
+        vote(f"{n} {name}", f"a{who}", name) for name, count in SEEN.items() for n in range(count) for who in range(4)
+    )
+    return [*(taxon(label, *place) for label, place in TREE.items()), *votes]
+
+
+@pytest.fixture
+def client(service, project):
+    project.send(*trees())
+    with Client(service.url, project.name) as opened:
+        opened.settled()
+        yield opened
+
+
+def counts(client, parent=None):
+    return [(each["label"], each["items"]) for each in client.taxa(parent, limit=1)]
+
+
+def test_the_tree_is_paged_by_parent_with_counts_that_follow_a_move(client):
+    assert counts(client) == [("Fagaceae", 14)]
+    assert counts(client, "fagaceae") == [("Fagus", 3), ("Quercus", 11), ("Castanea", 0)]
+    assert [each["label"] for each in client.taxa(search="QUERCUS ")] == ["Quercus ilex", "Quercus robur"]
+    client.apply("alias", label="holm oak", to="Quercus ilex")
+    assert [each["label"] for each in client.taxon("Holm oak")["ancestors"]] == ["Fagaceae", "Quercus"]
+
+    client.apply("taxon", label="Quercus ilex", parent="Castanea", rank="species")
+    client.apply("delete_item", item="0 Fagus sylvatica")
+    client.settled()
+    assert counts(client, "Fagaceae") == [("Castanea", 4), ("Fagus", 2), ("Quercus", 7)]
+    assert (counts(client, "Quercus"), counts(client, "Castanea")) == ([("Quercus robur", 7)], [("Quercus ilex", 4)])
+    assert {each["label"] for each in client.items(taxon="Castanea")} == {"Quercus ilex"}
+    assert {each["label"] for each in client.items(taxon="Quercus")} == {"Quercus robur"}
+    with pytest.raises(RefusedError, match="no such taxon"):
+        counts(client, "Ulmus")
+
+
+def test_the_items_of_a_taxon_are_those_that_a_scan_finds_below_it(client, project):
+    client.apply("gold", item="1 Quercus ilex", label="Quercus ilex")
+    every = list(client.items())
+    for name in (*TREE, "Ulmus"):
+        below = [item for item in every if name in (step["label"] for step in item["path"])]
+        assert list(client.items(taxon=name.upper(), limit=2)) == below
+        for label in SEEN:
+            assert list(client.items(taxon=name, label=label, limit=2)) == [
+                one for one in below if one["label"] == label
+            ]
+    (row,) = csv.DictReader(io.StringIO(project.get("/items.csv", taxon="Quercus", state="gold")))
+    assert (row["item"], row["taxon"], row["taxon_rank"]) == ("1 Quercus ilex", "Quercus ilex", "species")
+
+
+def test_a_misspelling_is_listed_until_it_is_merged_and_a_genus_agrees_with_its_species(client):
+    client.send([vote("0 Quercus robur", "cy", "Quercus robor"), vote("1 Quercus robur", "cy", "Quercus")], wait=True)
+    client.vote("2 Quercus robur", "cy", "teapot")
+    listed = eventually(lambda: list(client.misspellings()))
+    assert (listed, list(client.unlisted())) == (
+        [{"label": "Quercus robor", "suggestion": "Quercus robur", "votes": 1}],
+        [],
+    )
+    assert [each["agrees"] for each in client.votes("cy")] == [False, True, False]
+    client.apply("alias", label="Quercus robor", to="Quercus robur")
+    client.configure(closed_list=True)
+    assert [each["label"] for each in eventually(lambda: list(client.unlisted()))] == ["teapot"]
+    assert list(client.misspellings()) == list(client.alerts()) == []
+    assert [each["agrees"] for each in client.votes("cy")] == [False, True, True]
