@@ -9,8 +9,10 @@ import pytest
 import trustme
 from standardwebhooks import Webhook
 
+from crowdtally.service.demo import savanna
 from deploy.servers import free_port
 from deploy.service import Service
+from tests.service.api.test_questions import answer, sighting
 from tests.service.projects import Project, eventually, metric, vote
 
 SECRET = "whsec_" + base64.b64encode(b"a test's secret of 32 bytes long").decode()
@@ -62,6 +64,18 @@ def test_a_failing_receiver_loses_nothing_and_its_back_off_survives_a_crash(depl
         assert list(dict.fromkeys(event["item"] for event in receiver.taken)) == items
         assert receiver.taken[0]["at"] >= receiver.refused[-1]["at"] + 4
         eventually(lambda: metric(service.http, "crowdtally_webhook_backlog") == 0)
+
+
+def test_each_type_of_answer_retires_and_then_its_subject(tmp_path, receiver):
+    with Service(data=tmp_path, webhooks=receiver.webhooks) as service:
+        project, settings = Project(service.http, "plants.eu"), {**savanna.SETTINGS, "retirement": {"max_votes": 2}}
+        project.send({"type": "configure_consensus", "settings": settings})
+        for who in ("ann", "bob"):
+            project.send(*sighting("p", who, deer=3), answer("p", who, "young", about="deer", label="no"))
+        eventually(lambda: len(receiver.taken) >= 4)
+    told = {event["item"]: event["label"] for event in receiver.taken}
+    assert told == {"p:species": "deer", "p:count:deer": "3", "p:young:deer": "no", "p": None}
+    assert (receiver.taken[-1]["item"], receiver.taken[-1]["reason"]) == ("p", "questions")
 
 
 def test_a_webhook_added_later_starts_from_then(tmp_path, receiver):
