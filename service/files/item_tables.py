@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
@@ -137,7 +138,7 @@ def _label_columns(table: Table, roles: Roles, notes: Notes) -> dict[str, list[s
 
 
 def _number(cell: str) -> float | None:
-    text = cell.strip().replace(",", ".")  # A probability has no thousands.
+    text = unicodedata.normalize("NFKC", cell).strip().replace(",", ".")  # A probability has no thousands.
     try:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:

@@ -13,6 +13,7 @@ _AT_LEAST = re.compile(rf"({_DECIMAL}) ?(?:\+|plus|or ?more)|(?:>=|≥) ?({_DECI
 _MORE_THAN = re.compile(r"(?:>|over|more ?than) ?([0-9]{1,15})")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 _GROUPED_BY_POINTS = re.compile(r"-?[1-9][0-9]{0,2}(?:(?:\.[0-9]{3})+,[0-9]+|(?:\.[0-9]{3}){2,})")
+_ONE_GROUP_BY_A_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _WITH_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 _GROUPING_BLANK = re.compile(r"(?<=[0-9])[ '](?=[0-9]{3}\b)")
 
@@ -49,18 +50,23 @@ def is_bin(text: str) -> bool:
 def number_texts(cells: Collection[str]) -> tuple[dict[str, str], list[str]]:
     """The model's spelling of each cell that is a number, and the cells like "1,250", which can be read two ways.
 
-    A comma is a decimal point, or groups thousands, where another of the question's answers shows that.
+    A comma is a decimal point, or groups thousands, where another of the question's answers shows that. Beside decimal
+    commas, the point of "1.250" groups thousands, unless another answer has a decimal point.
     """
     trimmed = {cell: _tidied(cell) for cell in cells}
     grouped = {text for text in trimmed.values() if _GROUPED.fullmatch(text)}
     decimal = {text for text in trimmed.values() if _WITH_COMMA.fullmatch(text)}
     is_point = bool(decimal - grouped)
-    settled = is_point != bool(grouped - decimal or any("." in text for text in trimmed.values()))
+    pointed = {text for text in trimmed.values() if "." in text}
+    thousands = set(filter(_ONE_GROUP_BY_A_POINT.fullmatch, pointed)) if is_point else set()
+    settled = is_point != bool(grouped - decimal or pointed - thousands)
     texts, ambiguous = {}, []
     for cell, text in trimmed.items():
-        if text in grouped and text in decimal and not settled:
+        if not settled and (text in thousands or (text in grouped and text in decimal)):
             ambiguous.append(cell)
             continue
+        if text in thousands:
+            text = text.replace(".", "")
         if text in decimal and (is_point or text not in grouped):
             text = text.replace(",", ".")
         if (number := number_text(text.replace(",", "") if text in grouped else text)) is not None:

@@ -195,7 +195,7 @@ def _respell_numbers(records: Records, key: str, notes: Notes) -> None:
         at = min(map(labels.index, ambiguous[:100]))
         raise InputError(
             f"the number {shown(labels[at])} ({notes.at(records.places[at])}) can be read two ways;"
-            " write it with a decimal point, and without separators"
+            " write all the numbers with decimal points, and without separators"
         )
     strange = [
         each == key and label not in texts and label.strip() not in MISSING

@@ -229,7 +229,9 @@ def _warn_of_damage(records: Records, name: str, distinct: set[str], notes: Note
     def warn(test: Callable[[str], object], problem: str) -> None:
         for cell, place in zip(records[name], records.places, strict=True):
             if test(cell):
-                return notes.warn(f"the {name} {shown(cell)} ({notes.at(place)}) {problem}")
+                return notes.warn(
+                    f"the {'annotation' if name in ('a', 'b') else name} {shown(cell)} ({notes.at(place)}) {problem}"
+                )
         return None
 
     joined = "\0".join(distinct)

@@ -22,6 +22,7 @@ def test_metadata_that_a_service_would_refuse_is_left_out_with_a_warning():
     [
         "item,model,label,probability\n1,v2,oak,0.75\n1,v2,elm,0.25\n1,v2,ash,0\n",
         "Item;Model;Species;Score\n1;v2;oak;0,75\n1;v2;elm;25%\n",
+        "item,model,label,probability\n1,v2,oak,\uff17\uff15\uff05\n1,v2,elm,0.25\n",
         "item,model,oak,elm,ash,note\n1,v2,0.75,0.25,,fine\n",
         json_lines([{"item": 1, "model": "v2", "probabilities": {"oak": 0.75, "elm": 0.25}}] * 1),
     ],

@@ -160,6 +160,8 @@ def test_lists_are_sets_where_one_has_two_labels(labels, kind):
         (["2,5", "1,250"], ["2.5", "1.250"]),
         (["1.250,75", "1 250,75", "\uff13"], ["1250.75", "1250.75", "3"]),
         (["2.5", "1,250"], ["2.5", "1250"]),
+        (["2,5", "1.250"], ["2.5", "1250"]),
+        (["2.5", "1.250"], ["2.5", "1.250"]),
     ],
 )
 def test_numbers_are_read_as_people_type_them(typed, numbers):
@@ -171,6 +173,8 @@ def test_what_is_no_number_is_reported_and_an_ambiguous_one_is_refused():
     contents = read(table("i,a,3", "j,a,02-Mar", "k,a,lots"), question_types=NUMBER)
     assert "skipped 2 (lines 3, 4): an answer that is not a number" in contents.notes.messages()[0]
     assert "'1,250' (line 3) can be read two ways" in refusal(table("i,a,3", 'j,a,"1,250"'), question_types=NUMBER)
+    mixed = table('i,a,"2,5"', "j,a,2.5", "k,a,1.250")
+    assert "'1.250' (line 4) can be read two ways" in refusal(mixed, question_types=NUMBER)
 
 
 def test_spans_are_reported_and_are_no_labels():
