@@ -1,6 +1,7 @@
 """Tables of annotations, with a catalogue's names, and when and where each was seen."""
 
 import unicodedata
+from collections import Counter
 from datetime import timedelta
 
 from crowdtally.graph.reviews.checks import check_coordinates, check_seen_at
@@ -38,6 +39,7 @@ def read_annotations(table: Table, roles: Roles, layout: Layout, notes: Notes) -
         notes.warn(f"read it as annotations, without {listed(unread)}{advice}")
     if named and (ids := table.find("individual")) and table.has("other_names"):
         _warn_of_shared_names(fields["individual_name"], ids, notes)
+        _warn_of_unnamed(fields["individual_name"], ids, notes)
     return settle_annotations(Records(Kind.ANNOTATIONS, fields, table.places), layout, notes)
 
 
@@ -60,6 +62,16 @@ def _warn_of_shared_names(names: list[str], individuals: list[str], notes: Notes
         if name and first.setdefault(name, individual) != individual:
             return notes.warn(f"{first[name]} and {individual} are both called {shown(name)}, so they become one")
     return None
+
+
+def _warn_of_unnamed(names: list[str], individuals: list[str], notes: Notes) -> None:
+    """Only a name holds an individual's annotations together in this table."""
+    sizes = Counter(each for name, each in zip(names, individuals, strict=True) if each and not catalogue_name(name))
+    if parted := [size for size in sizes.values() if size > 1]:
+        notes.warn(
+            f"the {sum(parted):,} annotations of {counted(len(parted), 'individual')} without a name come in apart;"
+            " name them first, or move the project with `export --what events`"
+        )
 
 
 def _times(annotations: Records, layout: Layout, notes: Notes) -> list[str]:

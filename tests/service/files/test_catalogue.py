@@ -46,6 +46,11 @@ def test_our_own_export_warns_where_two_individuals_share_a_name():
     assert notes.endswith("i1 and i2 are both called 'Z1', so they become one")
 
 
+def test_our_own_export_warns_where_an_individual_has_no_name_to_hold_it_together():
+    _, notes = read("annotation,individual,individual_name,other_names\np,i1,,\nq,i1,,\nr,i2,,\ns,i3,Z,\nt,i3,Z,\n")
+    assert "the 2 annotations of 1 individual without a name come in apart" in notes
+
+
 def test_wildbooks_bulk_import_gives_an_annotation_for_each_animal_in_each_photograph():
     names = (
         "mediaAsset0 mediaAsset1 genus specificEpithet year month day hour locationID decimalLatitude decimalLongitude"

@@ -126,7 +126,7 @@ function consensusHalf(visit, status, { classes, history, items }) {
 }
 
 function identificationHalf(visit, status, { individuals }) {
-  const confirmed = status.individuals ? status.confirmed / status.individuals : 0;
+  const awaiting = status.individuals - status.confirmed;
   const missed = `About ${counted(status.missed_matches, "match", "matches")} may have been missed`;
   const finished = status.missed_matches >= 1 ? missed : "Nothing is outstanding";
   const outstanding = status.rematch ? "Searching for more pairs…" : `${counted(status.queue_depth, "pair")} waiting`;
@@ -135,7 +135,7 @@ function identificationHalf(visit, status, { individuals }) {
       ".tiles",
       arrivals("Reviews", status.reviews, "reviews"),
       tile("Annotations", count(status.annotations), counted(status.automatic_decisions, "automatic decision")),
-      tile("Individuals", count(status.individuals), `${count(status.confirmed)} confirmed`, track(confirmed)),
+      tile("Individuals", count(status.individuals), awaiting ? `${count(awaiting)} to be confirmed` : "None awaits confirmation"),
       tile(
         "Progress",
         status.done ? "Done" : percent(status.progress),

@@ -205,7 +205,7 @@ function rivals(shown, sitting) {
         onclick: () => sitting.compareWith(rival),
       },
       picture(view.image, "", "small"),
-      h("strong", given(individualName({ name: leased.names[view.individual], individual: view.individual }))),
+      h("strong", given(leased.names[view.individual] ?? view.individual)),
       h("span.muted", percent(probability)),
     );
   const viewOf = (rival) => leased.rival_annotations.find((each) => each.annotation === rival.annotation);
