@@ -59,6 +59,9 @@ def add_long_table(contents: Contents, records: Records, table: Table, label: in
         records.drop([spans if cell.startswith(("[[", "[{")) else None for cell in records["label"]], notes)
     found = _found_questions(records, has_lists, notes)
     choose_types(contents, found, layout)
+    is_plain = all(each.inferred and each.type is QuestionType.ONE for each in contents.questions.values())
+    if is_plain and records.kind is Kind.VOTES and (joined := _first_joined(records["label"])):
+        notes.warn(f"took {shown(joined)} for one label; if it is a set of labels, give --question-type many")
     if columns:
         records = _with_columns(records, columns, contents, layout)
     if "question" in records.fields:
@@ -126,9 +129,15 @@ def _found_questions(records: Records, has_lists: bool, notes: Notes) -> dict[st
             kind = QuestionType.NUMBER
         else:
             is_set = key in several or (has_lists and _lists_several(given))
+            is_set = is_set or (len(labels) > 1 and _first_joined(given) is not None)
             kind = QuestionType.MANY if is_set else QuestionType.ONE
         found[key] = Question(kind, follows.get(key))
     return found
+
+
+def _first_joined(labels: Iterable[str]) -> str | None:
+    """A set as our own tables write it."""
+    return next((label for label in dict.fromkeys(labels) if ANSWER_JOINER in label), None)
 
 
 def _lists_several(lists: Iterable[str]) -> bool:

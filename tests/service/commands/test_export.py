@@ -147,7 +147,9 @@ def _survey():
 
 def _meadow():
     events = meadow.Meadow().next_events(700)
-    pictured = [each | {"embedding": [0.1, n % 7, -2e-5]} if "image" in each else each for n, each in enumerate(events)]
+    pictured = [
+        each | {"embedding": [0.1, n % 7.0, -2e-5]} if "image" in each else each for n, each in enumerate(events)
+    ]
     return [*meadow.first_events(), *pictured]
 
 

@@ -241,7 +241,7 @@ def test_forgetting_says_when_nobody_matches_and_adds_no_review_pages(project, v
     page = visit("/settings")
     page.on("dialog", lambda dialog: dialog.accept())
     person = page.get_by_label("Annotator or reviewer")
-    page.get_by_label("How").select_option("erase")
+    page.get_by_role("combobox", name="How").select_option("erase")
     person.fill("A3")
     page.get_by_role("button", name="Forget").click()
     assert objection(person) == "Nobody here is called “A3”. Did you mean “a3”?"

@@ -14,7 +14,7 @@ def test_the_tree_leads_to_an_items_path_and_to_a_voters_skill_by_branch(project
     page = visit()
     page.get_by_role("link", name="Taxa").click()
     oaks = page.get_by_role("row").filter(has=page.get_by_role("link", name="Quercus", exact=True))
-    expect(page.get_by_role("link", name="Quercus robur")).to_be_visible()
+    expect(page.locator(".tree").get_by_role("link", name="Quercus robur")).to_be_visible()
     page.get_by_role("button", name="Below Quercus").click()
     expect(page.locator(".branch a")).to_have_text(["Fagaceae", "Fagus", "Fagus sylvatica", "Quercus", "Castanea"])
     oaks.get_by_role("link", name="12").click()

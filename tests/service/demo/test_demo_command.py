@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import signal
@@ -32,7 +33,7 @@ def test_a_newcomer_sees_a_consensus_an_alert_and_a_pair_to_review(tmp_path):
         assert Project(demo.http, CAMERA).get("/items/capture-0002:species")["label"] == "Warthog"
         assert rays.get("/status")["identification"]["reviews"] > 0
         pair = eventually(lambda: rays.request("POST", "/reviews/next", params={"reviewer": "ada"}).text)
-        assert pair.count("data:image/svg+xml") == 2
+        assert [each["image"][:18] for each in json.loads(pair)["annotations"]] == ["data:image/svg+xml"] * 2
 
         create = [*COMMAND, "token", "create", "--role", "read", "--project", "*", "--data", tmp_path / "data"]
         demo.http.headers["Authorization"] = f"Bearer {subprocess.check_output(create, text=True).strip()}"

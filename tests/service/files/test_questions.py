@@ -194,3 +194,11 @@ def test_a_type_without_a_key_needs_a_file_with_one_question():
 def test_gold_has_a_row_for_each_label_too():
     contents = read("item,label\ni,oak\ni,elm\nj,\n", kind=Kind.GOLD, question_types=MANY)
     assert (rows_of(contents, Kind.GOLD), contents.notes.messages()) == ([("i", "elm + oak"), ("j", "")], [])
+
+
+def test_joined_labels_are_a_set_beside_other_questions_and_are_pointed_out_alone():
+    several = read("item,annotator,question,label\ni,a,species,deer + fox\ni,b,species,\ni,a,sky,clear\n")
+    assert (types(several), len(rows_of(several))) == ({"species": "many", "sky": "one"}, 3)
+    alone = read(table("i,a,deer + fox"))
+    assert types(alone) == {"": "one"}
+    assert "took 'deer + fox' for one label" in alone.notes.warnings[0]
