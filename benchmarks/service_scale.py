@@ -1,18 +1,14 @@
-"""How one worker fares as a project grows, beside its own first million votes, and how its neighbours fare."""
+"""How one worker fares as a project grows, beside its own earlier millions of votes, and how its neighbours fare."""
 
 import argparse
 import json
-import subprocess
 import time
 
-from benchmarks.vote_rig import VOTES_AN_ITEM, Rig, arrays, servers, simulated_votes
+import numpy as np
+
+from benchmarks.vote_rig import ANNOTATORS, LABELS, VOTE, VOTES_AN_ITEM, Rig, arrays, servers, simulated_votes
 
 MILLION = 1_000_000
-
-
-def resident_bytes(rig):
-    command = ["ps", "-o", "rss=", "-p", str(rig.worker.process.pid)]
-    return 1024 * int(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
 
 
 def one_vote(rig, project, item="probe"):
@@ -23,15 +19,27 @@ def one_vote(rig, project, item="probe"):
     return time.perf_counter() - started
 
 
-def growth(rig, millions):
-    empty = resident_bytes(rig)
-    print(f"{'million':>7} {'µs a vote':>10} {'worker, B a vote':>17} {'Redis, B a vote':>16}")
+def growth(rig, millions, ids):
+    print(f"Before the first vote the worker holds {rig.worker_bytes() / 1e6:.0f} MB.")
+    print(f"{'million':>7} {'µs a vote':>10} {'µs of CPU':>10} {'worker, MB':>11} {'Redis, B a vote':>16}")
     for number in range(1, millions + 1):
-        votes = simulated_votes(MILLION, 1000, first_item=number * MILLION // VOTES_AN_ITEM, seed=number)
-        seconds, total = rig.apply(arrays(votes, 100)), number * MILLION
-        in_worker, in_redis = resident_bytes(rig) - empty, rig.redis.info("memory")["used_memory"]
-        print(f"{number:7} {seconds:10.1f} {in_worker / total:17.0f} {in_redis / total:16.0f}", flush=True)
-    print(f"The worker holds {resident_bytes(rig) / 1e6:,.0f} MB, of which {empty / 1e6:.0f} MB before the first vote.")
+        votes = simulated_votes(MILLION, 1000, first_item=(number - 1) * MILLION // VOTES_AN_ITEM, seed=number, ids=ids)
+        used = rig.worker_seconds()
+        seconds = rig.apply(arrays(votes, 100))
+        times = f"{seconds:10.1f} {rig.worker_seconds() - used:10.1f}"
+        print(
+            f"{number:7} {times} {rig.worker_bytes() / 1e6:11.0f} {rig.redis_bytes() / number / MILLION:16.0f}",
+            flush=True,
+        )
+    rig.check_votes(millions * MILLION)
+
+
+def cold_items(rig, millions, count=200_000):
+    rng = np.random.default_rng(0)
+    rows = rng.integers([millions * MILLION // VOTES_AN_ITEM, ANNOTATORS, LABELS], size=(count, 3)).tolist()
+    seconds = rig.apply(arrays((VOTE % tuple(row) for row in rows), 100))
+    print(f"Votes on old items drawn at random: {seconds / count * 1e6:.1f} µs a vote")
+    print(f"The worker has held {rig.worker_bytes() / 1e6:.0f} MB at most.")
 
 
 def restart(rig):
@@ -52,28 +60,31 @@ def neighbours(rig):
 
 
 def lopsided(rig):
-    template = b'{"type":"vote","item":"item-%d","annotator":"person-%d","label":"species-%d"}'
     for what, rows in (
         ("One item with 100,000 votes", [(0, n, n % 3 and n % 10) for n in range(100_000)]),
         ("One annotator with 1,000,000 votes", [(n, 0, n % 10) for n in range(MILLION)]),
     ):
         project = f"lopsided-{len(rows)}"
-        seconds = rig.apply(arrays((template % row for row in rows), 100), project)
+        seconds = rig.apply(arrays((VOTE % row for row in rows), 100), project)
         further = max(one_vote(rig, project, "item-0") for _ in range(20))
         print(f"{what}: {seconds / len(rows) * 1e6:.1f} µs a vote; slowest of 20 more, {further * 1000:.0f} ms")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millions", type=int, default=10)
+    parser.add_argument("--millions", type=int, default=30)
+    parser.add_argument("--ids", action="store_true", help="give each vote an event id")
+    parser.add_argument("--item-views", action="store_true", help="keep the views of items in Redis, as by default")
+    parser.add_argument("--lopsided", action="store_true", help="measure one busy item and one busy annotator instead")
     args = parser.parse_args()
-    with servers() as (kafka, redis):
-        with Rig(kafka, redis) as rig:
-            growth(rig, args.millions)
+    with servers() as (kafka, redis), Rig(kafka, redis, item_views=args.item_views) as rig:
+        if args.lopsided:
+            lopsided(rig)
+        else:
+            growth(rig, args.millions, args.ids)
+            cold_items(rig, args.millions)
             restart(rig)
             neighbours(rig)
-        with Rig(kafka, redis) as rig:
-            lopsided(rig)
 
 
 if __name__ == "__main__":

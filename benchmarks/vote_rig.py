@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import secrets
 import signal
 import tempfile
@@ -17,9 +18,10 @@ from deploy.servers import Kafka, Redis
 from deploy.service import Service
 
 VOTES_AN_ITEM, LABELS, ANNOTATORS = 5, 10, 2000
+VOTE = b'{"type":"vote","item":"item-%d","annotator":"person-%d","label":"species-%d"}'
 
 
-def simulated_votes(count, open_items, *, first_item=0, seed=0):
+def simulated_votes(count, open_items, *, first_item=0, seed=0, ids=False):
     """Yield votes as JSON. About `open_items` items are being voted on at any time."""
     rng = np.random.default_rng(seed)
     skill = np.random.default_rng(0).uniform(0.5, 0.95, ANNOTATORS)
@@ -29,8 +31,10 @@ def simulated_votes(count, open_items, *, first_item=0, seed=0):
     truth = rng.integers(LABELS, size=count // VOTES_AN_ITEM + 1)[item]
     label = np.where(rng.random(count) < skill[annotator], truth, rng.integers(LABELS, size=count))
     order = np.argsort(item + rng.random(count) * open_items)
-    template = b'{"type":"vote","item":"item-%d","annotator":"person-%d","label":"species-%d"}'
-    for row in zip((item[order] + first_item).tolist(), annotator[order].tolist(), label[order].tolist(), strict=True):
+    template, columns = VOTE, [item + first_item, annotator, label]
+    if ids:
+        template, columns = template[:-1] + b',"id":"vote-%d"}', [*columns, place + first_item * VOTES_AN_ITEM]
+    for row in zip(*(column[order].tolist() for column in columns), strict=True):
         yield template % row
 
 
@@ -51,8 +55,8 @@ class Rig:
     def __init__(self, kafka, redis, **settings):
         self.prefix, self.kafka, self.redis = secrets.token_hex(4), kafka.address, Client.from_url(redis.url)
         self.topic, self.end = f"{self.prefix}.votes", 0
-        where = {"kafka": kafka.address, "redis": redis.url, "prefix": self.prefix, "partitions": 1}
-        self.worker = Service("worker", **{"session_timeout": 300, **where, **settings})
+        self.where = {"kafka": kafka.address, "redis": redis.url, "prefix": self.prefix}
+        self.worker = Service("worker", **{"session_timeout": 300, "partitions": 1, **self.where, **settings})
 
     def __enter__(self):
         self.worker.start()
@@ -61,13 +65,30 @@ class Rig:
 
     def __exit__(self, *error):
         self.worker.__exit__(*error)
-        self.redis.flushall(asynchronous=True)
+        self.redis.flushall()
 
     def key(self, project, table):
         return f"{self.prefix}:{{0}}:project:{project}:{table}"
 
     def status(self, project):
         return json.loads(self.redis.hget(self.key(project, "status"), "consensus"))
+
+    def check_votes(self, count, project="plants"):
+        if (stored := self.status(project)["votes"]) != count:
+            raise RuntimeError(f"the store has {stored:,} votes, not {count:,}")
+
+    def redis_bytes(self):
+        return self.redis.info("memory")["used_memory"]
+
+    def worker_bytes(self):
+        """The most memory that the worker has held so far."""
+        status = Path(f"/proc/{self.worker.process.pid}/status").read_text()
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+    def worker_seconds(self):
+        """The CPU time that the worker has used so far."""
+        fields = Path(f"/proc/{self.worker.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def produce(self, records, project="plants"):
         async def send():
@@ -83,6 +104,11 @@ class Rig:
             if self.worker.process.poll() is not None:
                 raise RuntimeError("the worker stopped")
             time.sleep(0.002)
+
+    def rest(self):
+        """Wait until the worker has no view left to bring up to date."""
+        while json.loads(self.redis.hget(f"{self.prefix}:{{0}}:partition:votes", "memo") or "{}").get("behind"):
+            time.sleep(0.05)
 
     def apply(self, records, project="plants"):
         """Return the seconds that the worker takes over these records, all of which are in Kafka when it starts."""

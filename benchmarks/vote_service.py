@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import time
 from bisect import bisect_left
 
@@ -51,27 +52,44 @@ async def latencies(rig, url, rate, seconds):
     return np.array(readable) - started - np.arange(len(votes)) / rate
 
 
+def throughput(rig, name, records, votes):
+    """Print a row of the table. The project is a new one, so that the rows can share a worker."""
+    start, project, held, used = rig.end, f"plants-{rig.end}", rig.redis_bytes(), rig.worker_seconds()
+    worker = rig.apply(records, project)
+    used = rig.worker_seconds() - used
+    rig.check_votes(votes, project)
+    rig.rest()
+    bare = asyncio.run(bare_consumer(rig, start))
+    rates = f"{votes / worker:9,.0f} {votes / bare:11,.0f} {bare / worker:6.3f}"
+    print(f"{name:48} {rates} {used / votes * 1e6:12.1f} {(rig.redis_bytes() - held) / votes:12.0f}", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--votes", type=int, default=1_000_000)
     parser.add_argument("--rate", type=int, default=2000, help="votes a second while latency is measured")
-    parser.add_argument("--seconds", type=int, default=20)
+    parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("--released", metavar="PROGRAM", help="the `crowdtally` of an earlier release, to measure too")
     args = parser.parse_args()
-    print(f"{'votes a record':>14} {'items open':>11} {'worker, votes/s':>16} {'bare, votes/s':>14} {'ratio':>6}")
+    workers = {"item_views = false": {"item_views": False}, "default": {}}
+    if args.released:
+        workers["released"] = {"command": [args.released]}
+    loads = {}
+    for ids, suffix in ((False, ""), (True, ", ids")):
+        loads[f"one a record{suffix}"] = list(simulated_votes(args.votes, 1000, ids=ids))
+        loads[f"scattered arrays{suffix}"] = arrays(
+            simulated_votes(args.votes, args.votes // VOTES_AN_ITEM, ids=ids), 100
+        )
+    gc.freeze()  # or the bare consumer would pay for walking these
+    print(f"{'':48} {'votes/s':>9} {'bare':>11} {'share':>6} {'µs of CPU':>12} {'Redis, B':>12}")
     with servers() as (kafka, redis):
-        for size, open_items in ((100, args.votes // VOTES_AN_ITEM), (100, 1000), (1, 1000)):
-            with Rig(kafka, redis) as rig:
-                votes, start = list(simulated_votes(args.votes, open_items)), rig.end
-                worker = rig.apply(votes if size == 1 else arrays(votes, size))
-                if rig.status("plants")["votes"] != args.votes:
-                    raise RuntimeError(f"the store has {rig.status('plants')['votes']} votes")
-                bare = asyncio.run(bare_consumer(rig, start))
-                rates = f"{args.votes / worker:16,.0f} {args.votes / bare:14,.0f}"
-                print(f"{size:14} {open_items:11,} {rates} {bare / worker:6.2f}", flush=True)
-                if size == 1:
-                    p50, p99, most = 1000 * np.percentile(
-                        asyncio.run(latencies(rig, redis.url, args.rate, args.seconds)), [50, 99, 100]
-                    )
+        for name, settings in workers.items():
+            with Rig(kafka, redis, **settings) as rig:
+                for load, records in loads.items():
+                    throughput(rig, f"{name}: {load}", records, args.votes)
+                if name == "default":
+                    delays = asyncio.run(latencies(rig, redis.url, args.rate, args.seconds))
+                    p50, p99, most = 1000 * np.percentile(delays, [50, 99, 100])
                     print(f"Latency at {args.rate:,} votes/s: p50 {p50:.0f} ms, p99 {p99:.0f} ms, most {most:.0f} ms")
 
 
