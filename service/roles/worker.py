@@ -5,7 +5,7 @@ import logging
 from functools import partial
 
 from crowdtally.service.backends import Backends
-from crowdtally.service.halves import HALVES
+from crowdtally.service.halves import configured_halves
 from crowdtally.service.outputs import read_heading
 from crowdtally.service.processing.processor import Processor
 from crowdtally.service.retrying import patiently
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 async def worker_role(backends: Backends, stopping: asyncio.Event) -> Role:
     await patiently(backends.log.upgrade)
-    processors = [Processor(half, backends) for half in HALVES]
+    processors = [Processor(half, backends) for half in configured_halves(backends.config)]
     senders = [WebhookSender(webhook, backends) for webhook in backends.config.webhooks]
     for sender in senders:
         await sender.register()

@@ -30,10 +30,11 @@ STATE_SCORES = {"open": 0, "escalated": 2, "retired": 4, "gold": 6}
 """An item's score in ITEMS_BY_CONFIDENCE is its confidence plus this, so each state is one range."""
 
 
-def _load(rows: StoredState, key: bytes) -> Machine:
+def load_machine(rows: StoredState, key: bytes, *, item_views: bool = True) -> Machine:
     from crowdtally.service.votes.machine import VoteMachine  # the API has no use for the kernels
+    from crowdtally.service.votes.view_keeping import ViewKeeper
 
-    return VoteMachine(rows, key)
+    return ViewKeeper(VoteMachine(rows, key, item_views=item_views), rows, wanted=item_views)
 
 
 def _warm_up() -> None:
@@ -46,7 +47,7 @@ VOTES = Half(
     topic="votes",
     section="consensus",
     events=EVENTS,
-    load=_load,
+    load=load_machine,
     tables=(ITEM_RECORDS, ITEMS, CLASSES, CLASS_HISTORY, ANNOTATORS, LATEST_VOTES, ALIASES, ALERTS, TAXA, UNLISTED),
     indexes=(
         *(ITEMS_BY_ID, ITEMS_BY_CONFIDENCE, ITEMS_BY_LABEL, ITEMS_BY_CLASS),

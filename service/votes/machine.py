@@ -43,7 +43,7 @@ class _Progress(msgspec.Struct):
 
 
 class VoteMachine:
-    def __init__(self, rows: StoredState, key: bytes) -> None:
+    def __init__(self, rows: StoredState, key: bytes, *, item_views: bool = True) -> None:
         own: dict[str, bytes] = {}
 
         def model_records() -> Iterator[tuple[str, bytes]]:
@@ -57,7 +57,8 @@ class VoteMachine:
             return {name.removeprefix(prefix): row for name, row in own.items() if name.startswith(prefix)}
 
         self._key = key
-        self._engine = Engine.restore(model_records(), key=key, read=partial(rows.read, ITEM_RECORDS))
+        read = partial(rows.read, ITEM_RECORDS)
+        self._engine = Engine.restore(model_records(), key=key, read=read, item_views=item_views)
         self._progress = msgspec.json.decode(own.get(_PROGRESS, b"{}"), type=_Progress)
         self._alerts = alerts.Alerts(under(alerts.RECORD_PREFIX))
         self._watched = species.WatchedItems(under(species.RECORD_PREFIX))

@@ -32,6 +32,7 @@ def test_a_disturbed_run_ends_as_one_undisturbed_pass():
         "rebuild",
         "checkpoint",
         "restore",
+        "switch",
         "stop",
         "full commit",
         "novel class",

@@ -28,7 +28,7 @@ class Worker:
         """The step before or after which it dies next."""
         config = Config(idle_seconds=self._rng.choice([1e-9, 1e9, 1e9, 1e9]))
         self._stopping = asyncio.Event()
-        processors = [Processor(half, Backends(config, self, self)) for half in world.halves]
+        processors = [Processor(half, Backends(config, self, self)) for half in world.halves()]
         self.tasks = [asyncio.create_task(self._run(processor)) for processor in processors]
 
     async def _run(self, processor):

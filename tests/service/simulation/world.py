@@ -8,6 +8,7 @@ import random
 import tempfile
 from collections import Counter
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -22,7 +23,7 @@ from crowdtally.service.config import Config
 from crowdtally.service.diagnosis import backlogs
 from crowdtally.service.errors import InputError, ServiceError
 from crowdtally.service.events.base import Continue, Resume
-from crowdtally.service.halves import HALVES
+from crowdtally.service.halves import HALVES, configured_halves
 from crowdtally.service.log.interface import OWN_TOPICS, Batch, Message, Partition
 from crowdtally.service.log.layout import FORMAT, Layout
 from crowdtally.service.log.notes import Notes
@@ -30,6 +31,9 @@ from crowdtally.service.processing import backlog, seen, turns
 from crowdtally.service.processing.backlog import Memo
 from crowdtally.service.processing.partition import PartitionProcessor
 from crowdtally.service.trimming import checkpoint_all
+from crowdtally.service.votes import view_keeping
+from crowdtally.service.votes.half import ITEMS, ITEMS_BY_ID
+from crowdtally.service.votes.item_views import render_item_views
 from tests.service.simulation import released
 from tests.service.simulation.clock import SimulatedLoop
 from tests.service.simulation.history import PEOPLE, History
@@ -98,11 +102,14 @@ class World:
         self.batch_sizes = rng.choice([(1, 2), (1, 3, 8), (4, 100), (100,)])
         self.unavailability = rng.choice([0, 0, 0.02])
         self.fault = self._first_fault = rng.choice([None, None, None, "apply", "write"])
-        self.halves = [self._faulty(half) for half in HALVES]
+        self._config = Config(item_views=rng.random() < 0.6)
         self.partitions = [Partition(half.topic, n) for half in HALVES for n in range(self.layout.partitions)]
         self._projects = rng.choice([["plants"], ["plants"] * 3 + ["bats"]])
         self._backends = Backends(Config(), self.log, self.store)
         self.owners, self._workers = {}, []
+
+    def halves(self):
+        return [self._faulty(half) for half in configured_halves(self._config)]
 
     def _faulty(self, half):
         return dataclasses.replace(half, load=lambda *stored: _Faulty(half.load(*stored), self), warm_up=list)
@@ -119,6 +126,7 @@ class World:
                 (limits, "TURN_SECONDS", 10**9),
                 (seen, "IDS_PER_BUCKET", 16 if self.of_format_1 else 2),
                 (backlog, "_CHUNK_BYTES", 300),
+                (view_keeping, "PAGES_A_COMMIT", 1),
             ):
                 stack.enter_context(patch.object(target, name, value))
             for target, sizes in SWEEP_STEPS.items():
@@ -182,7 +190,7 @@ class World:
     async def _disturb(self):
         rng = self.rng
         kind = rng.choice(
-            ["crash"] * 4 + ["takeover", "takeover", "going back", "loss", "checkpoint", "backup", "cure"]
+            ["crash"] * 4 + ["takeover", "takeover", "going back", "loss", "checkpoint", "backup", "switch", "cure"]
         )
         self.happened[kind] += 1
         if kind == "crash":
@@ -201,6 +209,10 @@ class World:
                 await checkpoint_all(self._backends, trim=rng.random() < 0.5)
         elif kind == "backup":
             await self._copy_a_project()
+        elif kind == "switch":
+            self._config = Config(item_views=not self._config.item_views)
+            for worker in self._workers:
+                worker.dead = True
         else:
             self.fault = None
 
@@ -232,9 +244,10 @@ class World:
         for _ in range(_PATIENCE_SECONDS):
             await self._pass_time(1)
             ends = await self.log.ends(self.partitions)
+            memos = map(Memo.read, map(self.store.memo, self.partitions))
             resting = (
                 self.store.positions(self.partitions) == ends
-                and all(Memo.read(self.store.memo(partition)) == Memo() for partition in self.partitions)
+                and not any(memo.behind or memo.waiting for memo in memos)
                 and not any(held.outbox for held in self.store.held.values())
                 and not any(self._sweeping())
             )
@@ -250,7 +263,7 @@ class World:
 
     def _compare(self, notes):
         expected, outputs = self._start.copy(), []
-        for half in HALVES:
+        for half in configured_halves(self._config):
             for partition in (each for each in self.partitions if each.topic == half.topic):
                 writer = PartitionProcessor(partition, half, expected, 0, notes)
                 records = self.log.records[partition]
@@ -268,10 +281,23 @@ class World:
                 )
         assert list(map(self.store.projects, self.partitions)) == list(map(expected.projects, self.partitions))
         self._compare_output(outputs)
+        self._compare_item_views()
         self.happened["novel class"] += sum(b'"type":"novel_class"' in each.value for each in outputs)
         for (project, table), rows in expected.contents.items():
             naming = [key for key, row in rows.items() if PEOPLE[0] in f"{key}{row}"]
             assert project != "plants" or not naming, f"the erased name is in {table}, row {naming[0]!r}"
+
+    def _compare_item_views(self):
+        """The table holds all views or none, and each is what a reader would render."""
+        for project in {*self._projects, "copy"}:
+            items = list(self.store.contents.get((project, ITEMS_BY_ID), ()))
+            rendered = dict(zip(items, render_item_views(partial(self.store.get, project), items), strict=True))
+            assert all(rendered.values())
+            stored = self.store.contents.get((project, ITEMS), {})
+            for item in [*stored, *(items if self._config.item_views else ())]:
+                assert self._config.item_views and stored.get(item) == rendered.get(item), (
+                    f"the view of {item!r} in {project}:\n{stored.get(item)}\nand not\n{rendered.get(item)}"
+                )
 
     def _compare_output(self, outputs):
         """All was delivered, and no id stands for two things."""
