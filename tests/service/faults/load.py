@@ -25,8 +25,10 @@ from crowdtally.service.processing.partition import PartitionProcessor
 from crowdtally.service.store.sqlite import SqliteStore
 from tests.service.backends import read_all, with_backends
 from tests.service.projects import Project, eventually, simulated_votes
+from tests.service.survey import simulated_survey
 
 PROJECTS = ("plants", "zebras", "bats")  # in two partitions, CRC32 and murmur2 disagree about the last
+SURVEY = "zebras"
 EXPORTED = {"votes": "items", "reviews": "annotations"}
 
 
@@ -43,13 +45,15 @@ def simulated_reviews(annotations, rng):
 
 
 class Load:
-    """Each project's events, with ids, in chunks that mix votes and reviews."""
+    """Each project's events, with ids, in chunks that mix votes and reviews. One project's votes are a survey's."""
 
     def __init__(self, seed, items=240, chunks=24):
         rng, self.chunks, self.sent = random.Random(seed), [[] for _ in range(chunks)], 0
         self.events = {}
         for name in PROJECTS:
-            halves = simulated_votes(items, seed=rng.random()), simulated_reviews(items // 6, rng)
+            seed = rng.random()
+            votes = simulated_survey(items // 6, seed) if name == SURVEY else simulated_votes(items, seed=seed)
+            halves = votes, simulated_reviews(items // 6, rng)
             self.events[name] = [[each | {"id": n, "project": name} for n, each in enumerate(half)] for half in halves]
             for number, chunk in enumerate(self.chunks):
                 cuts = [
@@ -112,15 +116,15 @@ class Load:
             answer = Project(service.http, name).request("GET", "/status")
             status = answer.json() if answer.is_success else {"lag": None}
             counted = status["lag"] == 0 and (status["consensus"] or {}).get("votes")
-            return counted == len(self.events[name][0])
+            return counted == sum(event["type"] in ("vote", "prediction") for event in self.events[name][0])
 
         eventually(lambda: all(map(applied, PROJECTS)) and all(map(applied, PROJECTS)), 150)
 
     def check(self, service, settings):
         """The export equals the libraries' one pass, the store an undisturbed replay, and all output was delivered."""
         self.wait_until_applied(service)
-        for name, (votes, _) in self.events.items():
-            consensus = Consensus()
+        for name in set(PROJECTS) - {SURVEY}:
+            consensus, (votes, _) = Consensus(), self.events[name]
             consensus.add_votes(*([vote[field] for vote in votes] for field in ("item", "annotator", "label")))
             rows = csv.DictReader(io.StringIO(Project(service.http, name).get("/items.csv")))
             assert {row["item"]: (row["label"], float(row["confidence"]), int(row["votes"])) for row in rows} == {

@@ -11,10 +11,12 @@ from msgspec import inspect
 from crowdtally.graph import Settings as GraphSettings
 from crowdtally.model.schema.settings import Settings as ModelSettings
 from crowdtally.service.events.base import SHARED_EVENTS
+from tests.service.survey import QUESTIONS, TAXA, simulated_survey
 
 LABELS = ["oak", "Oak ", "elm", "ash", "é\0", "e\u0301\0", "=1"]
 PEOPLE = [f"person{number}!" for number in range(5)]
-WEIGHTS = {"vote": 12, "review": 10, "annotation": 6, "delete_project": 0.3, "erase": 0.5, "anonymise": 0.5}
+WEIGHTS = {"vote": 16, "review": 10, "annotation": 6, "taxon": 2, "prediction": 2, "item": 2}
+WEIGHTS |= {"delete_project": 0.3, "erase": 0.5, "anonymise": 0.5}
 _SETTINGS = {"votes": ModelSettings, "reviews": GraphSettings}
 _type_of = cache(inspect.type_info)
 
@@ -28,6 +30,10 @@ class History:
     def __init__(self, rng):
         self._rng, self._things = rng, [f"thing/{number}" for number in range(rng.choice([3, 6, 12]))]
 
+        self._has_taxa, self._has_questions = rng.random() < 0.5, rng.random() < 0.5
+        self._labels = labels = [*LABELS, "lion", "leopard", "Panthera"] if self._has_taxa else LABELS
+        answers = [f"thing/0:{key}" for key in ("species", "others", "count:oak")] if self._has_questions else []
+
         def some(*choices):
             return lambda: rng.choice(choices)
 
@@ -38,12 +44,19 @@ class History:
             return f"i{rng.randint(1, len(self._things))}"
 
         self._by_name = {
-            **dict.fromkeys(("item", "annotation", "a", "b"), some(*self._things)),
+            **dict.fromkeys(("annotation", "a", "b"), some(*self._things)),
             **dict.fromkeys(("annotator", "reviewer", "person"), some(*PEOPLE)),
-            **dict.fromkeys(("label", "to", "name"), some(*LABELS, *LABELS, None)),
+            **dict.fromkeys(("label", "to", "name", "parent"), some(*labels, *labels, None)),
             **dict.fromkeys(("class_id", "into", "generation"), some(*range(4))),
             **dict.fromkeys(("photobomb", "authoritative"), some(True, *[None] * 9)),
             **dict.fromkeys(("match", "no_match", "incomparable"), probability),
+            "item": some(*self._things * 4, *answers),
+            "rank": some("species", "genus", None),
+            "question": some(*QUESTIONS, 7, *[None] * 40),
+            "about": some(*labels[:2], *[None] * 20),
+            "labels": some(labels[:2], [], "oak", *[None] * 30),
+            "value": some(3, "6-10", "many", *[None] * 30),
+            "training": some(True, *[None] * 15),
             "id": lambda: rng.choice([None, rng.randrange(300)]),
             "time": some(None, None, "0001-01-01T00:00:00Z", "2026-05-01T12:00:00+02:00", "9999-12-31T23:59:59Z"),
             "image": some(*self._things[:2], *[None] * 6),
@@ -51,7 +64,7 @@ class History:
             "viewpoint": some("left", "right", *[None] * 4),
             "metadata": some(None, {"deep": [{}]}),
             "model": some("v1", "v2"),
-            "probabilities": lambda: {label: probability() for label in rng.sample(LABELS, rng.randrange(4))},
+            "probabilities": lambda: {label: probability() / 2 for label in rng.sample(labels, rng.randrange(4))},
             "embedding": some(None, None, [1, 0], [1e-30, 1e-30], [1e300, 1], [0.5, -0.5], [1, 2, 3]),
             "decision": some("match", "match", "no_match", "no_match", "incomparable"),
             "individual": individual,
@@ -68,7 +81,8 @@ class History:
     def opening(self, half):
         """Return the events without which most others would be refused."""
         if half.topic == "votes":
-            return []
+            questions = {"type": "configure_consensus", "settings": {"questions": QUESTIONS}}
+            return [questions] * self._has_questions + TAXA * self._has_taxa
         return [{"type": "annotation", "annotation": name} for name in self._things if self._rng.random() < 0.8]
 
     def crowd(self, items):
@@ -88,15 +102,42 @@ class History:
                 )
         return votes
 
+    def survey(self, photos):
+        return simulated_survey(photos, self._rng.random(), corrected=True)
+
     def event(self, half, *, deleting=True):
         kinds = [kind for kind in kinds_of(half) if deleting or kind.__struct_config__.tag != "delete_project"]
         (kind,) = self._rng.choices(kinds, [WEIGHTS.get(kind.__struct_config__.tag, 1) for kind in kinds])
         fields = (field for field in _type_of(kind).fields if field.name != "project")
-        return {"type": kind.__struct_config__.tag, **{field.name: self._field(half, field) for field in fields}}
+        event = {"type": kind.__struct_config__.tag, **{field.name: self._field(half, field) for field in fields}}
+        if "question" in event and self._has_questions and self._rng.random() < 0.8:
+            event |= self._answer()
+        return event
+
+    def _answer(self):
+        """Return fields that fit one of the questions, as they are first declared."""
+        rng, labels = self._rng, self._labels
+        key, question = rng.choice(list(QUESTIONS.items()))
+        answer = {"question": key, "about": rng.choice(labels[:3]) if "follows" in question else None}
+        if question["type"] == "many":
+            answer |= {"label": None, "labels": rng.sample(labels, rng.randrange(4))}
+        elif question["type"] == "number":
+            answer |= {"label": None, "value": rng.choice([0, 1, 2, 2, 2.5, -7, 1e15, 1e-9, "6-10", "51+"])}
+        return answer
+
+    def _questions(self):
+        """Return most of the questions, some of them with another type."""
+        rng = self._rng
+        return {
+            key: question if rng.random() < 0.8 else question | {"type": rng.choice(["one", "many"]), "tolerance": None}
+            for key, question in QUESTIONS.items()
+            if key in ("species", "others") or rng.random() < 0.8
+        }
 
     def _field(self, half, field):
         if field.name == "settings":
-            return self._value(_type_of(_SETTINGS[half.topic]))
+            settings = self._value(_type_of(_SETTINGS[half.topic]))
+            return settings | {"questions": self._questions()} if "questions" in settings else settings
         if half.topic == "reviews" and field.name in ("to", "into"):
             return self._rng.choice([self._by_name["individual"]()] * 3 + [None])
         if field.name in self._by_name:

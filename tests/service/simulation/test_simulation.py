@@ -10,6 +10,7 @@ from crowdtally.service.halves import HALVES
 from crowdtally.service.log.notes import Notes, Skip
 from crowdtally.service.processing.project import Project
 from tests.service.simulation.history import kinds_of
+from tests.service.simulation.reach import WANTED
 from tests.service.simulation.workers import STEPS
 from tests.service.simulation.world import World
 
@@ -25,19 +26,8 @@ def test_a_disturbed_run_ends_as_one_undisturbed_pass():
             error.add_note(f"Replay it alone: make test-simulation FIRST={seed} SEEDS=1")
             raise
     kinds = {kind.__struct_config__.tag for half in HALVES for kind in kinds_of(half)}
-    faults = {
-        "takeover",
-        "going back",
-        "loss",
-        "rebuild",
-        "checkpoint",
-        "restore",
-        "switch",
-        "stop",
-        "full commit",
-        "novel class",
-    }
-    assert kinds | faults <= happened.keys()
+    faults = {"takeover", "going back", "loss", "rebuild", "checkpoint", "restore", "switch", "stop", "full commit"}
+    assert (kinds | faults | WANTED) - happened.keys() == set()
     assert all(happened[f"crash before {step}"] + happened[f"crash after {step}"] for step in STEPS)
 
 

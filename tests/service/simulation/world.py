@@ -38,6 +38,7 @@ from tests.service.simulation import released
 from tests.service.simulation.clock import SimulatedLoop
 from tests.service.simulation.history import PEOPLE, History
 from tests.service.simulation.memory import MemoryLog, MemoryStore
+from tests.service.simulation.reach import reached
 from tests.service.simulation.workers import STEPS, Worker
 
 SWEEP_STEPS = {"crowdtally.model.running.sweeps.STEP": (12, 60, 10**5), "crowdtally.graph.sweeps.STEP": (8, 30, 10**5)}
@@ -90,8 +91,8 @@ class World:
         self.rng = rng = random.Random(seed)
         self.happened, self.errors = Counter(), []
         self.of_format_1 = rng.random() < 0.05
-        self.is_long = rng.random() < 0.03
-        """Whether a crowd's votes are added, enough for the model to learn and to find a class."""
+        self.is_long = rng.random() < 0.05
+        """Whether a crowd's votes or a survey are added, enough for the model to learn and to find a class."""
         self.layout = (
             released.LAYOUT if self.of_format_1 else Layout(FORMAT, "0badcafe", rng.choice([1, 1, 2]), "k", FORMAT)
         )
@@ -155,7 +156,9 @@ class World:
                 await self._pass_time(0.1)
         for half in HALVES:
             self._send(half, "plants", history.opening(half))
-        crowd, rounds = history.crowd(400) if self.is_long else [], rng.randint(4, 10)
+        crowd, rounds = [], rng.randint(4, 10)
+        if self.is_long:
+            crowd = history.crowd(400) if rng.random() < 0.5 else history.survey(120)
         for number in range(rounds):
             self._send(HALVES[0], "plants", crowd[len(crowd) * number // rounds : len(crowd) * (number + 1) // rounds])
             for _ in range(rng.randint(1, 4)):
@@ -282,7 +285,7 @@ class World:
         assert list(map(self.store.projects, self.partitions)) == list(map(expected.projects, self.partitions))
         self._compare_output(outputs)
         self._compare_item_views()
-        self.happened["novel class"] += sum(b'"type":"novel_class"' in each.value for each in outputs)
+        self.happened.update(reached(self.log, outputs))
         for (project, table), rows in expected.contents.items():
             naming = [key for key, row in rows.items() if PEOPLE[0] in f"{key}{row}"]
             assert project != "plants" or not naming, f"the erased name is in {table}, row {naming[0]!r}"
