@@ -24,11 +24,10 @@ public class Cap implements org.apache.kafka.server.policy.CreateTopicPolicy {
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def kafka(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hosted")
-    settings = {"create.topic.policy.class.name": "Cap", "group.min.session.timeout.ms": 6000}
-    server = make_server(Kafka, folder, settings=settings)
+    server = make_server(Kafka, folder, settings={"create.topic.policy.class.name": "Cap"})
     (folder / "Cap.java").write_text(POLICY)
     compiling = ["-cp", f"{fetch.kafka_jars()}/*", "-d", folder / "classes", folder / "Cap.java"]
     subprocess.run([program("javac", "default-jdk-headless"), *compiling], check=True)
@@ -37,12 +36,13 @@ def kafka(tmp_path_factory):
 
 
 def test_topics_are_created_under_the_cap(kafka, redis):
-    with Service(**cluster_settings(kafka, redis) | {"session_timeout": 10}) as service:
+    with Service(**cluster_settings(kafka, redis)) as service:
         Project(service.http).send(vote("i1", "ann", "oak"))
         assert Project(service.http).get("/items/i1")["label"] == "oak"
 
 
-def test_a_session_timeout_that_the_broker_refuses_is_named(kafka, redis):
-    worker = Service("worker", **cluster_settings(kafka, redis) | {"session_timeout": 5}).launch()
-    assert worker.process.wait(120) == 1
+def test_a_session_timeout_that_the_broker_refuses_is_named(redis, tmp_path):
+    with make_server(Kafka, tmp_path, settings={"group.min.session.timeout.ms": 6000}) as kafka:
+        worker = Service("worker", **cluster_settings(kafka, redis) | {"session_timeout": 5}).launch()
+        assert worker.process.wait(120) == 1
     assert "`session_timeout` = 5" in worker.output.splitlines()[-1]

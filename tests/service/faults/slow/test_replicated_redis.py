@@ -15,8 +15,9 @@ from tests.service.projects import Project, eventually
 
 
 def under_load(service, load, fault):
-    posting = load.post_meanwhile(service, pause=0.1)
+    load.post(service, 0.1)
     eventually(lambda: Project(service.http).request("GET", "/items").is_success)
+    posting = load.post_meanwhile(service, pause=0.1)
     time.sleep(1)
     assert posting.is_alive()
     fault()
