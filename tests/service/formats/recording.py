@@ -8,6 +8,7 @@ import gzip
 import json
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,10 +17,27 @@ from redis import Redis as Client
 from crowdtally.service.log.interface import Message
 from crowdtally.service.log.layout import FORMAT
 from crowdtally.service.tokens import Grant, create_token
+from crowdtally.service.trimming import checkpoint_all
 from deploy.servers import Kafka, Redis
 from deploy.service import COMMAND, Service
 from tests.service.backends import topic_records, with_backends
-from tests.service.projects import Project, simulated_votes, vote
+from tests.service.faults.poison import POISONED
+from tests.service.projects import Project, eventually, simulated_votes, vote
+from tests.service.survey import simulated_survey
+
+SURVEY = simulated_survey(20, corrected=True)
+CATALOGUE = [
+    {"type": "annotation", "annotation": name, "individual_name": individual, "embedding": [1, number], **more}
+    for number, (name, individual, more) in enumerate(
+        [
+            ("a", "Z1", {"seen_at": "2026-05-01T10:00:00Z", "place": "north", "latitude": 1.5, "longitude": 36}),
+            ("b", "Z1", {"encounter": "E1"}),
+            ("c", "Z2", {}),
+            ("d", "Z1", {}),
+            ("e", "Z3", {}),
+        ]
+    )
+]
 
 
 def review(a, b, decision, reviewer="ann", **more):
@@ -52,19 +70,41 @@ def tell_story(project):
     project.settled()
 
 
-async def add_token(backends):
-    with patch("secrets.token_urlsafe", return_value="fixture"):
-        create_token(backends.store, Grant("plants", "admin"))
+def tell_survey(project):
+    """Leave a taxonomy, answers to every type of question, predictions, embeddings and a curated catalogue."""
+    project.send(*SURVEY, *CATALOGUE)
+    project.settled()
+    individual = project.get("/annotations/a")["individual"]
+    project.send(
+        {"type": "merge_individuals", "individual": project.get("/annotations/c")["individual"], "into": individual}
+    )
+    project.send({"type": "move_annotations", "annotations": ["d"], "to": None})
+    project.settled()
 
 
-def record_embedded(scratch, folder):
-    settings, where = {"data": str(scratch / "data")}, ["--project", "plants", "--data", scratch / "data"]
-    with Service(**settings) as service:
+def tell_all(settings):
+    """Leave three projects, one of them stopped, and a vote that no worker has seen."""
+    with Service(command=POISONED, **settings) as service:
         tell_story(Project(service.http))
+        tell_survey(Project(service.http, "survey"))
+        votes = [vote(item, "ann", "oak", id=item) for item in ("before", "poison", "after")]
+        (stopped := Project(service.http, "stopped")).send(*votes, wait=False)
+        eventually(lambda: stopped.request("GET", "/status").json().get("stopped"))
         assert service.stop() == 0
     waiting = Message("votes", "plants", json.dumps(vote("waiting", "a1", "label2")).encode())
     with_backends(settings, lambda backends: backends.log.append([waiting]))
-    subprocess.run([*COMMAND, "backup", folder / "plants.backup", *where], check=True)
+
+
+async def add_token(backends):
+    with patch("secrets.token_urlsafe", return_value="fixture"):
+        create_token(backends.store, Grant("*", "admin"))
+
+
+def record_embedded(scratch, folder):
+    tell_all(settings := {"data": str(scratch / "data")})
+    for name in ("plants", "survey"):
+        where = ["--project", name, "--data", scratch / "data"]
+        subprocess.run([*COMMAND, "backup", folder / f"{name}.backup", *where], check=True)
     with_backends(settings, add_token)
     for name in ("log.sqlite", "store.sqlite"):
         (folder / f"{name}.gz").write_bytes(gzip.compress((scratch / "data" / name).read_bytes(), mtime=0))
@@ -74,17 +114,17 @@ def record_cluster(scratch, folder):
     """Keep Redis's keys, and the records of the topics that a worker needs."""
     with Kafka(scratch / "kafka") as kafka, Redis(scratch / "redis") as redis:
         settings = {"kafka": kafka.address, "redis": redis.url, "prefix": "kept", "partitions": 1}
-        with Service(**settings) as service:
-            tell_story(Project(service.http))
-            assert service.stop() == 0
-        waiting = Message("votes", "plants", json.dumps(vote("waiting", "a1", "label2")).encode())
-        with_backends(settings, lambda backends: backends.log.append([waiting]))
+        tell_all(settings)
+        with_backends(settings, partial(checkpoint_all, trim=False))
         client = Client.from_url(redis.url)
         kept = {
             "redis": {key.decode(): base64.b64encode(client.dump(key)).decode() for key in client.scan_iter()},
             "kafka": {
-                topic: [(record.key.decode(), record.value.decode()) for record in topic_records(settings, topic)]
-                for topic in ("layout", "votes", "reviews")
+                topic: [
+                    [(part or b"").decode(errors="surrogateescape") for part in (record.key, record.value)]
+                    for record in topic_records(settings, topic)
+                ]
+                for topic in ("layout", "checkpoints", "votes", "reviews")
             },
         }
     (folder / "cluster.json.gz").write_bytes(gzip.compress(json.dumps(kept).encode(), mtime=0))
@@ -92,6 +132,7 @@ def record_cluster(scratch, folder):
 
 if __name__ == "__main__":
     (destination := Path(__file__).with_name(f"format_{FORMAT}")).mkdir()
+    (destination / "survey.json.gz").write_bytes(gzip.compress(json.dumps(SURVEY).encode(), mtime=0))
     with tempfile.TemporaryDirectory() as temporary:
         record_embedded(Path(temporary), destination)
         record_cluster(Path(temporary), destination)

@@ -35,7 +35,7 @@ def fill_kafka(kept, cluster):
         async with AIOKafkaProducer(bootstrap_servers=cluster["kafka"], enable_idempotence=True) as producer:
             for topic, records in topics.items():
                 for key, value in records:
-                    await producer.send(f"{prefix}.{topic}", value.encode(), key.encode())
+                    await producer.send(f"{prefix}.{topic}", value.encode(errors="surrogateescape"), key.encode())
 
     asyncio.run(fill())
 
