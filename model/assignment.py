@@ -1,22 +1,25 @@
 """How much an annotator's vote on an item is expected to tell, worked out from the model's views.
 
 The gain is the mutual information between the item's true label T and the vote V, H(V) − H(V | T), in bits.
+P(V | T) is the likelihood of ``kernels.scoring.rule``, on the counts that the views show.
 """
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crowdtally.model.kernels.scoring import rule
+from crowdtally.model.schema.priors import Priors
 from crowdtally.model.schema.views import AnnotatorView, ClassView, ItemView, Summary
 
 Table = NDArray[np.float64]
 
-CROWD_ERROR_STRENGTH = 10.0  # in votes: of the crowd's errors on a label on one annotator's
-CLASS_STRENGTH = 10.0  # in items: of the crowd's skill and of even errors on a class's signature
 NEWCOMER_GOLD, LEAST_GOLD, GOLD_HALF_LIFE = 0.3, 0.05, 20
 _TINY = 1e-6
+_PRIORS = Priors()
 
 
 def gold_share(votes: int) -> float:
@@ -48,10 +51,6 @@ def _symmetric_information(skill: float, labels: int) -> float:
     return max(math.log2(labels) + skill * math.log2(skill) + (1 - skill) * math.log2((1 - skill) / (labels - 1)), 0)
 
 
-def _odds(probability: float) -> float:
-    return max(probability, _TINY) / max(1 - probability, _TINY)
-
-
 class Voter:
     """How one annotator is expected to vote. Without a view they are a newcomer, as skilled as the crowd.
 
@@ -59,7 +58,8 @@ class Voter:
     """
 
     def __init__(self, annotator: AnnotatorView | None, classes: Sequence[ClassView], summary: Summary) -> None:
-        self._labels, self._crowd_skill = summary.labels, summary.skill
+        self._labels, self._crowd_error = summary.labels, max(1 - summary.skill, _TINY)
+        self._votes_an_item = max(summary.votes / max(summary.items, 1), 1)
         self._skill = min(max(annotator.skill if annotator else summary.skill, _TINY), 1 - _TINY)
         self._shares: dict[str, float] = {}
         self._largest: dict[str, ClassView] = {}
@@ -68,7 +68,7 @@ class Voter:
                 self._shares[view.label] = self._shares.get(view.label, 0) + view.share
                 self._largest[view.label] = view
         skills = sorted(annotator.classes if annotator else (), key=lambda entry: entry.votes)
-        self._skills = {entry.label: entry.skill for entry in skills}
+        self._skills = {entry.label: entry for entry in skills}
         self._errors: dict[str | None, dict[str, float]] = {}
         for confusion in annotator.confusions if annotator else ():
             errors = self._errors.setdefault(confusion.label, {})
@@ -83,18 +83,24 @@ class Voter:
         named = [*self._shares, *(share.label for item in items for share in item.alternatives)]
         places = {label: place for place, label in enumerate(dict.fromkeys(named))}
         others = max(self._labels - len(places), 2 - len(places), 0)
-        posteriors = self._posteriors(items, places, others)
-        gains = information(posteriors, self._confusions(places, others))
+        popularity = self._popularity(places, others)
+        posteriors = self._posteriors(items, places, popularity)
+        gains = information(posteriors, self._confusions(places, popularity, others))
         if others > 1:  # the chain rule: a vote also tells the lumped labels apart
             gains += posteriors[:, -1] * _symmetric_information(self._skill, others)
         found: list[float] = gains.tolist()
         return found
 
-    def _posteriors(self, items: Sequence[ItemView], places: dict[str, int], others: int) -> Table:
-        """What an item's alternatives leave over is spread over the remaining labels by their shares."""
+    def _popularity(self, places: dict[str, int], others: int) -> Table:
+        """The classes' shares. The labels without a class divide what is left."""
         unclaimed = max(1 - sum(self._shares.values()), 0) + _TINY
         unclaimed /= max(len(places) + others - len(self._shares), 1)
-        prior = np.array([*(self._shares.get(label, unclaimed) + _TINY for label in places), unclaimed * others])
+        shares = np.array([*(self._shares.get(label, unclaimed) + _TINY for label in places), unclaimed * others])
+        shares /= shares.sum()
+        return shares
+
+    def _posteriors(self, items: Sequence[ItemView], places: dict[str, int], prior: Table) -> Table:
+        """What an item's alternatives leave over is spread over the remaining labels by their shares."""
         known, spread = np.zeros((len(items), len(prior))), np.tile(prior, (len(items), 1))
         for row, item in enumerate(items):
             for share in item.alternatives:
@@ -105,40 +111,39 @@ class Voter:
         posteriors /= posteriors.sum(axis=1, keepdims=True)
         return posteriors
 
-    def _confusions(self, places: dict[str, int], others: int) -> Table:
-        even = np.array([1.0] * len(places) + [others]) / (len(places) + others - 1)
-        rows = np.tile(even, (len(even), 1))
-        for label, place in places.items():
-            rows[place, place] = 0
-            right, errors = self._row(label, rows[place], places)
-            rows[place] = (1 - right) * errors
-            rows[place, place] = right
-        rows[-1] *= 1 - self._skill
-        rows[-1, -1] = 1 - rows[-1, :-1].sum()
+    def _confusions(self, places: dict[str, int], popularity: Table, others: int) -> Table:
+        each = np.append(popularity[:-1], popularity[-1] / max(others, 1))
+        ignorance = self._crowd_error / max(1 - float(popularity @ each), _TINY)
+        rows = np.empty((len(popularity), len(popularity)))
+        for place, label in enumerate([*places, None]):
+            guesses = popularity.copy()
+            guesses[place] -= each[place]
+            wrong, shares = self._row(label, ignorance, each[place], guesses / max(guesses.sum(), 1e-300), places)
+            rows[place] = wrong * shares
+            rows[place, place] += 1 - rows[place].sum()
         return rows
 
-    def _row(self, label: str, errors: Table, places: dict[str, int]) -> tuple[float, Table]:
-        """How often they name this label rightly, and how their errors on it divide, starting from even ones."""
-        right = self._skill
-        if (view := self._largest.get(label)) and view.signature:
-            crowd = {share.label: share.probability for share in view.signature}
-            # The class's ease moves their odds as it moves the crowd's, once it has enough items to be believed.
-            agreed = crowd.get(label, 0) * view.items + self._crowd_skill * CLASS_STRENGTH
-            ease = agreed / (view.items + CLASS_STRENGTH)
-            odds = _odds(right) * _odds(ease) / _odds(self._crowd_skill)
-            right = odds / (1 + odds)
-            counts = {voted: share * view.items for voted, share in crowd.items()}
-            errors = _shrunk(counts, label, errors, CLASS_STRENGTH, places)
-        if label in self._errors:
-            errors = _shrunk(self._errors[label], label, errors, CROWD_ERROR_STRENGTH, places)
-        return self._skills.get(label, right), errors
+    def _row(
+        self, label: str | None, ignorance: float, popularity: float, guesses: Any, places: dict[str, int]
+    ) -> tuple[float, Any]:
+        """How often they get this label wrong, and how those errors divide."""
+        view, error, seen = self._largest.get(label or ""), 1 - self._skill, self._skills.get(label)
+        judged = view.items * self._votes_an_item if view and view.signature else 0.0
+        said = {share.label: share.probability * judged for share in (view.signature if view else ())}
+        errors = judged - said.pop(label or "", 0)
+        of_class = rule.class_error(_PRIORS, errors, judged, ignorance, popularity)
+        wrong = rule.tilted(of_class, error, self._crowd_error)
+        if seen:  # Its skill was shrunk toward their overall one, which this undoes.
+            own = (1 - seen.skill) * (seen.votes + _PRIORS.row_strength) - error * _PRIORS.row_strength
+            wrong = rule.own_error(_PRIORS, max(own, 0), seen.votes, wrong)
+        counts = _by_place(said, places)
+        shares: Any = rule.crowd_confusion(_PRIORS, counts, counts.sum(), guesses, self._crowd_error)
+        counts = _by_place(self._errors.get(label, {}) if label else {}, places)
+        return wrong, rule.own_confusion(counts, counts.sum(), shares, _PRIORS.class_strength)
 
 
-def _shrunk(counts: dict[str, float], truth: str, prior: Table, strength: float, places: dict[str, int]) -> Table:
-    """The shares of the wrong labels, from their counts and a Dirichlet prior."""
-    shares = prior * strength
-    for voted, count in counts.items():
-        if voted != truth:
-            shares[places.get(voted, -1)] += count
-    shares /= shares.sum()
-    return shares
+def _by_place(counts: dict[str, float], places: dict[str, int]) -> Any:
+    found = np.zeros(len(places) + 1)
+    for label, count in counts.items():
+        found[places.get(label, -1)] += count
+    return found

@@ -18,7 +18,7 @@ def _load_upkeep(memory: Memory) -> None:
     comparison = Comparison(0, items, 1, ballots, ballots.skills)
     survey.latest(memory, 0, 1)
     survey.votes_for(memory, 0, items[:1])
-    novelty.find_surges(memory, comparison)
+    novelty.strongest_surge(memory, comparison)
     Trial(memory, comparison, held_out=True).judge(np.ones(1))
     Review(memory, 0).divide(np.ones(2), None, NONE)
     driver.seed(memory, 0, items[:0], np.ones(0))

@@ -30,7 +30,7 @@ from crowdtally.model.kernels.scoring.tree import taught_in_tree
 from crowdtally.model.kernels.tracking import emit, touch_item, touch_vote
 
 ALWAYS = -1.0  # as a tolerance: keep the new score, however little it differs
-TIE = 1e-6
+TIE = 1e-6  # of a probability. So small a difference is rounding.
 
 
 @inlined
@@ -114,10 +114,18 @@ def _keep_classes(state: State, item: Row) -> None:
 
 
 @inlined
+def _votes_for(work: Row, label: int) -> float:
+    for place in range(work.voted):
+        if work.voted_labels[place] == label:
+            return float(work.voted_tallies[place])
+    return 0.0
+
+
+@inlined
 def _keep_label(state: State, item: Row) -> None:
     """The best label, with its probability summed over the classes that share it."""
     work = state.work
-    best, most, second = NONE, -1.0, -1.0
+    best, rival, most, second = NONE, NONE, -1.0, -1.0
     for place in range(KEPT):
         label, probability = item.class_labels[place], 0.0
         if label == NONE or label == best:  # noqa: SIM109 (numba wants a tuple of one type)
@@ -126,14 +134,15 @@ def _keep_label(state: State, item: Row) -> None:
             if item.class_labels[other] == label:
                 probability += item.posterior[other]
         if probability > most:
-            best, most, second = label, probability, most
-        else:
-            second = max(second, probability)
+            best, rival, most, second = label, best, probability, most
+        elif probability > second:
+            rival, second = label, probability
     for place in range(work.candidates if best == NONE else 0):  # All its likeliest classes are without a label.
         best = work.hypotheses[place].label if best == NONE else best
     item.label = best
     item.confidence = min(max(most, 0.0), 1.0)
-    item.tied = second >= 0 and most - second <= TIE * most
+    even = _votes_for(work, best) == _votes_for(work, rival) > 0 and most < 2 * second
+    item.tied = second >= 0 and (even or most - second <= TIE * most)
 
 
 @inlined

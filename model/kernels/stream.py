@@ -48,6 +48,7 @@ from crowdtally.model.kernels.votes import (
 VOTE, TRAIN, WITHDRAW, GUESS, GOLD, RESCORE, DELETE, REGISTER, PICTURE = range(9)
 
 VOTES_PER_REVISIT = 4
+REVISIT_TOLERANCE = 0.005  # A revisit that moves no probability by more than this is not saved.
 GROWTH_TO_RESCORE = 8  # A busy item is rescored when this fraction of it, one in so many, has changed.
 
 
@@ -158,7 +159,7 @@ def _revisit(state: State) -> int:
     schedule.revisit_at = schedule.clock + max(wait, wait * rows // VOTES_PER_REVISIT**2)
     schedule.revisit_cursor = number + 1
     if slot != NONE and not is_past(state, state.items.rows[slot]):
-        rescore(state, slot, state.priors.revisit_tolerance)
+        rescore(state, slot, REVISIT_TOLERANCE)
     expect_revisit(state, number)
     return DONE
 

@@ -21,12 +21,10 @@ CONTROL_ITEMS = 768
 LEAST_OLDER = 0.75  # of the control. Where votes fall on all items alike, the latest to get one are not new.
 COMMON_VOTES, COMMON_SHARE = 5, 0.005  # of the latest items', for a label to have changed what the crowd says
 
-SURGES_TRIED = 3
-LEAST_SURGE = 2.25  # in standard errors
-LEAST_SHARED_ITEMS = 3.0
+LEAST_SURGE = 2.25  # in standard errors. A weaker surge is not worth the time of a trial.
 
 # Novelty is the trial's log-likelihood ratio for a change, plus the square of the screen's surge.
-LEAST_GAIN, LEAST_NOVELTY = 5.0, 19.0
+LEAST_NOVELTY = 19.0
 LEAST_ATTENTION = 0.8  # A flood of careless annotators is no new class.
 MOST_FROM_ONE = 0.5  # Nor is one annotator who has changed their ways.
 # Where the crowd or the mix of known classes has changed, the control is a poor guide, and a second trial has to agree.
@@ -34,8 +32,8 @@ SAME_CROWD, SAME_MIX = 0.9, 0.8
 LEAST_CONFIRMED_CHANGE, LEAST_CONFIRMED_NOVELTY = 8.0, 25.0
 MOST_ELSEWHERE, SAME_SIGNATURE, REMEMBERED_PATTERNS = 0.25, 0.8, 32
 
-# A vote in a trial is paid for by this many in the stream. A stronger surge may run further into debt.
-VOTES_FOR_A_TRIED_VOTE, DEBT, STRONGEST_SURGE = 16, 1_000_000, 5.0
+# Trials may take a fixed share of the time: each vote in one is paid for by so many in the stream, up to a debt.
+VOTES_FOR_A_TRIED_VOTE, DEBT = 16, 2_000_000
 
 
 class Surge(NamedTuple):
@@ -106,7 +104,7 @@ def _compare(memory: Memory, question: int) -> Comparison | None:
     )
 
 
-def find_surges(memory: Memory, comparison: Comparison) -> list[Surge]:
+def strongest_surge(memory: Memory, comparison: Comparison) -> Surge | None:
     _, items, old, ballots, attention = comparison
     count, new = len(items), len(items) - old
     labels, shares = np.zeros((count, 3), np.int64), np.zeros((count, 3))
@@ -119,16 +117,14 @@ def find_surges(memory: Memory, comparison: Comparison) -> list[Surge]:
     total, recent = np.bincount(group, evenness), np.bincount(group, evenness * (item >= old))
     variance = np.bincount(group, evenness**2) / count - (total / count) ** 2 + 1e-9
     strength = (recent / new - (total - recent) / old) / np.sqrt(variance * (1 / old + 1 / new))
-    found = np.flatnonzero((strength >= LEAST_SURGE) & (recent >= LEAST_SHARED_ITEMS))
-    return [
-        Surge(float(strength[each]), np.bincount(item, evenness * (group == each), count))
-        for each in found[np.argsort(-strength[found], kind="stable")][:SURGES_TRIED]
-    ]
+    if strength.max(initial=0) < LEAST_SURGE:
+        return None
+    return Surge(float(strength.max()), np.bincount(item, evenness * (group == strength.argmax()), count))
 
 
-def _can_afford(memory: Memory, surge: Surge, votes: int) -> bool:
+def _can_afford(memory: Memory, votes: int) -> bool:
     working, clock = memory.working, int(memory.schedule["clock"])
-    if working.trials_paid_at - clock > DEBT * (min(surge.strength, STRONGEST_SURGE) - 1):
+    if working.trials_paid_at - clock > DEBT:
         return False
     working.trials_paid_at = max(working.trials_paid_at, clock) + VOTES_FOR_A_TRIED_VOTE * votes
     return True
@@ -164,22 +160,18 @@ def _is_confirmed(memory: Memory, comparison: Comparison, surge: Surge, verdict:
 
 def find_pattern(memory: Memory, question: int) -> Pattern | None:
     comparison = _compare(memory, question)
-    surges = [] if comparison is None else find_surges(memory, comparison)
-    if comparison is None or not surges or not _can_afford(memory, surges[0], len(comparison.attention)):
+    surge = None if comparison is None else strongest_surge(memory, comparison)
+    if comparison is None or surge is None or not _can_afford(memory, len(comparison.attention)):
         return None
     old, trial = comparison.old, Trial(memory, comparison, held_out=True)
-    tried = [(surge, trial.judge(surge.evenness[old:] ** 2)) for surge in surges]
-    for surge, verdict in sorted(tried, key=lambda each: -each[1].change - each[0].strength ** 2):
-        pattern = Pattern(comparison.items[old:], verdict.shares, verdict.gain, verdict.signature)
-        if (
-            verdict.gain >= LEAST_GAIN
-            and verdict.change > 0
-            and verdict.change + surge.strength**2 >= LEAST_NOVELTY
-            and verdict.attention >= LEAST_ATTENTION
-            and verdict.loudest <= MOST_FROM_ONE
-            and not was_announced(memory, pattern)
-        ):
-            steady = trial.weights.sum() >= SAME_MIX * old and trial.same_crowd() >= SAME_CROWD
-            if steady or _is_confirmed(memory, comparison, surge, verdict):
-                return pattern
-    return None
+    verdict = trial.judge(surge.evenness[old:] ** 2)
+    pattern = Pattern(comparison.items[old:], verdict.shares, verdict.gain, verdict.signature)
+    if (
+        verdict.change <= max(LEAST_NOVELTY - surge.strength**2, 0)
+        or verdict.attention < LEAST_ATTENTION
+        or verdict.loudest > MOST_FROM_ONE
+        or was_announced(memory, pattern)
+    ):
+        return None
+    steady = trial.weights.sum() >= SAME_MIX * old and trial.same_crowd() >= SAME_CROWD
+    return pattern if steady or _is_confirmed(memory, comparison, surge, verdict) else None

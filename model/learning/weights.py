@@ -12,8 +12,6 @@ from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices
 
 COMMON_SHARE = 0.2  # A class with this share of the items is scored even where nobody voted for it.
-FEW_LABELS = 5  # So is every class of a project whose classes have no more labels than these.
-CLOSE_NOISE = True
 
 
 def _close_noise(memory: Memory, question: int, opened: Indices) -> None:
@@ -57,7 +55,7 @@ def upkeep(memory: Memory, question: int) -> None:
     def opened() -> Indices:
         return np.flatnonzero((classes["status"] == OPENED) & (classes["question"] == question))
 
-    if CLOSE_NOISE and totals["items"] > memory.options["warm_up_items"]:
+    if totals["items"] > memory.options["warm_up_items"]:
         _close_noise(memory, question, opened())
     # N items fill about β ln(1 + N/β) classes. One step toward that fixed point at each upkeep is enough to follow it.
     row["beta"] = (1 + row["open_classes"]) / (1 + math.log1p(totals["weight"] / ONE / row["beta"]))
@@ -68,7 +66,6 @@ def upkeep(memory: Memory, question: int) -> None:
         row["largest"] = [*largest, *[NONE] * (PICTURED - len(largest))]
     ids = ids[classes["pattern"][ids] == 0]
     weights = class_counts(memory)["weight"][ids]
-    few = len(ids) <= COMMON and len({*classes["label"][ids].tolist()}) <= FEW_LABELS
-    chosen = np.flatnonzero(few | (weights > COMMON_SHARE * totals["weight"]))
+    chosen = np.flatnonzero(weights > COMMON_SHARE * totals["weight"])
     ids = ids[chosen[np.argsort(-weights[chosen], kind="stable")]][:COMMON]
     row["common"] = [*ids, *[NONE] * (COMMON - len(ids))]

@@ -51,7 +51,7 @@ def _overall(memory: Memory, index: int, questions: dict[int, tuple[int, float, 
     if row["status"] == BANNED and row["strength_at_ban"]:
         return float(row["skill_at_ban"]), float(row["strength_at_ban"])
     votes, skills, trials = np.array(list(questions.values())).T
-    strength = priors.expert_strength if row["expert"] else priors.skill_strength
+    strength = priors.expert_strength if row["expert"] else priors.own_strength
     return float(np.average(skills, weights=votes + 1e-9) if len(skills) > 1 else skills[0]), float(
         trials.sum()
     ) + strength

@@ -4,42 +4,66 @@ import msgspec
 
 
 class Priors(msgspec.Struct, frozen=True, kw_only=True):
+    """A *strength* is the number of votes that a belief is worth: after so many, the counts have half the say.
+
+    One set serves all data. benchmarks/priors.py measures what each is worth, and docs/model.md has the formulas.
+    """
+
+    # One label an item
     ignorance: float = 0.4
+    """The share of its votes on which a new crowd is taken to guess."""
     crowd_strength: float = 10.0
-    expert_skill: float = 0.95
-    expert_strength: float = 50.0
-    skill_strength: float = 4.0
+    """The strength of a belief about the whole crowd, a classifier, a branch of the taxonomy or a label in a set."""
     class_strength: float = 100.0
+    """The strength of the belief that a class is as hard as any, and that errors on it are plain guesses."""
+    own_strength: float = 4.0
+    """The strength of the belief that an annotator is like the crowd."""
     row_strength: float = 4.0
-    error_strength: float = 100.0
-    pattern_strength: float = 10.0
-    habit_strength: float = 4.0
+    """The strength of the belief that an annotator is as good on one class as on all."""
+    expert_skill: float = 0.95
+    """How often a declared expert is taken to be right."""
+    expert_strength: float = 50.0
     vote_share: float = 0.2
+    """How much of what an item teaches follows its plain tally. Without it, early mistakes confirm themselves."""
     least_share: float = 0.07
-    confident: float = 0.9
-    least_lead: float = 1.5
-    most_support: float = 5
-    support_to_open: float = 8
-    least_votes_won: float = 0.25
-    support_to_overturn: float = 30
-    items_to_open: float = 20
+    """A class with less of an item than this learns nothing from it, which keeps the counts sparse."""
     young_votes: float = 32_768
-    revisit_tolerance: float = 0.005
-    branch_strength: float = 10.0
-    set_strength: float = 10.0
+    """Older items are revisited after every vote at first, and once less often for each so many votes."""
+
+    # Opening a class
+    confident: float = 0.9
+    """An item supports its best class from this probability on."""
+    least_lead: float = 1.5
+    """The log-odds by which a label has to lead an item's votes before they count as support."""
+    most_support: float = 5
+    """The most support that one item gives, in log-odds."""
+    support_to_open: float = 8
+    """The support at which a proposed class opens."""
+    least_votes_won: float = 0.25
+    """A label whose own items explain a smaller share of its votes is mostly a wrong answer."""
+    support_to_overturn: float = 30
+    """The support that the class of such a label needs."""
+    items_to_open: float = 20
+    """A class that is the best of so many items opens without support, as it must where each item has one vote."""
+
+    # Sets
     hit: float = 0.7
+    """How often a label that is present is ticked."""
     swap: float = 0.3
-    kin_swap: float = 0.5
+    """How often someone who missed a label ticks a look-alike instead."""
     invent: float = 0.1
-    first_label: float = 0.8
-    second_label: float = 0.2
+    """The chance of one more tick for a label that is absent."""
     further_label: float = 0.2
-    taxon_cut: float = 0.5
-    number_strength: float = 5.0
-    offset_strength: float = 5.0
-    band_strength: float = 20.0
-    exact: float = 0.5
+    """The chance that a set holds one more label, and that it is empty."""
+
+    # Numbers
+    offset_strength: float = 1.0
+    """The strength of the belief that an annotator answers neither too high nor too low."""
     slip: float = 0.05
+    """How often an answer is a slip, such as a doubled digit."""
     slip_width: float = 5.0
-    gross_error: float = 0.0
+    """How many times further slips scatter than careful answers do."""
+    gross_error: float = 4.0
+    """Unless the truth is a whole number, an answer within so many of the crowd's deviations is no slip."""
     tolerance: float = 0.1
+    """The share of an estimate within which the truth counts as met, where a question sets no tolerance."""

@@ -96,13 +96,13 @@ class Rule:
 
     def error(self, who):
         priors, expert = self.priors, self.memory.register.annotators.rows["expert"][who]
-        prior = (1 - priors.expert_skill, priors.expert_strength) if expert else (self.crowd, priors.skill_strength)
+        prior = (1 - priors.expert_skill, priors.expert_strength) if expert else (self.crowd, priors.own_strength)
         return min(shrunk(self.errors(who), self.n("exposed", who) / self.exposure, *prior), 0.99)
 
     def on_pattern(self, who, class_id, label):
         name = self.memory.register.classes.rows["label"][class_id]
-        share = self.g(label) if name == NONE else (self.g(label) + (label == name)) / 2
-        for each, strength in ((CROWD, self.priors.pattern_strength), (who, self.priors.habit_strength)):
+        share = self.g(label) + (label == name) / 2
+        for each, strength in ((CROWD, self.priors.crowd_strength), (who, self.priors.own_strength)):
             share = shrunk(self.n("said", each, class_id, label), self.n("seen", each, class_id), share, strength)
         return share
 
@@ -118,7 +118,7 @@ class Rule:
         if label == row["label"]:
             return 1 - rate
         share = self.g(label) / (1 - self.g(row["label"]))
-        for each, strength in ((CROWD, priors.class_strength * self.crowd), (who, priors.error_strength)):
+        for each, strength in ((CROWD, priors.class_strength * self.crowd), (who, priors.class_strength)):
             share = shrunk(self.n("said", each, class_id, label), wrong[each], share, strength)
         return rate * share
 

@@ -81,7 +81,7 @@ def test_a_specialist_gains_most_within_their_speciality():
 
 
 def test_a_pair_that_the_annotator_confuses_gains_less_at_the_same_skill():
-    habits = [Confusion(0, "oak", "elm", 40, 0.4), Confusion(1, "elm", "oak", 40, 0.4)]
+    habits = [Confusion(0, "oak", "elm", 400, 0.4), Confusion(1, "elm", "oak", 400, 0.4)]
     confused, clear = voter(annotator(0.6, habits)).gains([item(oak=0.5, elm=0.5), item(fir=0.5, yew=0.5)])
     assert confused < clear / 3
 

@@ -10,12 +10,12 @@ import pytest
 
 from crowdtally.model import Consensus, consensus, ids
 from crowdtally.model.engine import Engine
-from crowdtally.model.schema import settings
-from crowdtally.model.state import vocabulary
+from crowdtally.model.schema import answers, settings
+from crowdtally.model.state import checklist
 from tests.model.crowds import TREES, Store, add, bytes_held, simulate, types, unanimous
 
 
-@pytest.mark.parametrize("module", [consensus, ids, settings, vocabulary])
+@pytest.mark.parametrize("module", [consensus, ids, settings, answers, checklist])
 def test_docstring_examples_run(module):
     outcome = doctest.testmod(module)
     assert outcome.attempted and not outcome.failed

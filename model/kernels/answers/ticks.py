@@ -132,5 +132,5 @@ def read_sets(state: State, item: Row) -> None:
     index = item.first_vote
     while index != NONE:
         vote = votes[index]
-        spelling = int(max(vote.label, vote.practised))
+        spelling = int(max(vote.label, vote.practised)) if item.votes > 0 or item.gold != NONE else NONE
         vote.taught, index = 0 if spelling == NONE else flags | _mask(known, work, spelling), vote.next

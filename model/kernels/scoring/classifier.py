@@ -12,6 +12,8 @@ from crowdtally.model.kernels.cells import ALL_BANDS, TRUST, find_cell, key_of
 from crowdtally.model.kernels.compiler import inlined, kernel
 from crowdtally.model.kernels.layout import NONE, ONE, Known, Row, State
 from crowdtally.model.kernels.questions import rate_of
+from crowdtally.model.kernels.scoring.crowd import popularity
+from crowdtally.model.kernels.scoring.vote import on_pattern
 from crowdtally.model.kernels.taught import BAND_SHIFT, TEACHES, as_taught
 from crowdtally.model.kernels.taxonomy import has_children, is_within, weight_within
 
@@ -76,9 +78,8 @@ def _set_parts(state: State, vote: Row) -> tuple[float, int, float]:
     kin = rate_of(cells, who, key_of(TRUST, work.question, 4 * band + KIN), trust * (1 - trust * stated) / 2, strength)
     others, kin = others * (stated > top), kin * (parent != NONE)
     for place in range(work.count):
-        work.hypotheses[place].parts[FIRST] = work.hypotheses[place].parts[OTHERS] = work.hypotheses[place].parts[
-            KIN
-        ] = 0
+        parts = work.hypotheses[place].parts
+        parts[FIRST] = parts[OTHERS] = parts[KIN] = 0
     index = vote.guess
     while index != NONE:
         entry = entries[index]
@@ -94,11 +95,14 @@ def _set_parts(state: State, vote: Row) -> tuple[float, int, float]:
 
 @inlined
 def weigh_prediction(state: State, item: Row, vote: Row) -> None:
-    """A class that was found by its pattern is one that the classifier has never seen, so it is not ruled out."""
-    work, anywhere = state.work, _set_parts(state, vote)[0]
+    """A class that was found by its pattern is one that the classifier never saw. There it has habits, as people do."""
+    work, anywhere, guessed = state.work, _set_parts(state, vote)[0], popularity(state, vote.label)
     for place in range(work.count):
         each = work.hypotheses[place]
-        each.likelihood = max(each.parts[FIRST] + each.parts[OTHERS] + each.parts[KIN] + anywhere, float(each.pattern))
+        each.likelihood = each.parts[FIRST] + each.parts[OTHERS] + each.parts[KIN] + anywhere
+        if each.pattern:
+            habit = on_pattern(state, each, vote.annotator, vote.label, guessed)
+            each.likelihood = max(each.likelihood, habit / guessed)
         if item.predictions > 1:
             each.likelihood **= 1 / item.predictions
 

@@ -34,7 +34,7 @@ def _sum(cells: Cells, kind: int, question: int, label: int) -> float:
 
 @inlined
 def _rate(state: State, owner: int, kind: int, question: int, mean: float) -> float:
-    return rate_of(state.counts.cells, owner, key_of(kind, question, 0), mean, state.priors.set_strength * ONE)
+    return rate_of(state.counts.cells, owner, key_of(kind, question, 0), mean, state.priors.crowd_strength * ONE)
 
 
 @inlined
@@ -45,8 +45,8 @@ def _odds(probability: float) -> float:
 @kernel
 def _describe_labels(state: State, question: int) -> None:
     work, cells, priors = state.set_work, state.counts.cells, state.priors
-    nodes, strength, unseen = work.nodes, priors.set_strength, work.nodes[work.ticked]
-    hit, kin = _rate(state, PROJECT, HIT, question, priors.hit), _rate(state, PROJECT, KIN, question, priors.kin_swap)
+    nodes, strength, unseen = work.nodes, priors.crowd_strength, work.nodes[work.ticked]
+    hit, kin = _rate(state, PROJECT, HIT, question, priors.hit), _rate(state, PROJECT, KIN, question, 0.5)
     all_ticks, all_false = _sum(cells, ALL_TICKS, question, 0), _sum(cells, ALL_FALSE, question, 0) / ONE
     unseen.share, unseen.ease, in_tree = 1, 1, False
     for place in range(work.voted):
@@ -70,7 +70,7 @@ def _describe_labels(state: State, question: int) -> None:
                 usual += kin * (_sum(cells, TICKS, question, tick.label) + 1) / (max(of_kin, 0.0) + 2)
             said = find_cell(cells, crowd_on(missed.class_id), key_of(ERROR, missed.class_id, tick.label)).count / ONE
             work.instead[source, place] = shrunk(said, swapped, usual, strength) / tick.invented
-    means = (priors.first_label, priors.second_label, priors.further_label)
+    means = (1 - priors.further_label, priors.further_label, priors.further_label)
     for held in range(3):
         work.more[held] = rate_of(cells, PROJECT, key_of(MORE, question, held), means[held], strength * ONE)
 
@@ -205,7 +205,7 @@ def _choose(state: State, item: Row, joint: int, likeliest: int) -> None:
             node.chosen = place < work.voted
         else:
             node.chosen = likeliest >> place & 1 if place < joint else place < work.voted and node.present > 0.5
-            if node.shown > state.priors.taxon_cut and has_children(state.known, node.label):
+            if node.shown > 0.5 and has_children(state.known, node.label):
                 node.chosen = 1
     for place in range(work.count):
         label = parent_of(state.known, nodes[place].label) if nodes[place].chosen else NONE

@@ -65,10 +65,10 @@ def _odds(probability: float) -> float:
 @inlined
 def _describe_annotators(state: State, question: int) -> None:
     work, cells, priors = state.number_work, state.counts.cells, state.priors
-    strength = priors.number_strength
+    strength = priors.own_strength
     crowd = _mean(cells, PROJECT, SQUARE, question, 1.0, strength)
     believed = min(max(_mean(cells, PROJECT, FORESEEN, question, 0.5, 1.0), 0.0), 1.0)
-    work.usual = _odds(_mean(cells, PROJECT, EXACT, question, priors.exact, strength))
+    work.usual = _odds(_mean(cells, PROJECT, EXACT, question, 0.5, strength))
     for place in range(work.count):
         number = work.numbers[place]
         who = int(state.items.votes[number.vote].annotator)
@@ -85,7 +85,7 @@ def _weigh(cells: Cells, priors: Row, work: Row, shape: Row, question: int, trut
     spread, ease = spread_at(shape, truth), 0.0
     if work.whole:
         key, usual = key_of(EXACT_AT, question, band_of(truth)), work.usual / (1 + work.usual)
-        ease = _odds(rate_of(cells, PROJECT, key, usual, priors.band_strength * UNIT)) / work.usual
+        ease = _odds(rate_of(cells, PROJECT, key, usual, priors.crowd_strength * UNIT)) / work.usual
     density = -math.log1p(((truth - shape.centre) / shape.width) ** 2)
     for place in range(work.count):
         number = work.numbers[place]

@@ -48,7 +48,7 @@ def crowd_error(priors: Row, errors: float, exposed: float, exposure: float) -> 
 @shared
 def annotator_error(priors: Row, errors: float, trials: float, crowd: float, expert: bool) -> float:
     """How often an annotator is wrong. ``trials`` is their exposure over the mean, so luck is not taken for skill."""
-    mean, strength = (1 - priors.expert_skill, priors.expert_strength) if expert else (crowd, priors.skill_strength)
+    mean, strength = (1 - priors.expert_skill, priors.expert_strength) if expert else (crowd, priors.own_strength)
     return min(shrunk(errors, trials, mean, strength), MOST_ERROR)
 
 
@@ -58,13 +58,13 @@ def care(priors: Row, errors: float, expected: float) -> float:
 
     The square root allows for questions that call for different skills.
     """
-    return math.sqrt((expected + priors.skill_strength) / (errors + priors.skill_strength))
+    return math.sqrt((expected + priors.own_strength) / (errors + priors.own_strength))
 
 
 @shared
 def branch_error(priors: Row, errors: float, judged: float, overall: float) -> float:
     """How often an annotator is wrong in one branch of the taxonomy."""
-    return min(shrunk(errors, judged, overall, priors.branch_strength), MOST_ERROR)
+    return min(shrunk(errors, judged, overall, priors.crowd_strength), MOST_ERROR)
 
 
 @shared

@@ -87,6 +87,8 @@ def _wrong_guess(state: State, place: int, label: int, votes: float) -> float:
     alike = siblings if nearness == SIBLING else cousins if nearness == COUSIN else far
     possible = work.misses[FAR] * (far > 1) + work.misses[COUSIN] * (cousins > 0)
     possible += work.misses[SIBLING] * (siblings > 0 or parent == NONE < grandparent)
+    if place == work.count - 1:  # The species that are not scored at all have kin of their own to be taken for.
+        possible = 1.0
     return float(work.misses[nearness] / max(possible, work.misses[nearness]) * votes / max(alike - 1, votes))
 
 

@@ -2,7 +2,7 @@
 
 from crowdtally.model.kernels.cells import ERROR, ROW, crowd_on, find_cell, key_of
 from crowdtally.model.kernels.compiler import inlined
-from crowdtally.model.kernels.layout import NONE, ONE, Row, State
+from crowdtally.model.kernels.layout import ONE, Row, State
 from crowdtally.model.kernels.scoring import rule
 
 
@@ -10,11 +10,11 @@ from crowdtally.model.kernels.scoring import rule
 def on_pattern(state: State, candidate: Row, annotator: int, label: int, guessed: float) -> float:
     """On a class that was found by its pattern no label is right or wrong, and each annotator has their habits."""
     cells, priors, key = state.counts.cells, state.priors, key_of(ERROR, candidate.class_id, label)
-    expected = guessed if candidate.label == NONE else (guessed + (label == candidate.label)) / 2
+    expected = guessed + (label == candidate.label) / 2  # Nothing is taken from the others, so naming loses no item.
     said = find_cell(cells, crowd_on(candidate.class_id), key).count / ONE
-    crowd = rule.shrunk(said, candidate.errors, expected, priors.pattern_strength)
+    crowd = rule.shrunk(said, candidate.errors, expected, priors.crowd_strength)
     seen = find_cell(cells, annotator, key_of(ROW, candidate.class_id, 0)).count / ONE
-    return rule.own_confusion(find_cell(cells, annotator, key).count / ONE, seen, crowd, priors.habit_strength)
+    return rule.own_confusion(find_cell(cells, annotator, key).count / ONE, seen, crowd, priors.own_strength)
 
 
 @inlined
@@ -31,5 +31,5 @@ def on_class(state: State, candidate: Row, annotator: int, label: int, error: fl
     said = find_cell(cells, crowd_on(candidate.class_id), key).count / ONE
     share = rule.crowd_confusion(priors, said, candidate.errors, wrong_guess, work.crowd_error)
     if errors > 0:
-        share = rule.own_confusion(find_cell(cells, annotator, key).count / ONE, errors, share, priors.error_strength)
+        share = rule.own_confusion(find_cell(cells, annotator, key).count / ONE, errors, share, priors.class_strength)
     return wrong * share
