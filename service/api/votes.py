@@ -22,6 +22,7 @@ from crowdtally.service.api.paging import (
     write_cursor,
 )
 from crowdtally.service.api.spellings import shown_label
+from crowdtally.service.files.answer_table import as_shown
 from crowdtally.service.votes import half
 from crowdtally.service.votes.facts import Facts
 from crowdtally.service.votes.item_views import read_item_views
@@ -62,8 +63,8 @@ def list_votes(access: Reading, annotator: str, after: After = None, limit: Limi
             vote.label,
             vote.time,
             vote.training,
-            item.label,
-            item.confidence,
+            (shown := as_shown(item)).label,
+            shown.confidence,
             _agrees(vote.label, item, counted),
             item.image,
         )

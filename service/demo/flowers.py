@@ -42,7 +42,7 @@ CORNFLOWER = Species("Cornflower", ("Chicory", "Knapweed"), _FRINGED, 9, "#4a7bf
 COSMOS = Species("Cosmos", ("Anemone", "Oxeye daisy"), _NOTCHED, 8, "#f47fc0", "#c9478f", "#f7c21b", 11)
 HAWKWEED = Species(None, ("Poppy", "Dandelion", "Buttercup"), _BLUNT, 15, "#ff7417", "#c23f08", "#ffc21f", 8, True)
 
-CHECKLIST = {
+CHECKLIST: dict[str, dict[str, tuple[str, ...]]] = {
     # Each family's genera, and their species. The two flowers that arrive late are not on it.
     "Asteraceae": {
         "Centaurea": ("Cornflower", "Knapweed"),

@@ -58,7 +58,7 @@ def predict(species: Species, blurred: bool, rng: Random) -> dict[str, float]:
     """The classifier knows only the checklist, and is surer than it should be."""
     wrong = [name for name in dict.fromkeys((*species.taken_for, *rng.sample(_GUESSES, 3))) if name != species.name]
     first, second = rng.sample(wrong[:3], 2)
-    if species.name in GENUS_OF:
+    if species.name and species.name in GENUS_OF:
         is_right = rng.random() < _CLASSIFIER_SKILL * (0.6 if blurred else 1)
         first, second = (species.name, first) if is_right else (first, rng.choice((species.name, second)))
     lead = rng.uniform(0.8, 0.99) if first == species.name else rng.uniform(0.5, 0.95)
@@ -74,8 +74,9 @@ class Annotator:
         if species.name and rng.random() < self.skill * (0.7 if blurred else 1):
             return _MISSPELLINGS.get(species.name, species.name) if rng.random() < _MISSPELLED else species.name
         looked = self.skill > 0.1 and rng.random() < (0.6 if species.name else 0.95)
-        if looked and species.name in GENUS_OF and rng.random() < (2 if blurred else 1) * _ONLY_THE_GENUS:
-            return GENUS_OF[species.name]
+        genus = GENUS_OF.get(species.name or "")
+        if looked and genus and rng.random() < (2 if blurred else 1) * _ONLY_THE_GENUS:
+            return genus
         return rng.choice(species.taken_for if looked else _GUESSES)
 
 

@@ -60,6 +60,9 @@ def test_a_class_without_a_name_shows_its_evidence_neighbours_and_examples(proje
     expect(page.locator(".heading")).to_contain_text(f"{name}, with")
     visit(f"/classes/{alert['class_id']}").get_by_role("link", name="All its items").click()
     expect(page.locator("tbody td:nth-child(2)").first).to_have_text(name)
+    members = {item["item"] for item in project.get("/items", class_id=alert["class_id"], limit=1000)["items"]}
+    cast = project.get("/annotators/a0/votes", limit=1000)["votes"]
+    assert {each["answer"] for each in cast if each["item"] in members} == {name.lower()}
     visit(f"/alerts/{alert['id']}")
     page.get_by_label("Its name").fill("Hawkweed")
     page.get_by_role("button", name="Name it").click()

@@ -40,7 +40,7 @@ def test_a_taxon_is_moved_a_misspelling_merged_and_the_list_closed(project, visi
     assert "no taxon “Fagis”" in objection(page.get_by_label("Parent"))
     page.get_by_label("Parent").fill("fagus")
     page.get_by_role("button", name="Move").click()
-    expect(page.locator(".heading")).to_contain_text("In Fagaceae › Fagus")
+    expect(page.locator(".heading")).to_contain_text("In Fagaceae \u203a Fagus")
     page.set_viewport_size({"width": 360, "height": 740})
     expect(visit("/taxa/Fagus").locator(".tree")).to_contain_text(MARKUP)
     assert (page.locator(".planted").count(), page.evaluate("document.documentElement.scrollWidth")) == (0, 360)

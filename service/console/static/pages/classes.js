@@ -11,7 +11,7 @@ const LARGEST_PAGE = 1000;
 export function classesPage(visit) {
   const confusions = (view) =>
     view.signature
-      .filter((each) => each.label !== view.label)
+      .filter((each) => each.label !== view.label && each.probability >= 0.005)
       .slice(0, 2)
       .map((each, index) => [index > 0 && ", ", given(each.label), ` ${percent(each.probability)}`]);
   const columns = [
@@ -70,7 +70,7 @@ export function classPage(visit) {
       heading(given(className(view)), {
         back: [visit.backTo("classes"), "Classes"],
         badges: [questionBadge(view), view.novel && badge("New", "warning")],
-        about: `${counted(view.items, "item")}, ${percent(view.share)} of the project.`,
+        about: `${counted(view.items, "item")}, ${percent(view.share)} of ${view.question ? "its question" : "the project"}.`,
       }),
       card("Recent items", { link: [visit.to("items", null, { class_id: view.class_id }), "All its items"] }, itemGallery(visit, examples)),
       h(

@@ -42,7 +42,7 @@ export function itemPage(visit) {
       return [
         heading(given(item.item), { back, badges: itemBadges(item), about: verdict(item) }),
         h(
-          ".columns.uneven",
+          ".columns.uneven.item-page",
           h(".stack", shown, goldCard(visit, item, known), details(item)),
           h(".stack", together, item.label !== null && [path(visit, item), result(visit, item)], votes(visit, item)),
         ),
@@ -59,8 +59,8 @@ function verdict(item) {
   return [given(name), interval, `, with ${percent(confidence)} confidence from ${counted(item.votes, "vote")}.`, sure];
 }
 
-function path(visit, { path: steps, taxon }) {
-  if (!steps?.length) return null;
+function path(visit, { path: steps, taxon, unnamed }) {
+  if (!steps?.length || unnamed) return null;
   const step = ({ label, rank, probability }, at) => ({
     name: label,
     note: rank,

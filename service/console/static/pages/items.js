@@ -18,6 +18,7 @@ import { filterChips, filtersOf, labelFilter, questionFilter } from "../parts/it
 import { picture } from "../parts/pictures.js";
 
 const STATES = { "": "All", open: "Open", escalated: "Escalated", retired: "Retired", gold: "Gold" };
+const UNNAMED = " An item counts as uncertain until its class has a name.";
 const ADVICE = {
   "": "Send votes, or register items with “item” events.",
   open: "Every item is settled. New ones appear here as they arrive.",
@@ -69,7 +70,7 @@ export function itemsPage(visit) {
     },
     view: ({ items, next }) => [
       heading("Items", {
-        about: visit.query.search || filtered() ? "By id." : "The most uncertain first.",
+        about: visit.query.search || filtered() ? "By id." : ["The most uncertain first.", items.some((item) => item.unnamed) && UNNAMED],
         actions: exportButton(visit, "items.csv", { ...filtersOf(visit), state: visit.query.state }),
       }),
       toolbar(

@@ -9,6 +9,7 @@ import { picture } from "../parts/pictures.js";
 
 const SHOWN = 12;
 const COVER_IMAGES = 4;
+const ANSWERS_AN_IMAGE = 6;
 const STARTING =
   "The service is starting. The first time on a machine, it compiles the model, which takes a while. Projects appear here by themselves.";
 
@@ -23,8 +24,9 @@ export function projectsPage(visit) {
 
   async function readCover(api, { consensus }) {
     const list = consensus ? "items" : "individuals";
-    const rows = (await ifAny(api.get(`/${list}`, { limit: COVER_IMAGES })))?.[list] ?? [];
-    if (rows.length === COVER_IMAGES) covers.set(api.project, rows.map((row) => row.image).filter(Boolean));
+    const rows = (await ifAny(api.get(`/${list}`, { limit: COVER_IMAGES * ANSWERS_AN_IMAGE })))?.[list] ?? [];
+    const images = new Set(rows.map((row) => row.image).filter(Boolean));
+    if (rows.length >= COVER_IMAGES) covers.set(api.project, [...images].slice(0, COVER_IMAGES));
   }
 
   async function readProject(project) {

@@ -27,7 +27,7 @@ export function classChart(visit, classes, history) {
     );
     return {
       key: view.class_id,
-      name: className(view),
+      name: [view.question, className(view)].filter(Boolean).join(": "),
       colour: seriesColour(colours.get(view.class_id)),
       href: visit.to("classes", view.class_id),
       mark: view.novel && badge("New", "warning"),

@@ -39,7 +39,7 @@ export const questionBadge = ({ question }) => question && badge(given(question)
 
 function note(item) {
   const { name, confidence } = answerOf(item);
-  return name === null ? "No votes" : `${name}, ${percent(confidence)}`;
+  return name === null ? "No votes" : `${item.about ? `${item.about}: ` : ""}${name}, ${percent(confidence)}`;
 }
 
 export function itemGallery(visit, items) {
