@@ -15,9 +15,11 @@ from crowdtally.graph.structure.pccs import NEVER, Identity
 
 _BARREN_ROUNDS = 3
 _WIDENING = 4
+"""The last round looks at this many times as many neighbours."""
 _FEWEST_SEEKERS = 100
 """A search for fewer individuals is allowed the effort of this many."""
 _NEGATIVES_WORTH_A_MERGE = 100
+"""Rounds grow with the project, and in a large one a stray merge would otherwise keep the search going."""
 
 
 class Rounds(msgspec.Struct):

@@ -27,7 +27,7 @@ SPARE: Final = 3
 """Someone has answered twice, so nobody else was there. Always optional."""
 
 # A candidate's priority is its probability, so these say where the other questions come among the candidates.
-_INCONSISTENCY, _DOUBT, _CONFIRM_MERGE, _LEAST_TO_CONFIRM = 2.0, 1.5, 1.25, 0.05
+_INCONSISTENCY, _DOUBT, _CONFIRM_MERGE = 2.0, 1.5, 1.25
 # A wrong merge is harder to find once more has been built on it, so a risk comes before an equal chance of a match.
 _RISK_WEIGHT = 5
 
@@ -47,7 +47,7 @@ def judge_individual(graph: DecisionGraph, individual: Individual) -> None:
     # A lone reviewer has answered every suspect, and a fresh pair lets them find the mistake without a second look.
     suspects_wait = any(entry.lane != SPARE for entry in individual.entries)
     if key is not None and (not suspects_wait or is_fresh(graph, *key)):
-        priority = min(1.0, max(_LEAST_TO_CONFIRM, _RISK_WEIGHT * risk))
+        priority = min(1.0, _RISK_WEIGHT * risk)
         individual.entries += (_entry(graph, key, "confirm_match", priority),)
 
 

@@ -26,8 +26,8 @@ from crowdtally.graph.structure.pccs import Border, Identity, Individual, id_tex
 from crowdtally.graph.structure.separation import twins_within
 
 _NEGATIVES_TRIED = 3
-_MOST_HELP_FROM_PRIOR = NAT
 _CLEAR_GAIN = 2 * NAT
+"""The evidence that a new line between individuals must gain, so that a near tie is asked about and not acted on."""
 
 
 class Merging:
@@ -97,7 +97,7 @@ class Merging:
         needed = demands.to_merge[self._graph.size_class(border.pairs[0].a, border.pairs[0].b)]
         if evidence - STRONGEST_PRIOR >= needed:
             return True
-        return evidence + min(_MOST_HELP_FROM_PRIOR, prior_of(best_probability(border.pairs))) >= needed
+        return evidence + prior_of(best_probability(border.pairs)) >= needed
 
     def merge(self, border: Border, keeper: Identity | None = None) -> None:
         """Merge across a border that has a match. A `keeper` is the identity that a curator wants kept."""

@@ -12,6 +12,7 @@ from crowdtally.graph.structure.separation import twins_within
 _MOST_EXAMINED = 24
 _ENOUGH_SUSPECTS = 4
 _SPENT_FIRMNESS = 2 * NAT
+"""The evidence added to an edge that cannot be asked about again, when suspects are chosen."""
 
 
 class Region:

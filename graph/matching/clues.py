@@ -38,6 +38,7 @@ _COHORT = 2048
 _NORMALISERS = 20
 _BLOCK = 4096
 _STRONGEST = 8
+"""The largest clue of distance, in standard deviations, so that a duplicate photograph cannot sway the fit."""
 
 
 def gather_clues(vectors: Vectors, census: Census, a: Rows, b: Rows) -> Rows:

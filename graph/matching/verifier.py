@@ -1,7 +1,7 @@
 """The one-vs-one verifier: P(match), P(no match) and P(incomparable) for a pair, learned from the reviews so far.
 
 It is a multinomial logistic regression on a few clues that mean the same for any embedding model. It starts from
-the belief that nearer pairs match more often, and is never sure of anything until reviews have made it so.
+the belief that nearer pairs match more often. However sure it is, it decides nothing until it has passed its audit.
 """
 
 import numpy as np
@@ -15,7 +15,9 @@ _MOST_EXAMPLES = 10_000
 _PRIOR_STRENGTH = 0.5
 _NEWTON_STEPS = 30
 _RECENCY = 2
+"""An example's weight is its place in the order of review, from 0 to 1, to this power."""
 _CAUTION, _STAND_INS = 10, 1000
+"""How many examples the stand-ins for non-matches are worth together at first, and the most stand-ins."""
 
 
 def verify(candidates: Floats, examples: Floats, outcomes: Rows) -> Floats:

@@ -16,7 +16,6 @@ _WITHOUT_MATCHER = 3
 _STEPS = range(-5 * NAT, 6 * NAT, NAT)
 _BOUNDS = [probability_of(step + NAT // 2) for step in _STEPS[:-1]]
 _STRENGTH = 10 * WHOLE
-_STRONGEST = 5 * NAT
 # Before any review, a matcher is taken at its word, within bounds.
 _PRESUMED = [0.5] * _WITHOUT_MATCHER + [probability_of(prior_of(probability_of(step))) for step in _STEPS]
 
@@ -42,8 +41,7 @@ class BaseRates:
         matches, others = self._matches[kind], self._others[kind]
         if pair.kind == kind:
             matches, others = matches - pair.belief, others - WHOLE + pair.belief
-        odds = round(NAT * log(matches / others))
-        return _STRONGEST if odds > _STRONGEST else -_STRONGEST if odds < -_STRONGEST else odds
+        return round(NAT * log(matches / others))
 
     def file(self, pair: Pair, kind: int, belief: int) -> bool:
         """Count a pair under a kind, or as UNGRADED under none. Say whether that is a change."""

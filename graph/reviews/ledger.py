@@ -33,6 +33,7 @@ MOST_REPLACED = 20
 _STRONGEST_SURROUNDINGS = 5 * NAT
 _TWO_NAMES = 3 * NAT
 _NOTABLE_CHANGE = NAT // 3
+"""A review is weighed again only if its weight would change by this much, plus an eighth, which saves writes."""
 _GOLDEN_STEP = 0x9E3779B9
 _LATEST = 32
 """Only a pair's latest reviews are graded and weighed again. Earlier ones keep their weight, and still count."""

@@ -16,9 +16,7 @@ from crowdtally.graph.structure.facts import Journal, Review
 _PRESUMED_ACCURACY = 0.95
 _BEST_PRESUMED, _BEST_RATE, _WORST_RATE = 0.97, 0.995, 0.02
 _CROWD_STRENGTH, _SKILL_STRENGTH, _RATE_STRENGTH = 20 * WHOLE, 6 * WHOLE, 4 * WHOLE
-# An unchecked answer vouches for whatever is believed already, and many of them would let the rates drift apart
-# unopposed. So each adds a little to the strength of the prior.
-_UNCHECKED_STRENGTH = WHOLE // 20
+"""How many reviews the presumption about the crowd, a reviewer and one of their rates is worth."""
 _LEARN_AT_ONE_IN = 32
 _SCALES = {None: 1.0, "guessing": 0.25, "unsure": 0.6, "sure": 1.0, "certain": 1.25}
 
@@ -71,7 +69,6 @@ class Crowd:
         self.total = Reviewer("")
         for reviewer in self.reviewers.values():
             self.total.reviews += reviewer.reviews
-            self.total.checked += reviewer.checked
             self.total.count("match", reviewer.hits, reviewer.false_alarms)
             self.total.count("no_match", reviewer.misses, reviewer.rejections)
 
@@ -149,7 +146,7 @@ class Crowd:
         """Set a reviewer's two weights from their record. Nobody's answers are ever counted in reverse."""
         crowd = self.total
         crowd_matches, crowd_others = crowd.hits + crowd.misses, crowd.rejections + crowd.false_alarms
-        strength = _CROWD_STRENGTH + _UNCHECKED_STRENGTH * (crowd.reviews - crowd.checked)
+        strength = _CROWD_STRENGTH
         accuracy = (crowd.hits + crowd.rejections + strength * _PRESUMED_ACCURACY) / (
             crowd_matches + crowd_others + strength
         )
@@ -160,9 +157,8 @@ class Crowd:
         skill = (reviewer.hits + reviewer.rejections + _SKILL_STRENGTH * min(accuracy, _BEST_PRESUMED)) / (
             matches + others + _SKILL_STRENGTH
         )
-        strength = _RATE_STRENGTH + _UNCHECKED_STRENGTH * (reviewer.reviews - reviewer.checked)
-        sensitivity = _rate(reviewer.hits, matches, skill + crowd_sensitivity - accuracy, strength)
-        specificity = _rate(reviewer.rejections, others, skill + crowd_specificity - accuracy, strength)
+        sensitivity = _rate(reviewer.hits, matches, skill + crowd_sensitivity - accuracy)
+        specificity = _rate(reviewer.rejections, others, skill + crowd_specificity - accuracy)
         reviewer.unlearned = 0
         reviewer.match_weight = max(0, round(NAT * log(sensitivity / (1 - specificity))))
         reviewer.no_match_weight = min(0, round(NAT * log((1 - sensitivity) / specificity)))
@@ -175,7 +171,6 @@ class Crowd:
         reviewer, total = self.reviewers[review.reviewer], self.total
         reviewer.unlearned += 1
         reviewer.checked += checked - review.checked
-        total.checked += checked - review.checked
         review.as_match, review.as_no_match, review.checked = as_match, as_no_match, checked
         reviewer.count(review.decision, more_match, more_no_match)
         total.count(review.decision, more_match, more_no_match)
@@ -183,6 +178,6 @@ class Crowd:
         return True
 
 
-def _rate(right: int, answers: int, expected: float, strength: float) -> float:
-    rate = (right + strength * min(expected, _BEST_RATE)) / (answers + strength)
+def _rate(right: int, answers: int, expected: float) -> float:
+    rate = (right + _RATE_STRENGTH * min(expected, _BEST_RATE)) / (answers + _RATE_STRENGTH)
     return _BEST_RATE if rate > _BEST_RATE else _WORST_RATE if rate < _WORST_RATE else rate
