@@ -29,7 +29,7 @@ def test_the_unnamed_class_keeps_its_name_through_votes_a_refit_and_a_restart(tm
         page.get_by_role("link", name="New class without a name").click()
         class_id = next(alert["class_id"] for alert in client.alerts() if alert["label"] is None)
         earlier = set(crowd.items_of(flowers.HAWKWEED))
-        members = {item["item"] for item in client.items(class_id=class_id)} & earlier
+        members = {item["item"] for item in client.items(class_id=class_id)}
         page.get_by_label("Its name").fill("Orange hawkweed")
         page.get_by_role("button", name="Name it").click()
         expect(page.get_by_text("It was named Orange hawkweed.")).to_be_visible()
@@ -45,7 +45,7 @@ def test_the_unnamed_class_keeps_its_name_through_votes_a_refit_and_a_restart(tm
 
         named = {item["item"] for item in client.items(label="Orange hawkweed")}
         later = set(crowd.items_of(flowers.HAWKWEED)) - earlier
-        assert len(named & members) >= 0.8 * len(members) > 10
+        assert len(named & members) >= 0.9 * len(members) > 10
         assert len(named & later) > len(later) / 2
         page.goto(f"{service.url}/#/plants/items/{min(named & members)}")
         expect(page.locator(".heading")).to_contain_text("Orange hawkweed")
