@@ -19,6 +19,29 @@ def simulate(items=120, votes=5, annotators=12, labels=TREES, skill=0.8, seed=0,
     return cast, truth
 
 
+GENERA = {f"G{genus} s{genus}{species}": f"G{genus}" for genus in "abcdef" for species in "xyz"}
+PARENTS = GENERA | {f"G{genus}": f"F{'ab'[genus > 'c']}" for genus in "abcdef"} | {"Fa": None, "Fb": None}
+
+
+def plant_tree(model):
+    ranks = ["species" if label in GENERA else "genus" if parent else "family" for label, parent in PARENTS.items()]
+    model.add_taxa(list(PARENTS), list(PARENTS.values()), ranks)
+    return model
+
+
+def simulate_plants(items=600, votes=3, seed=0, prefix="i"):
+    """As ``simulate``. Of the votes that are not right, some name the genus and most a species of it."""
+    rng, species = random.Random(seed), list(GENERA)
+    truth = {f"{prefix}{number}": rng.choice(species) for number in range(items)}
+
+    def vote(label):
+        kin = [each for each in species if GENERA[each] == GENERA[label]]
+        return rng.choices([label, GENERA[label], rng.choice(kin), rng.choice(species)], [55, 15, 25, 5])[0]
+
+    cast = [(item, f"a{who}", vote(label)) for item, label in truth.items() for who in rng.sample(range(12), votes)]
+    return cast, truth
+
+
 def add(model, votes, **options):
     return model.add_votes(*map(list, zip(*votes, strict=True)), **options)
 
@@ -155,20 +178,96 @@ def random_script(seed, length=700):
     return script
 
 
+SURVEY = {
+    "kind": {"type": "one"},
+    "seen": {"type": "many"},
+    "count": {"type": "number", "follows": "seen"},
+    "size": {"type": "number", "tolerance": 2},
+}
+
+
+def survey_script(seed, length=600):
+    """As ``random_script``, with taxa that move, pictures, and questions that are declared late and change type."""
+    rng, species = random.Random(seed), list(GENERA)[:7]
+    script = [("configure", ({"warm_up_items": 5, "retirement": {"confidence": 0.8, "min_votes": 2, "max_votes": 4}},))]
+
+    def subject():
+        return f"s{rng.randrange(3 + len(script) // 25)}"
+
+    def label(item):
+        return species[sum(item.encode()) % 7] if rng.random() < 0.7 else rng.choice([*species, "Ga", "Fa", "Gb sbxx"])
+
+    def answer():
+        item = subject()
+        return rng.choice(
+            [
+                (item, label(item)),
+                (f"{item}:kind", label(item)),
+                (f"{item}:seen", " + ".join(sorted({label(item), label(item + "x")})[: rng.randrange(3)])),
+                (f"{item}:count:{label(item)}", rng.choice(["1", "2", "2", "6-10", "51+"])),
+                (f"{item}:size", str(round(rng.gauss(sum(item.encode()), 3), 1))),
+            ]
+        )
+
+    def annotator():
+        return f"a{rng.randrange(10)}"
+
+    def vote():
+        item, text = answer()
+        return item, annotator(), text, None
+
+    def picture(item):
+        return item, None, None, [rng.gauss(label(item) == each, 0.2) for each in species]
+
+    def questions():
+        changed = {rng.choice(["kind", "size"]): {"type": rng.choice(["one", "many", "number"])}}
+        return {"questions": rng.choice([SURVEY, SURVEY, SURVEY, SURVEY | changed, {}])}
+
+    def taxa():
+        labels = rng.sample(list(PARENTS), 8)
+        return labels, [PARENTS[each] if rng.random() < 0.9 else rng.choice([None, "Ga", "Fb"]) for each in labels]
+
+    others = [
+        ("add_taxa", taxa),
+        ("configure", lambda: (questions(),)),
+        ("configure", lambda: ({"closed_list": rng.random() < 0.3, "taxon_confidence": rng.choice([0.6, 0.9])},)),
+        ("add_items", lambda: picture(subject())),
+        ("add_probabilities", lambda: (item := subject(), "1", {label(item + "x"): 0.2, label(item): 0.7})),
+        ("add_gold", answer),
+        ("withdraw", lambda: (answer()[0], annotator(), None)),
+        ("alias", lambda: (rng.choice([*species, "Gb sbxx"]), rng.choice([None, *species[:2]]))),
+        ("ban", lambda: (annotator(),)),
+        ("unban", lambda: (annotator(),)),
+        ("erase", lambda: (f"a{rng.randrange(8, 40)}",)),
+        ("delete_item", lambda: (subject(),)),
+        ("start_refit", tuple),
+    ]
+    while len(script) < length:
+        script += [("add_votes", vote()) for _ in range(rng.randrange(12))]
+        method, draw = rng.choice(others[:5] + others)
+        script += [(method, draw()) for _ in range(rng.randint(1, 4) if method in BATCHED else 1)]
+        script += [("continue_sweep", ())] * rng.randrange(4)
+    return script
+
+
 def play(script, batch_size=lambda: 1, between=lambda engine: engine):
     """Return the engine, and each event or refusal with its position in the script."""
     engine, outcomes, position = Engine(key=b"secret"), [], 0
+    sizes = []
     while position < len(script):
         method, arguments = script[position]
         end = position + 1
         if method in BATCHED:
-            most = min(position + batch_size(), len(script))
+            most = min(position + (sizes.pop() if sizes else batch_size()), len(script))
             while end < most and script[end][0] == method:
                 end += 1
             arguments = map(list, zip(*(inputs for _, inputs in script[position:end]), strict=True))
         try:
             outcomes += [(position + offset, event) for offset, event in getattr(engine, method)(*arguments)]
         except ValueError as error:
+            if end > position + 1:  # Nothing has changed, so the first input is tried again alone.
+                sizes.append(1)
+                continue
             outcomes.append((position, str(error)))
         engine, position = between(engine), end
     return engine, outcomes

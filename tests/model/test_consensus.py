@@ -11,7 +11,7 @@ import pytest
 from crowdtally.model import Consensus, consensus, ids
 from crowdtally.model.engine import Engine
 from crowdtally.model.schema import answers, settings
-from crowdtally.model.state import checklist
+from crowdtally.model.state import checklist, vocabulary
 from tests.model.crowds import TREES, Store, add, bytes_held, simulate, types, unanimous
 
 

@@ -5,7 +5,7 @@ import pytest
 from crowdtally.model.engine import Engine
 from crowdtally.model.running import sweeps
 from tests.model import oracle
-from tests.model.crowds import add, play, random_script, simulate
+from tests.model.crowds import add, finish, play, random_script, simulate, survey_script
 
 
 def assert_counts_are_exact(engine):
@@ -34,6 +34,20 @@ def test_withdrawing_every_vote_leaves_no_count():
     assert not oracle.held_counts(engine._memory)
     assert {(result.label, result.votes) for result in engine.results()} == {(None, 0)}
     assert engine.classes() == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_deleting_every_item_of_a_survey_leaves_no_count(seed):
+    engine = play(survey_script(seed))[0]
+    finish(engine)
+    statistics = engine._memory.statistics
+    assert statistics.cells.rows["count"].any()
+    for result in engine.results():
+        engine.delete_item(result.item)
+    assert not statistics.cells.rows["count"].any() and not statistics.cells.rows["agreed"].any()
+    assert not any(statistics.questions.rows.tobytes())
+    assert not statistics.classes.rows["weight"].any() and not statistics.prototypes.rows["sums"].any()
+    assert {taxon.items for taxon in engine.taxa()} == {0}
 
 
 def test_a_busy_item_is_rescored_only_as_it_grows():

@@ -7,7 +7,7 @@ import pytest
 from crowdtally.model.engine import Engine
 from crowdtally.model.running import sweeps
 from crowdtally.model.saving import journal
-from tests.model.crowds import Store, add, bytes_held, finish, play, random_script, simulate
+from tests.model.crowds import Store, add, bytes_held, finish, play, random_script, simulate, survey_script
 
 
 def everything(engine, store):
@@ -55,6 +55,23 @@ def test_saving_and_loading_anywhere_with_any_batch_size_equals_never_stopping(s
     assert {key: (json.loads(view)["votes"], json.loads(view)["banned"]) for key, view in store.annotators.items()} == {
         view.annotator: (view.votes, view.banned) for view in interrupted.annotators()
     }
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_taxa_predictions_pictures_and_questions_are_the_same_across_batches_restarts_and_evictions(seed, monkeypatch):
+    monkeypatch.setattr(sweeps, "STEP", 300 if seed % 2 else 10_000)
+    script, rng, store = survey_script(seed), random.Random(seed), Store()
+
+    def interrupt(engine):
+        return store.restart(engine, rng.choice([None, 0, 20])) if rng.random() < 0.2 else engine
+
+    steady, steady_outcomes = play(script)
+    interrupted, outcomes = play(script, lambda: rng.choice([1, 2, 100]), interrupt)
+    assert outcomes == steady_outcomes
+    assert everything(interrupted, store) == everything(steady, Store())
+    assert (interrupted.taxa(), interrupted.unlisted()) == (steady.taxa(), steady.unlisted())
+    assert store.items == {view.item: msgspec.json.encode(view) for view in interrupted.views()}
+    assert store.records == interrupted.dump()
 
 
 def test_a_long_stream_gives_the_same_events_in_one_call_as_in_many():

@@ -116,3 +116,11 @@ def test_a_training_answer_teaches_about_the_player_and_does_not_move_the_item()
     assert (pupil.votes, pupil.confusions[0].voted) == (0, "ash") and pupil.skill < 0.4
     add(model, [("i1", "pupil", truth["i1"])])
     assert model.result("i1").votes == 6
+
+
+def test_an_even_split_is_a_tie_until_one_side_is_known_to_be_better():
+    model = Consensus()
+    add(model, [*unanimous("plain", "oak", 2), ("x", "a0", "elm"), ("x", "a1", "oak")])
+    assert model.result("x").tied
+    model.configure(experts=["a1"])
+    assert (model.result("x").label, model.result("x").tied) == ("oak", False)

@@ -1,0 +1,114 @@
+"""Questions whose answer is a number."""
+
+import math
+import random
+from statistics import mean, median
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from crowdtally.model import Consensus
+from crowdtally.model.schema.priors import Priors
+from tests.model.crowds import add
+
+
+def answers(item, *values):
+    return [(item, f"new{who}", value) for who, value in enumerate(values)]
+
+
+def crowd(answer, truths, votes=4, items=200, seed=0):
+    """Return the model, each item's truth, and its answers."""
+    rng, model = random.Random(seed), Consensus(question_type="number")
+    truth = {f"i{number}": truths(rng) for number in range(items)}
+    given = {
+        item: {who: answer(rng, who, value) for who in rng.sample(range(12), votes)} for item, value in truth.items()
+    }
+    add(model, [(item, f"a{who}", value) for item in truth for who, value in given[item].items()])
+    return model, truth, given
+
+
+def lengths(rng):
+    return rng.uniform(20, 80)
+
+
+def counts(rng):
+    return rng.choices([1, 2, 3, 4, 8], [10, 4, 2, 1, 1])[0]
+
+
+def counted(rng, _, value):
+    return value if rng.random() < 0.8 else max(value + rng.choice([-1, 1]), 1)
+
+
+@pytest.mark.parametrize("values", [(10.5, 11.5), (10.5, 12.5, 14.25, 11), (10.5, 12.5, 11, 300.5)])
+def test_the_estimate_and_its_interval_equal_the_formula_on_a_dense_grid(values):
+    """A project's first item, whose annotators have no offset and a scatter of 1."""
+    model, priors = Consensus(question_type="number"), Priors()
+    add(model, answers("x", *values))
+    model.refit()
+    shape, grid = model._engine._memory.register.questions.rows[0], np.linspace(0, 400, 80_001)
+    spread = shape["size"] * (grid + shape["knee"]) ** shape["power"]
+    slip = priors.slip * math.exp(-(priors.gross_error**2) / 2)
+    density = np.prod(
+        [
+            (1 - priors.slip) * stats.norm.pdf(value, grid, spread)
+            + slip * stats.cauchy.pdf(value, grid, priors.slip_width * spread)
+            for value in values
+        ],
+        axis=0,
+    )
+    low, middle, high = np.interp([0.05, 0.5, 0.95], density.cumsum() / density.sum(), grid)
+    result = model.result("x")
+    assert [result.low, float(result.label), result.high] == pytest.approx([low, middle, high], abs=(high - low) / 12)
+
+
+@pytest.mark.parametrize(
+    ("answer", "truths", "share"),
+    [
+        (lambda rng, _, value: round(rng.gauss(value, 3), 2), lengths, 1.06),
+        (lambda rng, who, value: round(rng.gauss(value + 2 * (who - 5.5), 1), 2), lengths, 0.5),
+        (lambda rng, who, value: round(rng.gauss(value, 1 if who % 2 else 8), 2), lengths, 0.6),
+        (lambda rng, _, value: round(rng.gauss(value, 2) * (10 if rng.random() < 0.04 else 1), 2), lengths, 1.06),
+        (counted, counts, 1.06),
+    ],
+    ids=["alike", "offsets", "scatters", "slips", "counts"],
+)
+def test_its_error_beside_the_better_of_the_mean_and_the_median(answer, truths, share):
+    model, truth, given = crowd(answer, truths)
+    model.refit()
+    obvious = min(mean(abs(rule(given[item].values()) - truth[item]) for item in truth) for rule in (mean, median))
+    results = [(model.result(item), value) for item, value in truth.items()]
+    assert mean(abs(float(result.label) - value) for result, value in results) <= share * obvious
+    assert mean(result.low <= value <= result.high for result, value in results) > 0.8
+
+
+def test_a_slip_moves_no_count_and_a_lone_answer_stands():
+    model = crowd(counted, counts)[0]
+    add(model, answers("slip", 3, 3, 33) + answers("near", 3, 4, 300) + answers("lone", 250))
+    assert (model.result("slip").label, model.result("lone").label) == ("3", "250")
+    assert model.result("near").label in ("3", "4")
+
+
+def test_a_bin_counts_for_its_whole_range():
+    model = crowd(counted, counts)[0]
+    add(model, answers("bins", "6-10", "6-10") + answers("mixed", "6-10", 9, "6-10") + answers("herd", "51+", "51+"))
+    bins, mixed, herd = map(model.result, ("bins", "mixed", "herd"))
+    assert 6 <= bins.low < float(bins.label) < bins.high <= 10
+    assert mixed.label == "9" and float(herd.label) >= 51
+
+
+def test_confidence_is_that_of_the_tolerance():
+    model, found = Consensus(questions={"size": {"type": "number"}}), []
+    add(model, answers("x", 10.5, 12.5, 11.5), question="size")
+    for tolerance in (0.1, 1, 100):
+        model.configure(questions={"size": {"type": "number", "tolerance": tolerance}})
+        found.append(model.result("x:size").confidence)
+    assert found[0] < 0.2 < found[1] < 0.99 < found[2]
+
+
+@pytest.mark.parametrize("value", ["many", "1e400", "10-6", ["3", "4"]])
+def test_what_is_no_number_is_refused_and_nothing_is_counted(value):
+    model = Consensus(question_type="number")
+    with pytest.raises(ValueError, match="number"):
+        add(model, answers("x", 3, value))
+    assert model.results() == []
