@@ -17,10 +17,11 @@ from benchmarks.novelty_streams import measure_novelty
 from benchmarks.vote_sets import Vote, read_rows, read_set
 from crowdtally.model import Consensus
 
-EXTRA_SETS = ("sketch32", "labelme", "med_treat")
+EXTRA_SETS = ("sketch32", "labelme", "med_treat", "naming")
 NOVELTY_SETS = ("standard/dog", "standard/web", "standard/ms", "standard/cf", "extra/labelme")
 GOLD_SHARE = 0.1
 BINS = 10
+DRAW = 0.002  # A smaller difference in accuracy is neither a win nor a loss.
 
 Answers = dict[str, tuple[str | None, float]]
 
@@ -31,6 +32,23 @@ def print_header(*columns: str) -> None:
 
 def print_row(name: str, figures: Iterable[float], digits: int = 4) -> None:
     print(f"| {name} | " + " | ".join(f"{figure:.{digits}f}" for figure in figures) + " |", flush=True)
+
+
+def read_peers(folder: Path) -> dict[str, dict[str, float]]:
+    """Each set's accuracies by peer, for the peers that finished."""
+    return {
+        row.pop("dataset"): {peer: float(figure) for peer, figure in row.items() if figure and peer != "dataset"}
+        for row in read_rows(folder / "peers.csv")
+    }
+
+
+def print_wins(ours: dict[str, float], peers: dict[str, dict[str, float]]) -> None:
+    print_header("against", "wins", "draws", "losses", "mean lead", "without our best set")
+    for peer in sorted({peer for name in ours for peer in peers[name]}):
+        leads = np.sort([score - peers[name][peer] for name, score in ours.items() if peer in peers[name]])
+        wins, losses = np.count_nonzero(leads > DRAW), np.count_nonzero(leads < -DRAW)
+        counts = f"{wins} | {len(leads) - wins - losses} | {losses}"
+        print(f"| {peer} | {counts} | {leads.mean():+.4f} | {leads[:-1].mean():+.4f} |")
 
 
 def answers_of(consensus: Consensus) -> Answers:
@@ -48,7 +66,10 @@ def run_model(votes: list[Vote], gold: dict[str, str], seed: int) -> tuple[Answe
 
 
 def run_dawid_skene(votes: list[Vote], gold: dict[str, str]) -> Answers:
-    """Maximum likelihood by EM from the vote shares (Dawid and Skene, 1979), with gold items held at their labels."""
+    """EM from the vote shares (Dawid and Skene, 1979), with gold items held at their labels.
+
+    It is smoothed, since maximum likelihood is far too sure: each row starts with two right votes and one wrong one.
+    """
     (items, item), (annotators, annotator), (labels, label) = (
         np.unique(column, return_inverse=True) for column in zip(*votes, strict=True)
     )
@@ -58,7 +79,7 @@ def run_dawid_skene(votes: list[Vote], gold: dict[str, str]) -> Answers:
     for _ in range(100):
         posterior[known] = labels == np.array(list(gold.values()), str)[:, None]
         posterior /= posterior.sum(axis=1, keepdims=True)
-        counts = np.full((len(annotators), len(labels), len(labels)), 1e-10)
+        counts = np.tile(np.where(np.eye(len(labels)), 2, 1 / (len(labels) - 1)), (len(annotators), 1, 1))
         np.add.at(counts, (annotator, label), posterior[item])
         scores = np.tile(np.log(posterior.mean(axis=0)), (len(items), 1))
         np.add.at(scores, item, np.log(counts / counts.sum(axis=1, keepdims=True))[annotator, label])
@@ -129,10 +150,7 @@ def main() -> None:
     standard, shuffles = sorted((arguments.folder / "standard").iterdir()), arguments.shuffles
 
     if "accuracy" in arguments.parts:
-        peers = {
-            row.pop("dataset"): {peer: float(figure) for peer, figure in row.items() if figure and peer != "dataset"}
-            for row in read_rows(arguments.folder / "peers.csv")
-        }
+        peers = read_peers(arguments.folder)
         print_header("set", "one pass", "refit", "majority vote", "Dawid-Skene", "EBCC", "best peer")
         print_with_mean(standard, (accuracy_row(each, peers[each.name], shuffles) for each in standard), 4)
         for name in EXTRA_SETS:

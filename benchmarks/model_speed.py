@@ -78,9 +78,9 @@ def run_engine(crowd):
         seconds += timed(engine.add_votes, *batch)[1]
         changes, spent = timed(engine.changes)
         seconds += spent
-        store.update(changes.records)
+        store.update(changes.records | changes.item_records)
     del engine, changes
-    return {"seconds": seconds, "restore": timed(Engine.restore, store.items())[1]}
+    return {"seconds": seconds, "restore": timed(Engine.restore, [each for each in store.items() if each[1]])[1]}
 
 
 def run_peer(crowd):
@@ -138,6 +138,7 @@ def main():
     parser.add_argument("--labels", type=int, nargs="+", choices=dict(CROWDS), default=list(dict(CROWDS)))
     parser.add_argument("--shuffled", action="store_true", help="scatter each item's votes over the whole stream")
     parser.add_argument("--peer-python", help="an interpreter that has crowd-kit")
+    parser.add_argument("--release-python", help="an interpreter that has an earlier release of crowdtally")
     parser.add_argument("--peer-gib", type=float, default=8, help="the peer's memory limit")
     parser.add_argument("--peer-seconds", type=int, default=90, help="the peer's time limit")
     parser.add_argument("--child", type=json.loads, help=argparse.SUPPRESS)
@@ -151,6 +152,8 @@ def main():
             crowd = {"votes": votes, "labels": labels, "annotators": dict(CROWDS)[labels], "shuffled": args.shuffled}
             for run in ("Consensus", "Engine + changes"):
                 report(run, crowd, measure(sys.executable, run, crowd))
+            if args.release_python:
+                report("the release", crowd, measure(args.release_python, "Consensus", crowd))
             if args.peer_python:
                 limit = int(args.peer_gib * 2**30)
                 report("Dawid-Skene", crowd, measure(args.peer_python, "Dawid-Skene", crowd, limit, args.peer_seconds))

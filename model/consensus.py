@@ -43,8 +43,10 @@ class Consensus:
     def _finish(self, caused: Caused) -> list[Event]:
         while self._engine.sweep:
             caused += self._engine.continue_sweep()
-        self._alerts += [event for _, event in caused if isinstance(event, NovelClass)]
-        return [event for _, event in caused]
+        events = [event for _, event in caused]
+        if NovelClass in map(type, events):
+            self._alerts += [event for event in events if isinstance(event, NovelClass)]
+        return events
 
     def add_votes(
         self,

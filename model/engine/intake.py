@@ -48,10 +48,12 @@ class Intake(Base):
         times: Times = None,
         *,
         training: bool = False,
+        before_refit: bool = False,
     ) -> Caused:
         """``times`` are in microseconds. An erased person's votes are dropped.
 
-        A ``training`` answer teaches the model about its annotator, and does not move its item.
+        A ``training`` answer teaches the model about its annotator, and does not move its item. ``before_refit`` is
+        faster in a large project, but leaves results out of date until a refit, which the caller has to start.
         """
         check_lengths(items=items, annotators=annotators, labels=labels, times=times)
         when = _microseconds(times, len(items))
@@ -62,15 +64,11 @@ class Intake(Base):
         if self._memory.register.forgotten and (who == NONE).any():
             kept = np.flatnonzero(who != NONE).tolist()
             items, labels, who, when = [items[i] for i in kept], [labels[i] for i in kept], who[kept], when[kept]
-        what = self._vocabulary.number(labels)
-        caused = driver.apply(
-            self._memory,
-            stream.TRAIN if training else stream.VOTE,
-            questions.admit(self._memory, items),
-            who,
-            what,
-            when,
-        )
+        what, slots = self._vocabulary.number(labels), questions.admit(self._memory, items)
+        operation, put_off = stream.TRAIN if training else stream.VOTE, 0
+        if before_refit:
+            put_off = driver.left_to_refit(self._memory, slots)
+        caused = driver.apply(self._memory, operation, slots, who, what, when, put_off=put_off)
         return caused if kept is None else _repositioned(caused, kept)
 
     def withdraw(self, items: Sequence[str], annotators: Sequence[str], times: Times = None) -> Caused:

@@ -6,7 +6,7 @@ it has won items, and is only proposed again when it has lost them all.
 
 import math
 
-from crowdtally.model.kernels.compiler import inlined, kernel
+from crowdtally.model.kernels.compiler import inlined, kernel, shared
 from crowdtally.model.kernels.counts import votes_for
 from crowdtally.model.kernels.layout import EXAMPLES, NONE, NOVEL_CLASS, ONE, OPENED, PLAIN, PROPOSED, Row, State
 from crowdtally.model.kernels.scoring.crowd import error_of
@@ -81,12 +81,18 @@ def remember_example(state: State, class_id: int, number: int) -> None:
     changed_class(state, class_id)
 
 
+@shared
+def is_warming_up(weight: int, warm_up_items: int) -> bool:
+    """``weight`` is a question's, so items that have no answer yet do not count."""
+    return weight < (warm_up_items + 0.5) * ONE
+
+
 @kernel
 def open_class(state: State, item: Row, class_id: int, earned: bool) -> None:
     """Open a proposed class of an item's, if it is expected or has earned it. A novel one pauses the stream."""
     run, row = state.run, state.known.classes[class_id]
     expected = (
-        state.counts.questions[item.question].items <= state.options.warm_up_items
+        is_warming_up(state.counts.questions[item.question].weight, state.options.warm_up_items)
         or item.gold != NONE
         or row.confirmed != 0
         or (row.label != NONE and (state.known.labels[row.label].known or state.known.taxa[row.label].listed) != 0)

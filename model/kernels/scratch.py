@@ -113,7 +113,7 @@ NUMERAL = np.dtype(
         ("habit", "<f8"),  # the annotator's mean residual, in spreads
         ("offset", "<f8"),  # the part of it that is believed
         ("scatter", "<f8"),
-        ("care", "<f8"),  # their odds of being exactly right
+        ("sure", "<f8"),  # their chance of being exactly right
         # Its expectations under the posterior.
         ("careful", "<f8"),
         ("exact", "<f8"),
@@ -130,7 +130,6 @@ NUMBER_WORK = np.dtype(
         ("numbers", NUMERAL, MOST_WEIGHED),
         ("sorted", "<f8", MOST_WEIGHED),
         ("whole", "<i8"),
-        ("usual", "<f8"),  # the crowd's odds of being exactly right
         ("least", "<f8"),  # the lowest value that the truth may have
         ("points", "<i8"),
         ("grid", "<f8", POINTS),

@@ -47,7 +47,8 @@ from crowdtally.model.kernels.votes import (
 
 VOTE, TRAIN, WITHDRAW, GUESS, GOLD, RESCORE, DELETE, REGISTER, PICTURE = range(9)
 
-VOTES_PER_REVISIT = 4
+VOTES_PER_REVISIT = 8  # in a project that is no longer young
+ROWS_OF_A_REVISIT = 16
 REVISIT_TOLERANCE = 0.005  # A revisit that moves no probability by more than this is not saved.
 GROWTH_TO_RESCORE = 8  # A busy item is rescored when this fraction of it, one in so many, has changed.
 
@@ -156,7 +157,7 @@ def _revisit(state: State) -> int:
         return NEEDS_ROOM
     # A busy item's revisit is paid for by a longer wait, which bounds the cost of a vote.
     wait = min(1 + int(schedule.clock / state.priors.young_votes), VOTES_PER_REVISIT)
-    schedule.revisit_at = schedule.clock + max(wait, wait * rows // VOTES_PER_REVISIT**2)
+    schedule.revisit_at = schedule.clock + max(wait, wait * rows // ROWS_OF_A_REVISIT)
     schedule.revisit_cursor = number + 1
     if slot != NONE and not is_past(state, state.items.rows[slot]):
         rescore(state, slot, REVISIT_TOLERANCE)
@@ -166,9 +167,9 @@ def _revisit(state: State) -> int:
 
 @entry
 def run_stream(state: State, operation: int, inputs: Rows, guessed: Rows, start: int) -> tuple[int, int]:
-    """Apply ``inputs``, whose rows are slots, annotators, labels and times, from column ``start``.
+    """Apply ``inputs`` from column ``start``. Its rows are slots, annotators, labels, times and what to put off.
 
-    For a GUESS the last two rows say where its entries start and end in ``guessed``. For a PICTURE, the scale
+    For a GUESS the label and the time say where its entries start and end in ``guessed``. For a PICTURE, the scale
     is the probability of the entry that the label points to.
 
     Return why it stopped and where to resume. What follows from an input (a revisit, a pause, upkeep) is done before
@@ -192,7 +193,7 @@ def run_stream(state: State, operation: int, inputs: Rows, guessed: Rows, start:
         if operation == VOTE:
             expect_votes(state, inputs, position)
         item = state.items.rows[slot]
-        due = operation > GUESS or _is_due(state, item, annotator)
+        due = operation > GUESS or (not inputs[4, position] and _is_due(state, item, annotator))
         if not has_room(state, item.rows if due or operation == TRAIN else 0):
             return NEEDS_ROOM, position
         if operation <= GUESS and state.options.horizon and lacks_arrival(state, schedule.faded):

@@ -6,9 +6,8 @@ known thing gets the same label from everybody.
 """
 
 import numpy as np
-from scipy.special import rel_entr
 
-from crowdtally.model.kernels.layout import Rows
+from crowdtally.model.kernels.layout import ONE, Rows
 from crowdtally.model.learning import novelty, survey
 from crowdtally.model.state.memory import Memory
 from crowdtally.model.state.tables import Indices
@@ -40,8 +39,12 @@ def _agreement(memory: Memory, items: Indices) -> tuple[float, dict[int, float]]
     return float(shares.max()), dict(zip(labels.tolist(), shares.tolist(), strict=True))
 
 
+def _divergence(found: Rows, expected: Rows) -> Rows:
+    return found * np.log(np.maximum(found, 1e-12) / np.maximum(expected, 1e-12))
+
+
 def find_pattern(memory: Memory, question: int) -> novelty.Pattern | None:
-    voted = int(memory.statistics.questions.rows["items"][question])
+    voted = int(memory.statistics.questions.rows["weight"][question]) // ONE
     if memory.register.questions.rows["picture_weight"][question] == 0 or voted <= memory.options["warm_up_items"]:
         return None
     latest, boundary = survey.latest(memory, question, min(LATEST, voted // 3), least_votes=1)
@@ -56,7 +59,9 @@ def find_pattern(memory: Memory, question: int) -> novelty.Pattern | None:
     of_class = (np.bincount(classes, recent) + usual) / (np.bincount(classes) + 1)
     found = recent[neighbours].cumsum(axis=1)[:, SIZES - 1] / SIZES
     expected = np.maximum(of_class[classes[neighbours]].cumsum(axis=1)[:, SIZES - 1] / SIZES, usual)
-    surprise = (SIZES * (rel_entr(found, expected) + rel_entr(1 - found, 1 - expected)) * (found > expected)).round(6)
+    surprise = (
+        SIZES * (_divergence(found, expected) + _divergence(1 - found, 1 - expected)) * (found > expected)
+    ).round(6)
     centre, size = np.unravel_index(surprise.argmax(), surprise.shape)
     members = neighbours[centre, : SIZES[size]]
     members = members[recent[members]]

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from crowdtally.model.kernels.classes import is_warming_up
 from crowdtally.model.kernels.layout import COMMON, NONE, ONE, OPENED, PATTERNS, PICTURED, PROPOSED
 from crowdtally.model.learning import survey
 from crowdtally.model.reading import profiles
@@ -55,7 +56,7 @@ def upkeep(memory: Memory, question: int) -> None:
     def opened() -> Indices:
         return np.flatnonzero((classes["status"] == OPENED) & (classes["question"] == question))
 
-    if totals["items"] > memory.options["warm_up_items"]:
+    if not is_warming_up(totals["weight"], memory.options["warm_up_items"]):
         _close_noise(memory, question, opened())
     # N items fill about β ln(1 + N/β) classes. One step toward that fixed point at each upkeep is enough to follow it.
     row["beta"] = (1 + row["open_classes"]) / (1 + math.log1p(totals["weight"] / ONE / row["beta"]))

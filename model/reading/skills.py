@@ -98,7 +98,7 @@ def _class_skills(memory: Memory, rows: Rows, skill: float) -> list[ClassSkill]:
 
 
 def _branch_skills(memory: Memory, cells: Rows, skill: float) -> list[BranchSkill]:
-    labels = memory.register.spellings.spell(parts_of(cells["key"])[1])
+    labels = memory.register.spellings.spell(parts_of(cells["key"])[2])
     return [
         BranchSkill(
             label,

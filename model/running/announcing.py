@@ -1,7 +1,6 @@
 """Which new classes raise an alert. Those that do not are still listed, as novel classes."""
 
 from crowdtally.model.kernels.layout import OPENED
-from crowdtally.model.schema.events import Event, NovelClass
 from crowdtally.model.state import classes
 from crowdtally.model.state.memory import Memory
 
@@ -18,15 +17,16 @@ def is_misspelling(memory: Memory, class_id: int) -> bool:
     return True
 
 
-def raised(memory: Memory, alert: NovelClass) -> list[Event]:
-    """Once many alerts are unanswered, one has to be among the strongest of the latter half of the project's votes.
+def take_turn(memory: Memory, class_id: int, evidence: float) -> bool:
+    """Whether a class may raise its alert. If so, that is noted as unanswered.
 
+    Once many are, a new one has to be among the strongest of the latter half of the project's votes.
     So the unanswered alerts grow with the logarithm of the votes, however many species there are.
     """
     rows, clock, working = memory.register.classes.rows, int(memory.schedule["clock"]), memory.working
     working.alerts = [each for each in working.alerts if rows["novel"][each[0]] and rows["status"][each[0]] == OPENED]
-    stronger = sum(2 * at >= clock and evidence >= alert.evidence for _, at, evidence in working.alerts)
+    stronger = sum(2 * at >= clock and earlier >= evidence for _, at, earlier in working.alerts)
     if len(working.alerts) >= READABLE and stronger >= STRONGEST:
-        return []
-    working.alerts.append((alert.class_id, clock, alert.evidence))
-    return [alert]
+        return False
+    working.alerts.append((class_id, clock, evidence))
+    return True

@@ -32,6 +32,7 @@ from crowdtally.model.state.tables import Indices
 Step = Callable[[State, int], tuple[int, int]]  # a kernel, from where to start to why and where it stopped
 
 FETCHED_AHEAD = 1024  # items, when a revisit or a sweep reaches one that is not in memory
+YOUNG_PERIODS = 3  # of ``young_votes``
 NO_ENTRIES = np.zeros(0, ENTRY.dtype)
 
 
@@ -66,17 +67,33 @@ def apply(
     labels: Indices | int = NONE,
     times: Indices | int = NO_TIME,
     guessed: Rows = NO_ENTRIES,
+    put_off: Rows = 0,
 ) -> Caused:
-    """Stream numbered inputs through the model."""
+    """Stream numbered inputs through the model. A vote that is ``put_off`` is counted, and its item is not rescored."""
     if not len(items):
         return []
     memory.run["position"] = 0  # Gold may have left a revisit due, and its events count as the first input's.
-    inputs = np.empty((4, len(items)), np.int64)
-    inputs[0], inputs[1], inputs[2], inputs[3] = items, annotators, labels, times
+    inputs = np.empty((5, len(items)), np.int64)
+    inputs[0], inputs[1], inputs[2], inputs[3], inputs[4] = items, annotators, labels, times, put_off
     if operation in (VOTE, TRAIN, WITHDRAW, GUESS):
         memory.items.arrivals.reserve(len(items))
         memory.items.reserve_ahead(len(items))
     return drive(memory, lambda state, start: run_stream(state, operation, inputs, guessed, start))[0]
+
+
+def left_to_refit(memory: Memory, slots: Indices) -> Rows:
+    """Which of these votes need not rescore their item, where a refit is to follow. Call it just before they come.
+
+    A young project learns from every step. In an older one an item is scored once, at its last vote here, so that the
+    search for new classes can read it. Older items are not revisited meanwhile.
+    """
+    schedule, rows, positions = memory.schedule, memory.items.rows, np.arange(len(slots))
+    if schedule["clock"] < YOUNG_PERIODS * memory.priors.young_votes:
+        return 0
+    schedule["revisit_at"] = schedule["clock"] + len(slots) + 1
+    last = np.empty(len(rows), np.int32)
+    last[slots] = positions
+    return ((last[slots] != positions) | (rows["label"][slots] != NONE)) & (rows["kind"][slots] == layout.SINGLE)
 
 
 def rescore_items(memory: Memory, items: Indices | list[int]) -> list[Event]:
@@ -99,13 +116,12 @@ def _announce(memory: Memory, class_id: int) -> list[Event]:
     """The alert for a class that has just opened. Its first items are rescored, so that they show it."""
     members = profiles.examples(memory, class_id)
     raised: list[Event] = []
-    if not announcing.is_misspelling(memory, class_id):
+    evidence = alerts.evidence_of(members.values())
+    if not announcing.is_misspelling(memory, class_id) and announcing.take_turn(memory, class_id, evidence):
         support = list(map(memory.items.rows["support"].item, members))
         least = max(support, default=0) / 2
         surest = [index for index, each in zip(members, support, strict=True) if each >= least]
-        raised = announcing.raised(
-            memory, alerts.novel_class(memory, class_id, surest, alerts.evidence_of(members.values()))
-        )
+        raised = [alerts.novel_class(memory, class_id, surest, evidence)]
     return [*raised, *rescore_items(memory, list(members))]
 
 

@@ -130,3 +130,26 @@ def delete_item(memory: Memory, item: str) -> Caused:
         subject = memory.items.subjects.change(item)
         subject.details, subject.follow_ups, subject.retired = "", [], False
     return [(0, event) for _, event in caused]
+
+
+def hand_to_questions(memory: Memory, slots: Indices) -> Caused:
+    """Those of these items that were only registered, before any question was declared, become subjects."""
+    items, rows = memory.items, memory.items.table.copy(slots)
+    slots = slots[(rows["question"] == 0) & (rows["rows"] == 0) & (rows["gold"] == NONE)]
+    bare = {
+        item: slot
+        for item, slot in zip(items.ids.spell(slots), slots.tolist(), strict=True)
+        if questions.main_answers(memory.settings, item)
+        and not {*item.split(":")[1:]} & {*memory.working.questions[1:]}
+    }
+    details = [decode_details(items.details.get(slot) or b"[]") for slot in bare.values()]
+    vectors = [
+        items.pictures.rows[slot].copy() if items.rows["picture_scale"][slot] else None for slot in bare.values()
+    ]
+    if not bare:
+        return []
+    driver.apply(memory, stream.DELETE, list(bare.values()))
+    for slot in bare.values():
+        items.forget(slot)
+    metadata = [msgspec.json.decode(each.metadata or b"null") for each in details]
+    return [(0, event) for _, event in add_items(memory, [*bare], [each.image for each in details], metadata, vectors)]

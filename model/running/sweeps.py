@@ -9,6 +9,7 @@ from crowdtally.model.kernels.moving import move_items
 from crowdtally.model.kernels.passes import FADE, JUDGE, MOVE, RECOUNT, REFIT, RENAME, SETTLE, run_pass
 from crowdtally.model.reading.item_events import Caused
 from crowdtally.model.running.driver import drive, upkeep
+from crowdtally.model.running.registering import hand_to_questions
 from crowdtally.model.schema.answers import address_of
 from crowdtally.model.schema.views import SweepProgress
 from crowdtally.model.state import classes, questions
@@ -91,9 +92,10 @@ class Sweeps:
         if sweep.cursor == sweep.end:
             converged = mode == REFIT and sweep.moved <= CONVERGED * ONE * sweep.end
             if mode == REFIT and sweep.passes_done < LEARNING_PASSES:
+                learned = self._learned()
                 caused += [(0, event) for event in upkeep(memory).review_classes()]
                 upkeep(memory).fit_questions()
-                converged = False
+                converged = converged and learned == self._learned()
             sweep.passes_done = len(sweep.passes) if converged else sweep.passes_done + 1
             sweep.cursor = sweep.moved = 0
             if mode in (RECOUNT, REFIT, MOVE):
@@ -102,19 +104,26 @@ class Sweeps:
                 upkeep(memory).fit_questions()
         return caused
 
+    def _learned(self) -> tuple[bytes, bytes]:
+        """What a review of the classes and a fit of the questions can change."""
+        fitted = ("sharpness", "slip", "picture_weight", "size", "power", "whole")
+        rows = self._memory.register.questions.rows
+        return classes.class_rows(self._memory)["status"].tobytes(), b"".join(rows[name].tobytes() for name in fitted)
+
     def _move(self, sweep: Sweep) -> Caused:
         """Give some items to the questions that their ids now name."""
         memory, start = self._memory, sweep.cursor
         sweep.cursor = min(start + MOVED_AT_ONCE, sweep.end)
+        caused = hand_to_questions(memory, memory.items.existing(np.arange(start, sweep.cursor)))
         slots = memory.items.existing(np.arange(start, sweep.cursor))
         addresses = [address_of(item, memory.settings.questions) for item in memory.items.ids.spell(slots)]
         rows, due = memory.items.table.copy(slots), questions.placements(memory, addresses)
         moving = (due != np.column_stack([rows["question"], rows["kind"], rows["follows"]])).any(axis=1)
         joining = moving & (due[:, 0] != 0)
         questions.join_subjects(memory, slots[joining], list(compress(addresses, joining)))
-        memory.run["budget"] -= 20 * len(slots) + 8 * int(rows["rows"][moving].sum()) + 1
+        memory.run["budget"] -= 20 * (sweep.cursor - start) + 8 * int(rows["rows"][moving].sum()) + 1
         moves = np.column_stack([slots, due])[moving]
-        return drive(memory, lambda state, start: move_items(state, moves, start))[0] if len(moves) else []
+        return caused + (drive(memory, lambda state, start: move_items(state, moves, start))[0] if len(moves) else [])
 
     def _finish(self, sweep: Sweep) -> None:
         if sweep.kind == "erase":

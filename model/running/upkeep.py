@@ -36,7 +36,8 @@ class Upkeep:
         votes_an_item = min(max(clock / items, 4), 64)
         searched = questions.of_kind(self._memory, SINGLE)
         window = max((novelty.window_of(self._memory, each) for each in searched), default=novelty.WINDOWS[0])
-        search_wait = max(16 * votes_an_item * max(len(searched), 1), clock / 40) * window / novelty.WINDOWS[0]
+        search_wait = max(16 * votes_an_item * max(len(searched), 1), clock / 40, (clock / 1000) ** 2)
+        search_wait *= window / novelty.WINDOWS[0]
         chores: dict[str, tuple[Callable[[], list[Event] | None], float]] = {
             "classes": (self.weigh_classes, min(max(16, clock / 8), max(8192, schedule["classes"]))),
             "novelty": (self._look_for_novelty, min(search_wait, 4096 * votes_an_item)),
@@ -104,8 +105,9 @@ class Upkeep:
         if len(members) < LEAST_MEMBERS:
             return events + self._close(class_id, NONE, pattern.items)
         novelty.remember(memory, pattern)
-        alert = alerts.novel_class(memory, class_id, members[:EXAMPLES].tolist(), pattern.evidence)
-        return [*events, *announcing.raised(memory, alert)]
+        if announcing.take_turn(memory, class_id, pattern.evidence):
+            events.append(alerts.novel_class(memory, class_id, members[:EXAMPLES].tolist(), pattern.evidence))
+        return events
 
     def _in_turn(self, ids: Rows) -> list[int]:
         found: list[int] = np.roll(ids, -self._memory.working.reviews * REVIEWED_CLASSES)[:REVIEWED_CLASSES].tolist()

@@ -24,7 +24,6 @@ from crowdtally.model.kernels import layout
 from crowdtally.model.kernels.layout import NONE, Layout, Row
 from crowdtally.model.saving.journal import Journal, Records
 from crowdtally.model.saving.pages import paged_parts
-from crowdtally.model.schema.answers import address_of
 from crowdtally.model.schema.settings import Settings
 from crowdtally.model.state import classes
 from crowdtally.model.state.arrivals import Read, damaged
@@ -132,8 +131,9 @@ def dump(memory: Memory) -> dict[str, bytes]:
     records.update(_item_records(memory, slots, whole=True))
     records |= {DETAILS_PREFIX + items.ids.texts[slot]: details for slot, details in items.details.items()}
     records.update(_pictures(memory, slots[items.rows["picture_scale"][slots] != 0].tolist()))
-    answers = slots[items.rows["question"][slots] != 0]
-    items.subjects.fetch(address_of(item, memory.settings.questions).subject for item in items.ids.spell(answers))
+    if keys := {*memory.working.questions[1:]}:  # A subject outlasts the declaration of its questions.
+        split = (item.split(":") for item in items.ids.spell(slots))
+        items.subjects.fetch(":".join(each[:at]) for each in split for at in range(1, len(each)) if each[at] in keys)
     records.update(items.subjects.records())
     ids = items.ids.spell(items.slots.rows["place"][: memory.schedule["items"]])
     for start in range(0, len(ids), ORDER_PAGE):

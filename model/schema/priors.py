@@ -56,6 +56,9 @@ class Priors(msgspec.Struct, frozen=True, kw_only=True):
     further_label: float = 0.2
     """The chance that a set holds one more label, and that it is empty."""
 
+    tick_share: float = 0.03
+    """As ``vote_share``. Without it a rare label can come to be taken for one that nobody ever ticks by mistake."""
+
     # Numbers
     offset_strength: float = 1.0
     """The strength of the belief that an annotator answers neither too high nor too low."""

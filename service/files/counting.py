@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 
-from crowdtally.model import reference
 from crowdtally.model.engine import Engine
 from crowdtally.model.views import Result
 from crowdtally.service.files.containers.documents import json_cell
@@ -21,7 +20,9 @@ def count_online(votes: Votes, advance: Callable[[int], None], *, one_pass: bool
         while done < end:
             step = slice(done, min(end, done + at_once))
             times = votes.times and votes.times[step]
-            engine.add_votes(votes.items[step], votes.annotators[step], votes.labels[step], times)
+            engine.add_votes(
+                votes.items[step], votes.annotators[step], votes.labels[step], times, before_refit=not one_pass
+            )
             advance(step.stop - done)
             done = step.stop
 
@@ -61,6 +62,8 @@ def _add_evidence(engine: Engine, evidence: Evidence) -> None:
 
 def count_in_batch(votes: Votes, method: str, seed: int) -> list[Result]:
     """These methods know one kind of answer, so each set of labels, and each number, is a class to them."""
+    from crowdtally.model import reference  # It brings SciPy, which is slow to import.
+
     votes = votes.standing()
     gold = {item: label for each in votes.gold for item, label in zip(each.items, each.labels, strict=True)}
     rows = reference.aggregate(method, votes.items, votes.annotators, votes.labels, gold=gold, seed=seed)

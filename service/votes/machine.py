@@ -184,6 +184,7 @@ class VoteMachine:
                 caused = engine.add_probabilities(
                     answers.id_of(event, engine.settings), event.model, event.probabilities
                 )
+                self._progress.received += 1
             case kinds.Gold():
                 item = answers.id_of(event, engine.settings)
                 caused = engine.add_gold([item], [answers.text_of(event, item, engine.settings)])

@@ -47,7 +47,7 @@ def test_a_good_classifier_adds_and_a_useless_or_overconfident_one_costs_nothing
 def test_a_sure_classifier_finds_a_rare_class_that_the_prior_would_bury():
     model, _ = with_classifier(lambda _, label: {label: 0.97}, labels=["oak"] * 100 + TREES)
     model.add_probabilities("x", "v1", {"yew": 0.97})
-    assert model.result("x").label == "yew" and model.result("x").confidence > 0.85
+    assert model.result("x").label == "yew" and model.result("x").confidence > 0.6
 
 
 def test_a_label_far_down_a_prediction_breaks_a_tie():

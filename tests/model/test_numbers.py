@@ -94,7 +94,17 @@ def test_a_bin_counts_for_its_whole_range():
     add(model, answers("bins", "6-10", "6-10") + answers("mixed", "6-10", 9, "6-10") + answers("herd", "51+", "51+"))
     bins, mixed, herd = map(model.result, ("bins", "mixed", "herd"))
     assert 6 <= bins.low < float(bins.label) < bins.high <= 10
+    assert min(bins.confidence, herd.confidence) > 0.9
     assert mixed.label == "9" and float(herd.label) >= 51
+
+
+def test_a_count_that_is_nearly_always_agreed_on_still_wins_where_most_give_it():
+    def binned(rng, _, value):
+        return "1" if value == 1 or rng.random() < 0.25 else "2-3"
+
+    model = crowd(binned, lambda rng: rng.choices([1, 2], [9, 1])[0], votes=5, items=600)[0]
+    add(model, answers("x", 1, 1, 1, 1, "2-3") + answers("y", *["2-3"] * 5))
+    assert (model.result("x").label, model.result("y").label) == ("1", "2")
 
 
 def test_confidence_is_that_of_the_tolerance():

@@ -7,6 +7,7 @@ import pytest
 from crowdtally.model.engine import Engine
 from crowdtally.model.running import sweeps
 from crowdtally.model.saving import journal
+from crowdtally.model.views import ItemView
 from tests.model.crowds import Store, add, bytes_held, finish, play, random_script, simulate, survey_script
 
 
@@ -70,7 +71,9 @@ def test_taxa_predictions_pictures_and_questions_are_the_same_across_batches_res
     assert outcomes == steady_outcomes
     assert everything(interrupted, store) == everything(steady, Store())
     assert (interrupted.taxa(), interrupted.unlisted()) == (steady.taxa(), steady.unlisted())
-    assert store.items == {view.item: msgspec.json.encode(view) for view in interrupted.views()}
+    assert {item: msgspec.json.decode(view, type=ItemView) for item, view in store.items.items()} == {
+        view.item: view for view in interrupted.views()
+    }
     assert store.records == interrupted.dump()
 
 

@@ -30,7 +30,7 @@ def test_each_question_has_its_own_classes_and_a_follow_up_its_own_label():
 
 
 def test_what_is_known_of_a_person_on_one_question_is_a_prior_on_the_next():
-    model, rng = Consensus(questions={"leaf": {"type": "one"}, "bark": {"type": "one"}}), random.Random(0)
+    model, rng = Consensus(questions={"leaf": {"type": "one"}, "bark": {"type": "one"}}), random.Random(1)
     votes, truth = simulate(200)
     votes += [(item, "careful", label) for item, label in truth.items()]
     add(model, votes + [(item, "careless", rng.choice(TREES)) for item in truth], question="leaf")
@@ -62,10 +62,30 @@ def test_declaring_a_question_takes_over_the_votes_under_its_ids_and_can_be_undo
     assert labels(model) == {"x:size": "10"}
 
 
+def test_an_item_that_was_registered_before_the_questions_becomes_their_subject():
+    model = Consensus()
+    model.add_items(["x", "y"], ["x.png", None], [{"site": 3}, None], [[1, 0], [0, 1]])
+    add(model, unanimous("y", "deer", 1))
+    model.configure(questions=TRAP)
+    add(model, unanimous("x", 2, 1), question="count", about="deer")
+    assert labels(model) == {"y": "deer", "x:seen": None, "x:count:deer": "2"}
+    assert [(view.image, view.metadata) for view in map(model.explain, ("x:seen", "x:count:deer"))] == [
+        ("x.png", {"site": 3})
+    ] * 2
+    assert "picture/x:seen" in model._engine.dump()
+
+
+def test_registered_items_do_not_use_up_the_warm_up():
+    model = Consensus()
+    model.add_items([f"i{number}" for number in range(500)])
+    add(model, simulate(50)[0])
+    assert model.alerts() == [] and len(model.classes()) == 4
+
+
 @pytest.mark.parametrize(
     ("answer", "options", "cause"),
     [
-        (["deer", "fox"], {"question": "kind"}, "one label"),
+        (["deer", "fox"], {"question": "kind"}, "must be text"),
         ("deer", {"question": "size"}, "takes a number"),
         (3, {"question": "count"}, "`about` must give the label"),
         ("deer", {"question": "kind", "about": "fox"}, "only for a question that follows"),

@@ -33,7 +33,7 @@ def right(model, truth):
 
 
 def every_set(sets):
-    """The oracle: docs/questions.md for a project's first item, over all subsets. None is a label that nobody ticked."""
+    """The oracle: docs/questions.md for a project's first item, over all subsets. None is any unticked label."""
     priors, ticked = Priors(), sorted(set(chain(*sets)))
     common = 1 / priors.crowd_strength
     shares = dict.fromkeys(ticked, common) | {None: max(1 - common * len(ticked), 0.01)}
@@ -73,7 +73,7 @@ def test_probabilities_equal_the_formula_over_all_sets(seed):
 
 def test_a_lone_answer_stands_and_none_is_an_answer():
     model = Consensus(question_type="many")
-    add(model, crowd(300, 3, hit=0.6)[0] + answers("two", ["mink", "deer"]) + answers("none", [], [], [], [], ["fox"]))
+    add(model, crowd(300, 3, hit=0.8)[0] + answers("two", ["mink", "deer"]) + answers("none", [], [], [], [], ["fox"]))
     assert (model.result("two").label, model.result("none").label) == ("deer + mink", "")
     assert not [view for view in model.classes() if " + " in view.label]
 

@@ -19,8 +19,8 @@ from crowdtally.model.kernels.taught import TEACHES
 from crowdtally.model.kernels.taxonomy import mixed
 from crowdtally.model.kernels.tracking import changed_annotator
 
-# The places of ``item.taught``: the means of habit × residual and of habit², and the last two plus one, or 0 for none.
-FORESEEN, FORESEEABLE, BAND, SURPRISE = range(4)
+# The places of ``item.taught``: the means of habit × residual and of habit², a flag, and 1 + gold's surprise or 0.
+FORESEEN, FORESEEABLE, WHOLE, SURPRISE = range(4)
 MOST_RESIDUAL = 8.0  # in spreads
 _MOST = 2**15 - 1
 _EXPOSED = int(rule.FIRST_EXPOSURE * ONE)
@@ -69,7 +69,7 @@ def read_numbers(state: State, item: Row) -> None:
 @kernel
 def count_number(state: State, item: Row, only: int, sign: int) -> None:
     """Count an item and all its votes, or ``only`` the vote in that row."""
-    counts, question, band = state.counts, item.question, item.taught[BAND] - 1
+    counts, question, whole = state.counts, item.question, item.taught[WHOLE]
     if only == NONE:
         key = key_of(scoring.FORESEEN, question, 0)
         add_sums(counts, PROJECT, key, sign * item.taught[FORESEEN], sign * item.taught[FORESEEABLE])
@@ -85,11 +85,9 @@ def count_number(state: State, item: Row, only: int, sign: int) -> None:
             for turn in range(2):
                 owner = who if turn else PROJECT
                 add_sums(counts, owner, key_of(scoring.SQUARE, question, 0), sign * square, sign * careful)
-                if band != NONE:
+                if whole:
                     add_sums(counts, owner, key_of(scoring.EXACT, question, 0), sign * exact, sign * UNIT)
-            if band != NONE:
-                add_sums(counts, PROJECT, key_of(scoring.EXACT_AT, question, band), sign * exact, sign * UNIT)
-            right = exact if band != NONE else careful * (square <= careful)
+            right = exact if whole else careful * (square <= careful)
             changed_annotator(state, who)
             count_skill(counts, question, who, sign * right * (ONE // UNIT), sign * ONE, sign * _EXPOSED)
         index = int(vote.next) if only == NONE else NONE
@@ -137,4 +135,4 @@ def keep_number(state: State, item: Row, has_gold: bool) -> None:
         foreseen += number.careful * number.habit * residual / work.count
         foreseeable += number.careful * number.habit**2 / work.count
     item.taught[FORESEEN], item.taught[FORESEEABLE] = _units(foreseen), _units(foreseeable)
-    item.taught[BAND] = scoring.band_of(np.rint(work.truth)) + 1 if work.whole else 0
+    item.taught[WHOLE] = work.whole

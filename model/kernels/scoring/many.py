@@ -53,8 +53,9 @@ def _describe_labels(state: State, question: int) -> None:
         node, counts = nodes[place], state.counts.classes[nodes[place].class_id]
         common = (_sum(cells, TICKS, question, node.label) + 1) / (all_ticks + strength)
         node.share = shrunk(counts.weight / ONE, state.counts.questions[question].weight / ONE, common, strength)
-        node.invented = shrunk(_sum(cells, FALSE, question, node.label) / ONE, all_false, common, strength)
-        node.ease = _odds(shrunk(counts.agreed / ONE, counts.judged / ONE, hit, strength)) / _odds(hit)
+        false = _sum(cells, FALSE, question, node.label) / ONE
+        node.invented = common * shrunk(false, all_false * common, 1.0, strength)
+        node.ease = _odds(shrunk(counts.agreed / ONE, counts.judged / ONE, hit, priors.class_strength)) / _odds(hit)
         unseen.share -= node.share
         work.instead[work.ticked, place] = 1  # If this were learned, it would explain away unanimous ticks.
         in_tree = in_tree or parent_of(state.known, node.label) != NONE or has_children(state.known, node.label)
@@ -176,13 +177,14 @@ def _set_posterior(state: State, item: Row, joint: int, fixed: int) -> int:
 @inlined
 def _set_counted(state: State, item: Row, joint: int) -> None:
     """Votes cannot tell a faint label from an invented one. So what is counted leans toward the ticks, by the chance
-    that all the other voters overlooked a label."""
+    that all the other voters overlooked a label. As for one label, it also follows the plain tally in part."""
     work, priors, question = state.set_work, state.priors, item.question
     hit, swap = _rate(state, PROJECT, HIT, question, priors.hit), _rate(state, PROJECT, SWAP, question, priors.swap)
     faint, some, several = math.pow((1 - hit) * (1 - swap), item.votes - 1.0), 0.0, 0.0
     for place in range(work.ticked + 1):
         node = work.nodes[place]
         node.counted = min(node.present + faint * ((place < work.voted) - node.present), 1.0)
+        node.counted += priors.tick_share * ((node.tally / item.votes if place < work.voted else 0.0) - node.counted)
     for each in range(2 << joint):
         truth = work.joint_sets[each]
         some += work.joint_posterior[each] * (truth != 0)

@@ -17,24 +17,19 @@ from crowdtally.model.kernels.questions import care_in_answers, rate_of
 from crowdtally.model.kernels.scratch import FINE_POINTS, MARKS
 
 UNIT = 1024  # of these sums, which are signed
-# Kinds of key, each with a question. EXACT_AT also has a band, and the first three are kept for annotators too.
-OFFSET, SQUARE, EXACT, EXACT_AT, FORESEEN, SURPRISE = range(32, 38)
+# Kinds of key, each with a question. The first three are kept for annotators too.
+OFFSET, SQUARE, EXACT, FORESEEN, SURPRISE = range(32, 37)
 
 _FINE_REACH = 3.2  # The fine points lie at sinh(−3.2) to sinh(3.2) standard errors.
 _WIDTH_OF_90 = 3.29  # in standard deviations
 _MOST_SURPRISE = 25.0
+_ROUNDING = math.sqrt(1 / 12)  # the deviation that rounding to a whole number adds
 
 
 @shared
 def spread_at(shape: Row, value: float) -> float:
     """How far answers usually fall from a true value. ``shape`` is the question's row."""
     return float(shape.size * math.pow(abs(value) + shape.knee, shape.power))
-
-
-@inlined
-def band_of(value: float) -> int:
-    """0, 1, 2, 3 to 4, 5 to 8 and so on. Exact answers grow rarer with the count."""
-    return 0 if abs(value) < 0.5 else int(math.ceil(math.log2(max(abs(value), 1.0)))) + 1  # noqa: RUF046
 
 
 @kernel
@@ -68,7 +63,7 @@ def _describe_annotators(state: State, question: int) -> None:
     strength = priors.own_strength
     crowd = _mean(cells, PROJECT, SQUARE, question, 1.0, strength)
     believed = min(max(_mean(cells, PROJECT, FORESEEN, question, 0.5, 1.0), 0.0), 1.0)
-    work.usual = _odds(_mean(cells, PROJECT, EXACT, question, 0.5, strength))
+    usual = _odds(_mean(cells, PROJECT, EXACT, question, 0.5, strength))
     for place in range(work.count):
         number = work.numbers[place]
         who = int(state.items.votes[number.vote].annotator)
@@ -76,28 +71,23 @@ def _describe_annotators(state: State, question: int) -> None:
         number.habit = _mean(cells, who, OFFSET, question, 0.0, priors.offset_strength)
         number.offset = number.habit * believed
         number.scatter = math.sqrt(_mean(cells, who, SQUARE, question, crowd / care, strength))
-        number.care = _odds(_mean(cells, who, EXACT, question, 1 - 1 / (1 + work.usual * care), strength))
+        number.sure = work.whole * _mean(cells, who, EXACT, question, 1 - 1 / (1 + usual * care), strength)
 
 
 @kernel
-def _weigh(cells: Cells, priors: Row, work: Row, shape: Row, question: int, truth: float, mass: float) -> float:
+def _weigh(priors: Row, work: Row, shape: Row, truth: float, mass: float) -> float:
     """The log density of one true value. Add what it says of each answer, times ``mass``, to their expectations."""
-    spread, ease = spread_at(shape, truth), 0.0
-    if work.whole:
-        key, usual = key_of(EXACT_AT, question, band_of(truth)), work.usual / (1 + work.usual)
-        ease = _odds(rate_of(cells, PROJECT, key, usual, priors.crowd_strength * UNIT)) / work.usual
-    density = -math.log1p(((truth - shape.centre) / shape.width) ** 2)
+    spread, density = spread_at(shape, truth), -math.log1p(((truth - shape.centre) / shape.width) ** 2)
     for place in range(work.count):
         number = work.numbers[place]
-        mean, deviation = truth + number.offset * spread, max(number.scatter * spread, float(work.whole))
+        mean, deviation = truth + number.offset * spread, max(number.scatter * spread, work.whole * _ROUNDING)
         careful, slip, z, square = chances(priors, number.low, number.high, mean, deviation, shape.step)
-        sure = 1 - 1 / (1 + number.care * ease)
         if not work.whole:  # However steady its author, an answer within a few of the crowd's spreads is no slip.
             slip *= math.exp(-((priors.gross_error / min(max(number.scatter, 0.2), 1.0)) ** 2) / 2)
-        exact = sure * (number.low <= truth <= number.high)
-        total = max((1 - sure) * (careful + slip) + exact, 1e-305)
+        exact = number.sure * (number.low <= truth <= number.high)
+        total = max((1 - number.sure) * (careful + slip) + exact, 1e-305)
         density += math.log(total) * number.counts
-        careful *= mass * (1 - sure) / total
+        careful *= mass * (1 - number.sure) / total
         number.careful += careful
         number.exact += mass * exact / total
         number.residual += careful * (number.offset + number.scatter * z)
@@ -132,23 +122,30 @@ def _add_point(work: Row, value: float) -> None:
 
 
 @kernel
-def _set_grid(cells: Cells, priors: Row, work: Row, shape: Row, question: int) -> None:
-    """It is fine around the mean of the answers that fit the best of them, and coarse around the others."""
-    count = work.points = 0
+def _sort_answers(work: Row) -> int:
+    """Leave those that count in ``work.sorted``, and return how many they are."""
+    count = 0
     for place in range(work.count):
         if work.numbers[place].counts:
             count = _put_in_order(work.sorted, count, work.numbers[place].value)
+    return count
+
+
+@kernel
+def _set_grid(priors: Row, work: Row, shape: Row) -> None:
+    """It is fine around the mean of the answers that fit the best of them, and coarse around the others."""
+    count, work.points = _sort_answers(work), 0
     marks, start, best = min(count, MARKS), 0.0, -math.inf
     for place in range(marks):
         mark = work.sorted[int(np.rint(place / max(marks - 1, 1) * (count - 1)))]
-        density = _weigh(cells, priors, work, shape, question, mark, 0.0)
+        density = _weigh(priors, work, shape, mark, 0.0)
         if density > best:
             start, best = mark, density
         for side in range(-1, 2):
             _add_point(work, mark + 2 * side * spread_at(shape, mark))
             _add_point(work, mark + side * work.whole)
     _clear(work)
-    _weigh(cells, priors, work, shape, question, start, 1.0)
+    _weigh(priors, work, shape, start, 1.0)
     count, trusted, centre = 0, 0.0, 0.0
     for place in range(work.count):
         number = work.numbers[place]
@@ -163,13 +160,13 @@ def _set_grid(cells: Cells, priors: Row, work: Row, shape: Row, question: int) -
 
 
 @kernel
-def _set_posterior(cells: Cells, priors: Row, work: Row, shape: Row, question: int) -> None:
+def _set_posterior(priors: Row, work: Row, shape: Row) -> None:
     grid, edges, posterior, points = work.grid, work.edges, work.posterior, work.points
     edges[0], edges[points], best = grid[0] - work.whole / 2, grid[points - 1] + work.whole / 2, -math.inf
     for place in range(points):
         if place:
             edges[place] = (grid[place - 1] + grid[place]) / 2
-        posterior[place] = _weigh(cells, priors, work, shape, question, grid[place], 0.0)
+        posterior[place] = _weigh(priors, work, shape, grid[place], 0.0)
         best = max(best, posterior[place])
     work.below[0] = 0
     for place in range(points):
@@ -189,6 +186,18 @@ def _interpolate(given: Rows, wanted: Rows, last: int, at: float) -> float:
             part = (at - given[place]) / (given[place + 1] - given[place])
             return float(wanted[place] + part * (wanted[place + 1] - wanted[place]))
     return float(wanted[last])
+
+
+@inlined
+def _finest_answer(work: Row, estimate: float) -> tuple[float, float]:
+    """The ends of the narrowest answer that holds the estimate. Where that is a bin, no more votes can say more."""
+    low, high, found = estimate, estimate, False
+    for place in range(work.count):
+        number = work.numbers[place]
+        holds = number.counts and number.low <= estimate <= number.high
+        if holds and (not found or number.high - number.low < high - low):
+            low, high, found = number.low, number.high, True
+    return low, high
 
 
 @inlined
@@ -218,33 +227,51 @@ def _report(state: State, question: int, median: float) -> None:
     if work.whole:
         reach = np.floor(reach) + 0.5
     work.estimate, work.low, work.high = estimate + 0.0, min(low, estimate), max(high, estimate)
-    work.confidence = _interpolate(work.edges, work.below, points, estimate + reach)
-    work.confidence -= _interpolate(work.edges, work.below, points, estimate - reach)
+    lowest, highest = (estimate, estimate) if shape.tolerance >= 0 else _finest_answer(work, estimate)
+    work.confidence = _interpolate(work.edges, work.below, points, max(estimate + reach, highest + work.whole / 2))
+    work.confidence -= _interpolate(work.edges, work.below, points, min(estimate - reach, lowest - work.whole / 2))
+
+
+@inlined
+def _expect_from_plain_median(priors: Row, work: Row, shape: Row) -> None:
+    """Whole numbers teach from this. From the posterior, a value would confirm that nobody ever gets it wrong."""
+    count, exact = _sort_answers(work), 1e-9
+    work.truth = np.rint(work.sorted[(count - 1) // 2])
+    _weigh(priors, work, shape, work.truth, 0.5)
+    _weigh(priors, work, shape, np.rint(work.sorted[count // 2]), 0.5)
+    for place in range(work.count):
+        exact += work.numbers[place].exact * work.numbers[place].counts
+    # One of the answers is the median, and its agreeing with itself says nothing.
+    kept = min(max(exact - 1, 0.0) / exact * count / max(count - 1, 1), 1.0)
+    for place in range(work.count):
+        work.numbers[place].exact *= kept
 
 
 @kernel
 def score_number(state: State, item: Row, gold: int) -> None:
     """Fill in the result, and each answer's expectations. ``gold`` is a spelling that is a number, or NONE."""
-    work, cells, priors, question = state.number_work, state.counts.cells, state.priors, item.question
+    work, priors, question = state.number_work, state.priors, item.question
     shape, median = state.known.questions[question], 0.0
     _describe_annotators(state, question)
     work.surprise = -1
     if work.voters:
-        _set_grid(cells, priors, work, shape, question)
-        _set_posterior(cells, priors, work, shape, question)
+        _set_grid(priors, work, shape)
+        _set_posterior(priors, work, shape)
         median = _interpolate(work.below, work.edges, work.points, 0.5)
     _clear(work)
     if gold == NONE:
         work.truth = median
-        for place in range(work.points):
+        if work.whole:
+            _expect_from_plain_median(priors, work, shape)
+        for place in range(0 if work.whole else work.points):
             if work.posterior[place] > 1e-9:
-                _weigh(cells, priors, work, shape, question, work.grid[place], work.posterior[place])
+                _weigh(priors, work, shape, work.grid[place], work.posterior[place])
         _report(state, question, median)
         return
     meaning = state.known.meanings[gold]
     work.truth = work.estimate = meaning.value
     work.low, work.high, work.confidence = meaning.low, meaning.high if meaning.high < math.inf else meaning.low, 1
-    _weigh(cells, priors, work, shape, question, work.truth, 1.0)
+    _weigh(priors, work, shape, work.truth, 1.0)
     if work.voters:
         width = _interpolate(work.below, work.edges, work.points, 0.95)
         width -= _interpolate(work.below, work.edges, work.points, 0.05)

@@ -77,9 +77,11 @@ def _nearness(voted: Row, parent: int, grandparent: int) -> int:
 def _wrong_guess(state: State, place: int, label: int, votes: float) -> float:
     known, work = state.known, state.work
     parent, grandparent = _kin_of(known, work, place, known.taxa[label])
-    own = 1.0
-    if place < work.candidates and known.taxa[work.hypotheses[place].label].leaves:
-        own = votes_within(known, work.hypotheses[place].label)
+    each, own = work.hypotheses[place], 1.0
+    if each.label != NONE and known.taxa[each.label].leaves:
+        own = votes_within(known, each.label)
+        if place >= work.candidates:  # A group is scored as the average of its children that are not.
+            own *= each.prior / weight_within(known, each.label) / max(known.taxa[each.label].children - 1, 2)
     in_parent = own if parent == NONE else votes_within(known, parent)
     in_grandparent = in_parent if grandparent == NONE else votes_within(known, grandparent)
     siblings, cousins, far = in_parent - own, in_grandparent - in_parent, work.all_votes - in_grandparent
@@ -114,7 +116,7 @@ def _weigh_species(state: State, annotator: int, label: int, error: float) -> No
         if place < work.candidates:
             each.likelihood = on_class(state, each, annotator, label, there, wrong_guess)
         else:
-            each.likelihood = min(there / work.exposure, 1.0) * wrong_guess
+            each.likelihood = there * wrong_guess
 
 
 @inlined
