@@ -1,8 +1,9 @@
 """The names that annotations come with, and the names that are held apart.
 
 The annotations of one catalogue name are chained together, in order of arrival, by bonds that no review can break. The
-first of each chain is marked NAMED, which makes it a twin of every other name's first. Under `hold_names`, an
-individual that was given its name has one member pinned with the same mark.
+first of each chain is marked NAMED. Two annotations with one mark cannot be the same animal (structure/separation.py),
+so reviews cannot join two names. Under `hold_names`, an individual that was given its name later has one member
+"pinned" with the same mark.
 """
 
 from bisect import bisect_left

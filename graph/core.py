@@ -38,8 +38,10 @@ from crowdtally.graph.structure.facts import (
 from crowdtally.graph.structure.pccs import Individual
 from crowdtally.graph.sweeps import Sweeper
 
+# When a search ends, its candidates below one of these probabilities are dropped: see `_finish`.
 _LIKELY, _POSSIBLE = 0.5, 0.02
-# Early weights are guesses, so a young graph revisits several older pairs for each review, and a large one fewer.
+# Early weights are guesses, so older pairs are weighed again as reviews come. Until the graph has _YOUNG_EDGES edges,
+# each review revisits several pairs. After that, one pair is revisited for every few reviews.
 _YOUNG_EDGES, _YOUNG_REVISITS, _REVIEWS_A_REVISIT = 5_000, 4, 8
 _SEARCH_SETTINGS = ("neighbours", "filter_viewpoints", "filter_species", "filter_places", "exhaustive")
 

@@ -40,7 +40,9 @@ if TYPE_CHECKING:
     from crowdtally.graph.matching.matcher import Matcher
 
 _TURNS_UNTIL_AWAY = 200
+"""A reviewer who has not asked during this many requests for a pair has left, and the pair that they held is freed."""
 _CALLS_A_DISCARD = 64
+"""The graph notes its changes for a store. There is none here, so the notes are dropped after this many calls."""
 _AnyEvent = IndividualsMerged | IndividualSplit | Inconsistency | NameAlert | Curated | RematchRequested
 _Turns = tuple[int, dict[str, int], dict[str, Question], set[str], dict[str, str | None], list[_AnyEvent]]
 

@@ -19,7 +19,7 @@ _WIDENING = 4
 _FEWEST_SEEKERS = 100
 """A search for fewer individuals is allowed the effort of this many."""
 _NEGATIVES_WORTH_A_MERGE = 100
-"""Rounds grow with the project, and in a large one a stray merge would otherwise keep the search going."""
+"""A round with more refusals than this for each merge is barren. Or stray merges would keep a large search going."""
 
 
 class Rounds(msgspec.Struct):
@@ -31,7 +31,7 @@ class Rounds(msgspec.Struct):
     wanted: RematchReason | None = None
     """Why another request is due as soon as the pending one is answered."""
     rested: int = 0
-    """Individuals from before this generation are at rest."""
+    """An individual whose `since` is below this generation is at rest: it can be found, but is not searched for."""
     searching: bool = False
     embedded: int = 0
     reviews: int = 0

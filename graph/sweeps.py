@@ -48,7 +48,7 @@ class Sweeper:
                 self._end_pass(sweep)
 
     def catch_up(self, pair: Pair | None) -> None:
-        """Forget, on one pair, the people that sweeps have still to forget. Their own next review must find it done."""
+        """Erase or anonymise on one pair now, ahead of the sweep, so that a new review of it meets no old name."""
         for sweep in self._sweeps:
             if sweep.person is None or pair is None or pair.serial < 0:
                 return

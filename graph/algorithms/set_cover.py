@@ -1,7 +1,7 @@
 """Exemplars: the few annotations that best stand for all of an individual's, by weighted set cover.
 
-Sets are bit masks. The outline scores every pair of members. Here only the pairs on record are used, so where those
-are too few for a cover, an annotation also covers its neighbours' neighbours, and so on.
+Sets are bit masks. The published procedure scores every pair of members. Here only the pairs on record are used, so
+where those are too few for a cover, an annotation also covers its neighbours' neighbours, and so on.
 """
 
 from collections.abc import Iterable, Sequence

@@ -17,7 +17,8 @@ from crowdtally.graph.structure.pccs import Individual
 from crowdtally.graph.structure.spanning_tree import SpanningTree
 
 _MOST_PAIRS_TRIED = 2000
-# The chance that a merge is wrong, by the evidence for it. The least outweighs any number of sound cuts, which count 1.
+# The chance that a merge is wrong, by the evidence for it, as a share of _CERTAIN. A path's length is the sum of these
+# over its weak cuts, plus 1 for each sound cut. So the sound cuts only break ties, in favour of the longer path.
 _CERTAIN, _RISK_STEP = 10**12, NAT // 4
 _RISKS = [round(_CERTAIN * probability_of(-evidence)) for evidence in range(0, 6 * NAT, _RISK_STEP)]
 
@@ -69,7 +70,7 @@ def examine(graph: DecisionGraph, individual: Individual) -> Finding:
 def _vouched(graph: DecisionGraph, pair: Pair) -> int:
     """Return the evidence that the matcher adds to a match as a second voice, which is 0 until it has earned that.
 
-    It has once reviewers have found nearly all the pairs that it scored alike to be matches.
+    It earns that when reviewers have found nearly all the pairs that it scored alike to be matches.
     """
     earned = pair.probability is not None and pair.prior > STRONGEST_PRIOR and graph.demands.matcher_has_a_voice
     return pair.prior if earned and (graph.trusted or not pair.automatic) else 0

@@ -18,13 +18,13 @@ from crowdtally.graph.structure.separation import count_twins, name_bearers
 
 # Lanes of the queue, by who may be asked.
 FRESH: Final = 0
-"""Nobody has answered."""
+"""Nobody has answered the pair."""
 CONTESTED: Final = 1
-"""Someone has, and it is in conflict."""
+"""Someone has answered the pair, and other evidence opposes their answer."""
 SECOND_OPINION: Final = 2
-"""Someone has, and there is no other pair to add redundancy with. Optional while there is only one reviewer."""
+"""Someone has answered the pair, and no other pair can add redundancy. It is optional while one reviewer is alone."""
 SPARE: Final = 3
-"""Someone has answered twice, so nobody else was there. Always optional."""
+"""One reviewer has answered the pair twice, since nobody else was there. It is always optional."""
 
 # A candidate's priority is its probability, so these say where the other questions come among the candidates.
 _INCONSISTENCY, _DOUBT, _CONFIRM_MERGE = 2.0, 1.5, 1.25

@@ -5,6 +5,7 @@ from crowdtally.graph.schema.spellings import Viewpoint, viewpoint_of
 from crowdtally.graph.structure.decision_graph import DecisionGraph
 
 _WITHOUT_MATCHER = 0.5
+"""The probability of a match that is presumed for a pair which no matcher has scored."""
 
 
 def exemplars_of(graph: DecisionGraph, members: list[int]) -> list[int]:

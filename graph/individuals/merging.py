@@ -26,8 +26,9 @@ from crowdtally.graph.structure.pccs import Border, Identity, Individual, id_tex
 from crowdtally.graph.structure.separation import twins_within
 
 _NEGATIVES_TRIED = 3
+"""A split is sought between the ends of only this many of an individual's negative edges, the strongest first."""
 _CLEAR_GAIN = 2 * NAT
-"""The evidence that a new line between individuals must gain, so that a near tie is asked about and not acted on."""
+"""The evidence that regrouping annotations must gain, so that a near tie is asked about and not acted on."""
 
 
 class Merging:
@@ -69,7 +70,7 @@ class Merging:
             self._note_border(border)
 
     def settle(self) -> None:
-        """Merge and split until nothing that has changed calls for more. Places are taken in order of number."""
+        """Merge and split until nothing calls for more. The changed pairs are taken in order, so a replay agrees."""
         graph, places = self._graph, self._places
         while places:
             a, b = place = heappop(places)
@@ -150,9 +151,9 @@ class Merging:
             self._cut(region.matches_across(side))
 
     def _try_regroup(self, border: Border, a: int, b: int) -> None:
-        """Look for a better line between two individuals, as when a member of one has matched the other too well.
+        """Look for a better way to divide two individuals' members, as when one member has more matches with the other.
 
-        The cutting lowers the sum of evidence until merges follow, so each place has one try.
+        Cutting lowers the sum of evidence until merges follow, so it could go on for ever. Each pair has only one try.
         """
         graph = self._graph
         region = Region(graph, graph.individual_of(a), graph.individual_of(b), border=border)

@@ -10,6 +10,7 @@ from crowdtally.graph.structure.pccs import Border, Individual
 from crowdtally.graph.structure.separation import twins_within
 
 _MOST_EXAMINED = 24
+"""The most negative edges of one inconsistency for which a cut is sought, which bounds the cost of one review."""
 _ENOUGH_SUSPECTS = 4
 _SPENT_FIRMNESS = 2 * NAT
 """The evidence added to an edge that cannot be asked about again, when suspects are chosen."""
@@ -18,8 +19,8 @@ _SPENT_FIRMNESS = 2 * NAT
 class Region:
     """Where an inconsistency lies: one individual, or two and the border between them.
 
-    The outline merges on every match and then finds the inconsistency inside. A match that is held back at a border
-    is the same case, so the two individuals are examined as if they were one.
+    The published procedure merges on every match and then finds the inconsistency inside. A match that is held back
+    at a border is the same case, so the two individuals are examined as if they were one.
     """
 
     def __init__(self, graph: DecisionGraph, *individuals: Individual, border: Border | None = None) -> None:

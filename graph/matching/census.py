@@ -12,7 +12,7 @@ from crowdtally.graph.schema.spellings import plain, viewpoint_of
 
 Floats = NDArray[np.float64]
 _ROWS_OF_AN_INDIVIDUAL = 2
-"""The second is for when a reviewer cannot compare the first, or the answer needs confirming."""
+"""The most annotations of one individual that a query finds. The second serves if the first is incomparable."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Census:
     groups: Rows
     sizes: Rows
     refusals: Rows
-    """For each group: its rows, and the individuals that reviews have told apart from it."""
+    """For each group, `sizes` counts its rows, and this counts the individuals that reviews have told apart from it."""
     sought: NDArray[np.bool_]
     held: NDArray[np.bool_]
     viewpoints: Rows

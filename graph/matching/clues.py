@@ -35,7 +35,9 @@ PRESUMED = {
 }
 """Each clue, with its weight for a match before any review."""
 _COHORT = 2048
+"""The size of the random sample of annotations that shows what closeness is usual."""
 _NORMALISERS = 20
+"""An annotation's normaliser is its mean closeness to this many of its nearest in that sample."""
 _BLOCK = 4096
 _STRONGEST = 8
 """The largest clue of distance, in standard deviations, so that a duplicate photograph cannot sway the fit."""

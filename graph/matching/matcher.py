@@ -19,6 +19,7 @@ from crowdtally.graph.saving.snapshot import Snapshot
 from crowdtally.graph.schema.events import Candidate, CandidateChunk, RematchRequested
 
 CHUNK = 2000
+# A rematch sends only its likeliest candidates: this many, or _MOST_FOR_EACH_QUERY for each query if that is more.
 _ALWAYS_ALLOWED = 20_000
 _MOST_FOR_EACH_QUERY = 5
 _MOST_NORMALISED = 50_000

@@ -9,16 +9,17 @@ from crowdtally.graph.matching.exclusions import Rows, Vectors
 from crowdtally.graph.matching.index import EmbeddingIndex
 
 _PAIRS_A_BORDER = 3
+"""The most candidates between any two individuals. One answer usually settles them all."""
 _COMPANIONS = 8
 """How many annotations on either side, in one encounter or in time, are compared with each."""
 _SAME_OUTING = 3600
-"""Seconds beyond which two annotations are no companions."""
+"""Annotations that were seen more than this many seconds apart are not compared for their time alone."""
 _MEMBERS_TRIED = 16
 _BLOCK = 4096
 
 
 def queries_of(census: Census) -> Rows:
-    """Return the rows to search for. Held names can match only the others, so the smaller of the two sides asks."""
+    """Return the rows to search for. Named rows can match only unnamed ones, so whichever are fewer do the asking."""
     free = (census.groups >= 0) & ~census.held
     held, resting = census.sought & census.held, free & ~census.sought
     return np.flatnonzero((census.sought & free) | (held if held.sum() < resting.sum() else resting))

@@ -17,7 +17,7 @@ _NEWTON_STEPS = 30
 _RECENCY = 2
 """An example's weight is its place in the order of review, from 0 to 1, to this power."""
 _CAUTION, _STAND_INS = 10, 1000
-"""How many examples the stand-ins for non-matches are worth together at first, and the most stand-ins."""
+"""Before non-matches have been seen, up to _STAND_INS candidates stand in for them, worth _CAUTION examples in all."""
 
 
 def verify(candidates: Floats, examples: Floats, outcomes: Rows) -> Floats:

@@ -30,7 +30,9 @@ from crowdtally.graph.structure.facts import (
 from crowdtally.graph.structure.separation import name_bearers
 
 MOST_REPLACED = 20
+"""How many replaced reviews a pair keeps in its history."""
 _STRONGEST_SURROUNDINGS = 5 * NAT
+"""When a review is graded, the rest of the graph counts for at most this much evidence about its pair."""
 _TWO_NAMES = 3 * NAT
 _NOTABLE_CHANGE = NAT // 3
 """A review is weighed again only if its weight would change by this much, plus an eighth, which saves writes."""
@@ -117,7 +119,7 @@ class Ledger:
                 self._restate(pair)
 
     def enrol(self, pair: Pair) -> None:
-        """Make a candidate an edge."""
+        """Make a pair an edge of the decision graph, so that it is no longer a candidate."""
         if pair.probability is not None:
             self._journal.deleted_candidates.add((pair.a, pair.b))
         pair.serial, pair.generation = self.counters.edges, KEPT

@@ -15,9 +15,11 @@ from crowdtally.graph.structure.facts import Journal, Review
 
 _PRESUMED_ACCURACY = 0.95
 _BEST_PRESUMED, _BEST_RATE, _WORST_RATE = 0.97, 0.995, 0.02
+"""The best accuracy that is presumed of a newcomer, and the bounds on a rate, which bound the weight of a review."""
 _CROWD_STRENGTH, _SKILL_STRENGTH, _RATE_STRENGTH = 20 * WHOLE, 6 * WHOLE, 4 * WHOLE
 """How many reviews the presumption about the crowd, a reviewer and one of their rates is worth."""
 _LEARN_AT_ONE_IN = 32
+"""A reviewer's weights are learned again once one in this many of their grades has changed."""
 _SCALES = {None: 1.0, "guessing": 0.25, "unsure": 0.6, "sure": 1.0, "certain": 1.25}
 
 

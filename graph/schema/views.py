@@ -156,7 +156,7 @@ class Status(msgspec.Struct, frozen=True):
     """Counts for a whole graph. `expected_matches` sums the probabilities of the candidates that are still open.
 
     `missed_matches` estimates the merges that are still lacking, those beyond the candidates included. It is None until
-    the built-in verifier has made an estimate. `sweep` names the work on all the graph that is under way.
+    the first rematch has been answered. `sweep` names the work on the whole graph that is under way.
     """
 
     annotations: int

@@ -18,10 +18,11 @@ from crowdtally.graph.structure.spanning_tree import SpanningTree
 ONE_MATCH = 10**6
 """The fixed-point value of one expected match."""
 _KEEP_TREE_FROM = 24
+"""An individual with this many members keeps its spanning tree. A smaller one's is built whenever it is needed."""
 
 
 class DecisionGraph:
-    """Invariant: an individual is connected by the matches inside it, and just those are in `connectivity`."""
+    """The matches inside an individual always connect it. `connectivity` has those, and no match across a border."""
 
     def __init__(self, journal: Journal, settings: Settings) -> None:
         self.journal = journal
@@ -92,7 +93,7 @@ class DecisionGraph:
         return self.connectivity.size(individual.label)
 
     def size_class(self, a: int, b: int) -> int:
-        """Return the size, in bits, of the smaller of two annotations' individuals."""
+        """Return the `bit_length()` of the size of the smaller of two annotations' individuals: see `Demands`."""
         ours, theirs = self.connectivity.size(self.labels[a]), self.connectivity.size(self.labels[b])
         return (ours if ours < theirs else theirs).bit_length()
 

@@ -22,7 +22,7 @@ NAT = 100
 WHOLE = 200
 """The fixed-point value of a probability of 1."""
 LEAST = NAT // 2
-"""Less evidence than this decides nothing. It is also the gap between merging and splitting, so neither flaps."""
+"""Less evidence than this decides nothing, so a small change of weights cannot merge and split a pair in turns."""
 TWINS = 10**6 * NAT
 """The evidence against two annotations that cannot be the same: more than any reviews, and less than authority."""
 AUTHORITY = 10**12 * NAT

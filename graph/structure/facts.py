@@ -24,7 +24,8 @@ DECISIONS: dict[int, Decision] = {MATCH: "match", NO_MATCH: "no_match", INCOMPAR
 WEAK_BRIDGE: Final = 5
 FIRM_BRIDGE: Final = 6
 
-# A candidate's `generation`, where it is not that of a rematch.
+# A candidate's `generation` is that of the rematch that found it. It is UNSOLICITED if a platform sent it, and KEPT
+# once no later rematch may replace it.
 UNSOLICITED: Final = 0
 KEPT: Final = -1
 
@@ -111,9 +112,9 @@ class Standing(msgspec.Struct, array_like=True, frozen=True, gc=False):
     evidence: int = 0
     """Log odds for a match, in fixed point. Positive just where the state is MATCH."""
     support: int = 0
-    """The reviewers for a match, less those against. It never opposes the evidence."""
+    """How many reviewers are for a match, less those against. It is 0 where that would oppose the evidence."""
     voices: int = 0
-    """The reviewers who have answered."""
+    """How many reviewers have answered, whatever they said."""
     authoritative: bool = False
 
 
@@ -190,7 +191,7 @@ class WaitingReview(msgspec.Struct, array_like=True, eq=False, gc=False):
 
 
 class Counters(msgspec.Struct):
-    """Each only ever rises. The first three give out numbers, ids and serials."""
+    """Counts that only rise. The first three give out annotations' numbers, individuals' ids and edges' serials."""
 
     annotations: int = 0
     individuals: int = 0
@@ -198,7 +199,7 @@ class Counters(msgspec.Struct):
     revisits: int = 0
     automatic_decisions: int = 0
     rulings: int = 0
-    """Numbers curations and authoritative reviews alike, so that the later of two stands."""
+    """Curations and authoritative reviews take their numbers from this one count, so that the later of two stands."""
 
 
 class Journal:

@@ -38,7 +38,7 @@ class Identity(msgspec.Struct, array_like=True, omit_defaults=True, eq=False, gc
 
     id: int
     since: int = NEVER
-    """The generation of the last rematch request before it needed searching for."""
+    """How many rematches had been requested when it came to need a search. Later ones search for it, until it rests."""
     name: str | None = None
 
 
@@ -63,10 +63,11 @@ class Border(msgspec.Struct, eq=False, gc=False):
     expected: int = 0
     """What it adds to the expected number of matches, in fixed point."""
 
-    # The queue's notes, which hold until the border is next stale.
+    # The queue works these out, and does so again after the border has changed.
     entries: tuple[Entry, ...] = ()
     inconsistency: InconsistencyView | None = None
     unsettled: bool = False
+    """Whether it still lacks evidence, so that any change in its two individuals may change what to ask."""
 
     def count(self, standing: Standing, sign: int) -> None:
         self.evidence += sign * standing.evidence
@@ -88,7 +89,7 @@ class Individual(msgspec.Struct, eq=False, gc=False):
     identity: Identity
     borders: dict[int, Border] = {}
     negative_edges: set[Pair] | None = None
-    """Those inside it, which make it inconsistent."""
+    """The negative edges between its own members, which make it inconsistent."""
     marks: dict[str, list[int]] | None = None
     """Its members that cannot be the same animal as some other annotation, by the mark that says so."""
     tree: SpanningTree | None = None
@@ -96,14 +97,17 @@ class Individual(msgspec.Struct, eq=False, gc=False):
     track: list[Stop] | None = None
     """Its members' times and positions in order, once they have been asked for."""
 
-    # The queue's notes, which hold until the individual is next stale.
+    # The queue works these out, and does so again after the individual has changed.
     entries: tuple[Entry, ...] = ()
     inconsistency: InconsistencyView | None = None
     confirmed: bool = False
     still_confirmed: bool = False
-    """It was confirmed, and has only gained evidence since."""
+    """Whether it was confirmed and has only gained evidence since, so that its cuts need no new examination."""
     size_class: int = 0
-    """Its size in bits when its settled borders were last judged, or 0 to have them judged again."""
+    """`size.bit_length()` when the queue last looked at it, or 0 before that.
+
+    Larger individuals need more evidence to stay apart, so when this changes, its decided borders are judged again.
+    """
 
     def negatives(self) -> list[tuple[int, Key]]:
         """Return the evidence and the ends of each negative edge inside, the strongest first."""

@@ -18,6 +18,7 @@ NAMED = ""
 """No image has this mark, since an image is never blank."""
 _EARTH_KM = 6371.0
 _POSITION_ERROR_KM = 2.0
+"""Positions are inexact, so two that are this close never make a journey impossible."""
 _HOUR = 3_600_000_000
 
 

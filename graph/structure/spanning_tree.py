@@ -12,6 +12,7 @@ from crowdtally.graph.structure.facts import MATCH, Pair, Standing
 
 _SERIAL = attrgetter("serial")
 _WALK_PATHS_UP_TO = 32
+"""Up to this many members, each edge is added to the cuts along its path. Beyond it, one pass sums all the cuts."""
 
 
 class SpanningTree:
