@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from math import isnan, nan
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, cast, get_args
 
 import msgspec
@@ -23,6 +23,13 @@ _ROUNDING = 0.02
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
+def is_missing(value: object) -> bool:
+    """Say whether a value is how a table says "missing": None, blank text, NaN, or pandas' NA or NaT."""
+    if value is None or isinstance(value, str):
+        return not (value and value.strip())
+    return type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, Real) and value != value)
+
+
 def check_text(value: object, what: str) -> str:
     """Return an id as text. A whole number means its decimal text."""
     if isinstance(value, str) and value and not value.isspace():
@@ -34,14 +41,13 @@ def check_text(value: object, what: str) -> str:
         return str(value)
     if isinstance(value, Integral) and not isinstance(value, bool):
         return str(value)
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:  # A gap makes a table's numbers floats.
+        return str(int(value))
     raise ValueError(f"{what} must be text that is not blank, or a whole number, and {value!r} is neither")
 
 
 def check_optional_text(value: object, what: str) -> str | None:
-    """As `check_text`, but None, blank text and NaN, which is how a table says "missing", give None."""
-    if value is None or value != value or (isinstance(value, str) and not value.strip()):
-        return None
-    return check_text(value, what)
+    return None if is_missing(value) else check_text(value, what)
 
 
 def check_pair(a: object, b: object) -> tuple[str, str]:
@@ -64,7 +70,9 @@ def _check_confidence(confidence: object) -> Confidence:
 
 
 def _check_flag(flag: object, what: str) -> bool:
-    if flag not in (False, True, None):
+    if is_missing(flag):
+        return False
+    if flag not in (False, True):
         raise ValueError(f"{what} is true or false, not {flag!r}")
     return bool(flag)
 
@@ -77,7 +85,7 @@ def check_time(time: object) -> int:
 
 def check_seen_at(value: object) -> Sighting:
     """Read a date or a time, as an object, as ISO 8601 text, or as microseconds since 1970."""
-    if value is None or value != value or (isinstance(value, str) and not value.strip()):
+    if is_missing(value) or value != value:  # numpy's NaT differs from itself.
         return UNSIGHTED
     try:
         if isinstance(value, Integral) and not isinstance(value, bool):
@@ -96,11 +104,11 @@ def check_coordinates(value: object) -> Sighting:
     """Read a latitude and a longitude, in degrees. Both may be missing, but not one alone."""
     try:
         ends = (None, None) if value is None or isinstance(value, str) else tuple(cast(Iterable[Any], value))
-        latitude, longitude = (nan if end is None or end == "" else float(end) for end in ends)
+        latitude, longitude = (nan if is_missing(end) else float(end) for end in ends)
         if isinstance(value, str) or any(isinstance(end, bool) for end in ends):
             raise ValueError
     except (TypeError, ValueError, OverflowError):
-        if isinstance(value, float) and isnan(value):
+        if is_missing(value):
             return UNSIGHTED
     else:
         if isnan(latitude) and isnan(longitude):
@@ -130,8 +138,8 @@ def check_review(
     review = Review(
         check_text(reviewer, "a reviewer"),
         _check_decision(decision),
-        time=None if time is None else check_time(time),
-        confidence=None if confidence is None else _check_confidence(confidence),
+        time=None if is_missing(time) else check_time(time),
+        confidence=None if is_missing(confidence) else _check_confidence(confidence),
         photobomb=photobomb is not False and _check_flag(photobomb, "photobomb"),
         authoritative=authoritative is not False and _check_flag(authoritative, "authoritative"),
     )

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import crowdtally.graph
@@ -52,6 +53,22 @@ def test_a_whole_number_is_its_decimal_text():
     assert run.next_pair(1) == ("7", "007")
     run.review(7, "007", "match", reviewer=1)
     assert run.individuals() == {"7": "i1", "007": "i1"}
+
+
+@pytest.mark.parametrize("nullable", [False, True])
+def test_a_gap_in_a_data_frame_is_a_missing_value(nullable):
+    columns = {"name": [17, None, 17], "seen": ["2026-05-01", None, "2026-05-02"], "degrees": [1.5, None, 1.5]}
+    table = pd.DataFrame(columns | {"sure": ["unsure", None, None], "flag": [None, True, None]})
+    table = table.convert_dtypes() if nullable else table
+    run, positions = Identification(), table[["degrees", "degrees"]].to_numpy()
+    run.add_annotations(["a", "b", "c"], names=table["name"], seen_at=table["seen"], coordinates=positions)
+    assert [(each.individual_name, each.seen_at, each.latitude) for each in map(run.annotation, "ab")] == [
+        ("17", "2026-05-01T00:00:00", 1.5),
+        (None, None, None),
+    ]
+    run.add_reviews(["a"] * 3, ["b"] * 3, [1, 2, 3], ["match"] * 3, confidences=table["sure"], photobombs=table["flag"])
+    given = [(review.confidence, review.photobomb) for review in run.pair("a", "b").reviews]
+    assert given == [("unsure", False), (None, True), (None, False)]
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 40])
