@@ -1,4 +1,4 @@
-"""The commands of the guides, run as they stand on simulated files."""
+"""The commands of the guides and of the pages on files, run as they stand on simulated files."""
 
 import csv
 import json
@@ -9,21 +9,25 @@ from pathlib import Path
 import pytest
 
 from benchmarks.camera_crowd import simulate
-from tests.service.files.samples import DARWIN_CORE, INATURALIST, delimited
+from tests.service.files.samples import DARWIN_CORE, HEADER, INATURALIST, VOTES, delimited, workbook
 
 GUIDES = Path(__file__).parents[3] / "docs" / "guides"
 
 
 @pytest.fixture
 def follow(crowdtally, service, monkeypatch):
-    def run(name, **files):
+    def run(name, only=None, **files):
         monkeypatch.setenv("CROWDTALLY_URL", service.url)
         blocks = re.findall(r"^```sh\n(.*?)^```", (GUIDES / name).read_text(), re.MULTILINE | re.DOTALL)
         messages = ""
-        for program, *arguments in map(shlex.split, "".join(blocks).splitlines()):
+        for line in "".join(blocks[:only]).splitlines():
+            command, _, output = line.partition("#")[0].partition(" > ")
+            program, *arguments = shlex.split(command)
             outcome = crowdtally(*arguments, **files)
             assert (program, outcome.code) == ("crowdtally", 0), outcome.err
             messages += outcome.err
+            if output:
+                Path(output.strip()).write_text(outcome.out)
         return messages
 
     return run
@@ -61,3 +65,22 @@ def test_the_species_platform(follow):
     for name in ("names.csv", "live.csv"):
         assert [row["taxon"] for row in rows(name)] == ["Quercus robur", "Quercus", "Quercus ilex"]
     assert rows("inaturalist.csv")[0]["label"] == "Name5"
+
+
+def test_the_pages_on_files_and_exports(follow, crowdtally, tmp_path):
+    simulate(10, 3, 0, volunteers=5).write(tmp_path / "classifications.csv")
+    files = {
+        "votes.csv": delimited([HEADER, *VOTES]),
+        "votes.xlsx": workbook(votes=[HEADER, *VOTES]),
+        "gold.csv": "item,label\n7,elm\n",
+        "reviews.csv": "a,b,reviewer,decision\np,q,ann,match\n",
+    }
+    follow("../files.md", only=1, **files)
+    assert (len(rows("labels.csv")), len(rows("individuals.csv")), Path("report.html").exists()) == (3, 2, True)
+    table = re.search(r"```csv\n(.*?)```", (GUIDES.parent / "files.md").read_text(), re.DOTALL)[1]
+    assert crowdtally("aggregate", "table", table=table).labels == {"p1:species": "deer + fox", "p2:species": ""}
+
+    assert crowdtally("import", "votes.csv", "--project", "plants").code == 0
+    follow("../export.md")
+    assert len(rows("results.csv")) >= 3
+    assert '"annotator":"bo"' in Path("plants.jsonl").read_text()
