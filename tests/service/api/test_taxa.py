@@ -88,3 +88,13 @@ def test_a_misspelling_is_listed_until_it_is_merged_and_a_genus_agrees_with_its_
     assert [each["label"] for each in eventually(lambda: list(client.unlisted()))] == ["teapot"]
     assert list(client.misspellings()) == list(client.alerts()) == []
     assert [each["agrees"] for each in client.votes("cy")] == [False, True, True]
+
+
+def test_an_annotators_skill_is_given_for_each_branch(client):
+    """Dee knows the oaks, and calls every beech an oak too."""
+    oaks = [vote(f"{number} Quercus robur", "dee", "Quercus robur") for number in range(7)]
+    client.send([*oaks, *(vote(f"{n} Fagus sylvatica", "dee", "Quercus robur") for n in range(3))], wait=True)
+    (dee,) = eventually(lambda: [each for each in client.annotators(search="dee") if each["votes"] == 10])
+    branches = {each["label"]: each for each in dee["branches"]}
+    assert {label: round(each["votes"]) for label, each in branches.items()} == {"Quercus": 7, "Fagus": 3}
+    assert branches["Fagus"]["skill"] < dee["skill"] < branches["Quercus"]["skill"]

@@ -1,3 +1,4 @@
+import csv
 import re
 from pathlib import Path
 
@@ -61,6 +62,8 @@ def test_a_class_without_a_name_shows_its_evidence_neighbours_and_examples(proje
     visit(f"/classes/{alert['class_id']}").get_by_role("link", name="All its items").click()
     expect(page.locator("tbody td:nth-child(2)").first).to_have_text(name)
     members = {item["item"] for item in project.get("/items", class_id=alert["class_id"], limit=1000)["items"]}
+    exported = csv.DictReader(project.get("/items.csv", class_id=alert["class_id"]).splitlines())
+    assert {row["item"]: row["label"] for row in exported} == dict.fromkeys(members, name.lower())
     cast = project.get("/annotators/a0/votes", limit=1000)["votes"]
     assert {each["answer"] for each in cast if each["item"] in members} == {name.lower()}
     visit(f"/alerts/{alert['id']}")
