@@ -14,6 +14,7 @@ from crowdtally.service.files.declaring import declare_questions
 from crowdtally.service.files.event_files import of_one_project
 from crowdtally.service.files.events import EVENT_TYPES, alias_events, own_events, record_events, withdrawal_events
 from crowdtally.service.files.layout import Kind, Layout, Question
+from crowdtally.service.files.notes import counted
 from crowdtally.service.files.platforms.answers import fields_of
 from crowdtally.service.files.reading import read_embeddings
 from crowdtally.service.files.records import Contents
@@ -130,6 +131,16 @@ class Shipment:
                 notes.warn(
                     f"the service took {len(places):,} without a field ({notes.at(*places)}): {repr(reason)[1:-1]}"
                 )
+        if wait and self._accepted["review"]:
+            self._warn_of_waiting_reviews(client)
+
+    def _warn_of_waiting_reviews(self, client: Client) -> None:
+        identification = client.status()["identification"]
+        if identification and (waiting := identification["waiting"]):
+            self._files[-1].notes.warn(
+                f"the project has {counted(waiting, 'review')} of annotations that it does not know,"
+                " which will count once those annotations are imported"
+            )
 
     def _send_batches(self, client: Client, advance: Callable[[int], None], wait: bool) -> None:
         for batch in self._batches():

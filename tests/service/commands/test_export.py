@@ -131,6 +131,28 @@ def test_a_copy_of_a_catalogue_has_the_same_individuals_under_the_same_names(cro
     assert (len(individuals), {row["individual_name"] for row in rows}) == (10, {"Z0", "Z1", "=Zora", ""})
     assert catalogue(other) == (individuals, rows)
     assert sorted(map(json.dumps, other.events())) == sorted(map(json.dumps, own.events()))
+    for client in clients:
+        client.apply("refit_identification")
+        client.settled()
+    assert catalogue(other) == catalogue(own) == (individuals, rows)
+
+
+def test_the_table_of_reviews_has_those_that_were_replaced_and_reads_back(crowdtally, clients):
+    own, other = clients
+    reviews = [review("p", "q", "match", "ann"), review("q", "r", "match", "=bo"), review("p", "q", "no_match", "ann")]
+    own.send([*map(annotation, "pqr"), *reviews], wait=True)
+    rows = crowdtally("export", "--what", "reviews").rows
+    assert [(row["a"] + row["b"], row["reviewer"], row["decision"], row["replaced"]) for row in rows] == [
+        ("pq", "ann", "match", "true"),
+        ("pq", "ann", "no_match", "false"),
+        ("qr", "'=bo", "match", "false"),
+    ]
+    assert crowdtally("export", "--what", "reviews", "--raw", "-o", "reviews.csv").code == 0
+    imported = crowdtally("import", "reviews.csv", "--project", other.project)
+    assert (imported.code, "3 reviews of annotations that it does not know" in imported.err) == (0, True)
+    assert crowdtally("export", "--what", "catalogue", "-o", "catalogue.csv").code == 0
+    assert crowdtally("import", "catalogue.csv", "--project", other.project).code == 0
+    assert crowdtally("export", "--what", "reviews", "--project", other.project).rows == rows
 
 
 def _survey():
