@@ -152,9 +152,12 @@ def main() -> None:
     if "accuracy" in arguments.parts:
         peers = read_peers(arguments.folder)
         print_header("set", "one pass", "refit", "majority vote", "Dawid-Skene", "EBCC", "best peer")
-        print_with_mean(standard, (accuracy_row(each, peers[each.name], shuffles) for each in standard), 4)
+        rows = {each.name: accuracy_row(each, peers[each.name], shuffles) for each in standard}
+        print_with_mean(standard, rows.values(), 4)
         for name in EXTRA_SETS:
-            print_row(name, accuracy_row(arguments.folder / "extra" / name, peers[name], shuffles))
+            rows[name] = accuracy_row(arguments.folder / "extra" / name, peers[name], shuffles)
+            print_row(name, rows[name])
+        print_wins({name: row[1] for name, row in rows.items()}, peers)
     if "calibration" in arguments.parts:
         print_header("set", "gold, one pass", "gold, refit", "gold, Dawid-Skene", "no gold", "no gold, Dawid-Skene")
         print_with_mean(standard, (calibration_row(each, shuffles) for each in standard), 3)

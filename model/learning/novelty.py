@@ -25,7 +25,7 @@ LEAST_SURGE = 2.25  # in standard errors. A weaker surge is not worth the time o
 
 # Novelty is the trial's log-likelihood ratio for a change, plus the square of the screen's surge.
 LEAST_NOVELTY = 19.0
-LEAST_ATTENTION = 0.8  # A flood of careless annotators is no new class.
+LEAST_ATTENTION = 0.92  # A flood of careless annotators is no new class.
 MOST_FROM_ONE = 0.5  # Nor is one annotator who has changed their ways.
 # Where the crowd or the mix of known classes has changed, the control is a poor guide, and a second trial has to agree.
 SAME_CROWD, SAME_MIX = 0.9, 0.8

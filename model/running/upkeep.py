@@ -100,7 +100,8 @@ class Upkeep:
         class_id, events = self._open(
             pattern.items, pattern.shares, PASSES_AFTER_BIRTH, question=question, novel=1, pattern=1, born=born
         )
-        surest = pattern.items[np.argsort(-pattern.shares, kind="stable")]
+        seeded = np.count_nonzero(pattern.shares >= LEAST_SEEDED_SHARE)
+        surest = pattern.items[np.argsort(-pattern.shares, kind="stable")[:seeded]]
         members = surest[memory.items.rows["classes"][surest, 0] == class_id]
         if len(members) < LEAST_MEMBERS:
             return events + self._close(class_id, NONE, pattern.items)

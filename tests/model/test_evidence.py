@@ -9,7 +9,7 @@ import pytest
 from crowdtally.model import Consensus
 from crowdtally.model.kernels.layout import ONE
 from crowdtally.model.learning import survey
-from tests.model.crowds import TREES, add, simulate
+from tests.model.crowds import TREES, add, simulate, types
 
 
 def accuracy(model, truth):
@@ -114,6 +114,18 @@ def test_pictures_find_a_class_that_nobody_can_name():
 
     _, truth, _, [alert] = pictured(0.15, 150, [*TREES, "fir"], 1, "late", model, say)
     assert alert.label is None and mean(truth.get(item) == "fir" for item in alert.items) > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_newcomers_who_always_give_one_answer_are_no_new_class(seed):
+    model, rng = pictured(0.15)[0], random.Random(seed)
+    cast, truth = simulate(250, 3, skill=0.8, seed=seed + 1, prefix="late")
+    centres, scatter = dict(zip(TREES, np.eye(16), strict=False)), np.random.default_rng(seed)
+    model.add_items(
+        list(truth), embeddings=[centres[label] + 0.15 * scatter.normal(size=16) for label in truth.values()]
+    )
+    lazy = [(item, f"new {who}", "oak") if rng.random() < 0.3 else (item, who, label) for item, who, label in cast]
+    assert "novel_class" not in types(add(model, lazy))
 
 
 @pytest.mark.parametrize(
