@@ -19,7 +19,7 @@ GAIN_TO_SPLIT, GAIN_TO_STAY_APART = 15.0, 0.0
 CHANCE_MARGIN = 2.0  # Fitting gains something even on shuffled votes. This many times that gain is not counted.
 MOST_CLASSES_OF_A_LABEL = 3
 HALF_STRENGTHS = (8.0, 1e6)  # The halves may differ for some annotators, or for all alike.
-DOMINANT_SHARE = 2 / 3
+DOMINANT_SHARE, LARGEST_PANEL = 2 / 3, 16  # of the project's items, and annotators
 SURE, MOST_CONTESTED = 0.95, 0.02
 
 
@@ -59,6 +59,11 @@ class Review:
         self._items = survey.spread(memory, question, max(most, 1), int(schedule["arrivals"]))
         self._predictions = survey.predict(memory, self._items)
 
+    def _panel(self) -> float:
+        """How many equally busy annotators would share the votes as these do."""
+        votes = np.unique(survey.ballots(self._memory, self._items).annotators, return_counts=True)[1]
+        return float(votes.sum() ** 2 / (votes**2).sum())
+
     def divide(self, weights: Rows, shares: Rows | None, label: int, *, shuffle: bool = False) -> Division:
         """Without ``shares`` to start from, the second half starts as the items with fewest votes for the label."""
         members = weights >= LEAST_WEIGHT
@@ -88,8 +93,8 @@ class Review:
     def split(self, class_id: int) -> Split | None:
         """A second class widens a label at its neighbours' expense, and votes cannot say whether that is right.
 
-        So a class splits only where it contests no items, or where it holds most of the project. A mistake that
-        annotators share passes for skill, and the items that such a class contests are likely its own.
+        So a class splits only where it contests no items, or where it holds most of a small panel's project. A mistake
+        that a few annotators share passes for skill, and the items that such a class contests are likely its own.
         """
         rows, weights = self._memory.register.classes.rows, self._predictions.of_class(class_id)
         label = int(rows["label"][class_id])
@@ -97,7 +102,7 @@ class Review:
         if weights.sum() < LEAST_MEMBERS or len(family) >= MOST_CLASSES_OF_A_LABEL:
             return None
         of_label = sum(map(self._predictions.of_class, family), np.zeros(len(weights)))
-        dominant = len(family) == 1 and weights.mean() >= DOMINANT_SHARE
+        dominant = len(family) == 1 and weights.mean() >= DOMINANT_SHARE and self._panel() <= LARGEST_PANEL
         contested = np.count_nonzero((of_label > 1 - SURE) & (of_label < SURE)) / of_label.sum()
         if not dominant and contested > MOST_CONTESTED:
             return None

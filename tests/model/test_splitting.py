@@ -44,6 +44,19 @@ def test_the_halves_merge_when_the_votes_that_parted_them_are_withdrawn():
     assert {view.class_id for view in model.classes()} < ids
 
 
+def test_a_large_crowds_commonest_class_does_not_split_to_take_the_contested_items():
+    rng, model = random.Random(0), Consensus()
+    chances = {f"i{number}": rng.betavariate(0.35, 1) for number in range(1500)}
+    votes = [
+        (item, f"a{who}", "yes" if rng.random() < chance else "no")
+        for item, chance in chances.items()
+        for who in rng.sample(range(200), 12)
+    ]
+    add(model, votes)
+    model.refit()
+    assert sorted(view.label for view in model.classes()) == ["no", "yes"]
+
+
 def test_even_noise_splits_nothing():
     model = Consensus()
     add(model, simulate(2000, votes=10, annotators=40)[0])
