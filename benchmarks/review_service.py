@@ -72,19 +72,14 @@ class Run:
     async def rematch(self, settings: dict[str, Any], vectors: Any) -> Pairs:
         """Time a worker that starts with nothing, until its candidates are applied. Return them, likeliest first."""
         start, applying = await self.applied(), processor_seconds(self.worker)
-        generation = status_when(self.api.http, lambda status: True)["rematch"]["generation"]
         started = time.monotonic()
         with Service("rematch", **settings) as rematcher:
-            status_when(self.api.http, lambda status: (status["rematch"] or {}).get("generation") != generation)
+            # The first annotation made a request of its own, and a second one follows for all the others.
+            status_when(self.api.http, lambda status: status["rematch"] is None)
             seconds, searching = time.monotonic() - started, processor_seconds(rematcher)
         applying = processor_seconds(self.worker) - applying
         chunks = [chunk async for chunk in self.read(range(start, await self.applied()))]
-        pairs = [
-            (pair["a"], pair["b"])
-            for chunk in chunks
-            if chunk["generation"] == generation
-            for pair in chunk["candidates"]
-        ]
+        pairs = list(dict.fromkeys((pair["a"], pair["b"]) for chunk in chunks for pair in chunk["candidates"]))
 
         rows = np.arange(len(vectors))
         checked = np.random.default_rng(1).permutation(rows)[:CHECKED_QUERIES]
