@@ -67,3 +67,12 @@ def test_from_an_empty_service_to_the_results(deployment, page):
         page.get_by_role("link", name="Import, export").click()
         results = downloaded(page, "Results")
         assert [row["label"] for row in results] == ["oak"] * 20 + ["Quercus"] * 10 + ["'=elm"] * 10
+
+
+def test_an_upload_of_reviews_says_that_they_wait_for_their_annotations(project, visit):
+    page = visit("/data")
+    reviews = b"a,b,reviewer,decision\np,q,ann,match\n"
+    page.get_by_label("File").set_input_files({"name": "reviews.csv", "mimeType": "text/csv", "buffer": reviews})
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator(".banner.warning")).to_contain_text("1 review of annotations that it does not know")
+    assert project.settled()["identification"]["waiting"] == 1

@@ -186,6 +186,8 @@ export class Upload {
   }
 }
 
+const warningBanner = (warning) => h("p.banner.warning", given(inPageWords(warning)));
+
 function reading({ problem, samples, warnings, skipped, unit }, name) {
   if (problem) return h("p.banner.bad", { role: "alert" }, given(inPageWords(problem.replace(`${name}: `, ""))));
   const sample = ({ kind, count: total, rows }) => {
@@ -199,7 +201,7 @@ function reading({ problem, samples, warnings, skipped, unit }, name) {
     );
   };
   return [
-    warnings.map((warning) => h("p.banner.warning", given(inPageWords(warning)))),
+    warnings.map(warningBanner),
     samples.map(sample),
     leftOut("These will be left out", skipped, unit),
   ];
@@ -226,7 +228,7 @@ function progress({ sent, total }) {
   return h("p.banner.info", { role: "status" }, text, track(total ? sent / total : 0));
 }
 
-function outcome(visit, { summary, problem, skipped, refused, unit }) {
+function outcome(visit, { summary, problem, warnings = [], skipped, refused, unit }) {
   const lost = [...refused, ...skipped];
   const nothing = summary === "nothing";
   const tone = problem || nothing ? "bad" : lost.length ? "warning" : "good";
@@ -239,6 +241,7 @@ function outcome(visit, { summary, problem, skipped, refused, unit }) {
       given(text),
       tone !== "bad" && h("a", { href: visit.to("") }, "See the results"),
     ),
+    warnings.map(warningBanner),
     leftOut("These were left out", lost, unit),
   ];
 }
