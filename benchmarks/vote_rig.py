@@ -90,12 +90,21 @@ class Rig:
         fields = Path(f"/proc/{self.worker.process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
+    def redis_seconds(self):
+        """The same of Redis, without the processes that rewrite its files."""
+        used = self.redis.info("cpu")
+        return used["used_cpu_user"] + used["used_cpu_sys"]
+
     def produce(self, records, project="plants"):
         async def send():
-            async with AIOKafkaProducer(bootstrap_servers=self.kafka, max_batch_size=200_000, linger_ms=5) as producer:
+            async with AIOKafkaProducer(bootstrap_servers=self.kafka, max_batch_size=200_000) as producer:
+                batch, key = producer.create_batch(), project.encode()
                 for record in records:
-                    last = await producer.send(self.topic, record, project.encode())
-                return (await last).offset + 1
+                    while batch.append(key=key, value=record, timestamp=None) is None:
+                        await producer.send_batch(batch, self.topic, partition=0)
+                        batch = producer.create_batch()
+                last = await producer.send_batch(batch, self.topic, partition=0)
+                return (await last).offset + batch.record_count()
 
         self.end = asyncio.run(send())
 

@@ -5,6 +5,8 @@ import asyncio
 import gc
 import time
 from bisect import bisect_left
+from contextlib import ExitStack
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -52,21 +54,50 @@ async def latencies(rig, url, rate, seconds):
     return np.array(readable) - started - np.arange(len(votes)) / rate
 
 
-def throughput(rig, name, records, votes):
-    """Print a row of the table. The project is a new one, so that the rows can share a worker."""
-    start, project, held, used = rig.end, f"plants-{rig.end}", rig.redis_bytes(), rig.worker_seconds()
+class Run(NamedTuple):
+    """Times are in seconds, and the last two are of CPU."""
+
+    worker: float
+    bare: float
+    redis_bytes: int
+    worker_used: float
+    redis_used: float
+
+
+def run(rig, records, votes):
+    """Apply the records to a new project, and delete that again."""
+    start, project = rig.end, f"plants-{rig.end}"
+    held, worker_used, redis_used = rig.redis_bytes(), rig.worker_seconds(), rig.redis_seconds()
     worker = rig.apply(records, project)
-    used = rig.worker_seconds() - used
+    used = rig.worker_seconds() - worker_used, rig.redis_seconds() - redis_used
     rig.check_votes(votes, project)
     rig.rest()
-    bare = asyncio.run(bare_consumer(rig, start))
-    rates = f"{votes / worker:9,.0f} {votes / bare:11,.0f} {bare / worker:6.3f}"
-    print(f"{name:48} {rates} {used / votes * 1e6:12.1f} {(rig.redis_bytes() - held) / votes:12.0f}", flush=True)
+    found = Run(worker, asyncio.run(bare_consumer(rig, start)), rig.redis_bytes() - held, *used)
+    rig.apply([b'{"type":"delete_project"}'], project)
+    while rig.redis.info("memory")["lazyfree_pending_objects"]:
+        time.sleep(0.05)
+    return found
+
+
+def throughput(rigs, records, votes, rounds):
+    """The workers take turns. Each is shown by its fastest run, beside the bare consumer's fastest."""
+    runs = {name: [] for name in rigs}
+    for _ in range(rounds):
+        for name, rig in rigs.items():
+            runs[name].append(run(rig, records, votes))
+    bare = min(each.bare for own in runs.values() for each in own)
+    print(f"  {'bare consumer':20} {votes / bare:9,.0f}")
+    for name, own in runs.items():
+        best = min(own)
+        rates = f"{votes / best.worker:9,.0f} {votes / max(own).worker:9,.0f} {bare / best.worker:6.3f}"
+        costs = f"{best.worker_used / votes * 1e6:10.1f} {best.redis_used / votes * 1e6:10.1f}"
+        print(f"  {name:20} {rates} {costs} {best.redis_bytes / votes:10.0f}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--votes", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--rate", type=int, default=2000, help="votes a second while latency is measured")
     parser.add_argument("--seconds", type=int, default=10)
     parser.add_argument("--released", metavar="PROGRAM", help="the `crowdtally` of an earlier release, to measure too")
@@ -81,16 +112,15 @@ def main():
             simulated_votes(args.votes, args.votes // VOTES_AN_ITEM, ids=ids), 100
         )
     gc.freeze()  # or the bare consumer would pay for walking these
-    print(f"{'':48} {'votes/s':>9} {'bare':>11} {'share':>6} {'µs of CPU':>12} {'Redis, B':>12}")
-    with servers() as (kafka, redis):
-        for name, settings in workers.items():
-            with Rig(kafka, redis, **settings) as rig:
-                for load, records in loads.items():
-                    throughput(rig, f"{name}: {load}", records, args.votes)
-                if name == "default":
-                    delays = asyncio.run(latencies(rig, redis.url, args.rate, args.seconds))
-                    p50, p99, most = 1000 * np.percentile(delays, [50, 99, 100])
-                    print(f"Latency at {args.rate:,} votes/s: p50 {p50:.0f} ms, p99 {p99:.0f} ms, most {most:.0f} ms")
+    print(f"{'':22} {'votes/s':>9} {'slowest':>9} {'share':>6} {'worker, µs':>10} {'Redis, µs':>10} {'Redis, B':>10}")
+    with servers() as (kafka, redis), ExitStack() as running:
+        rigs = {name: running.enter_context(Rig(kafka, redis, **settings)) for name, settings in workers.items()}
+        for load, records in loads.items():
+            print(load)
+            throughput(rigs, records, args.votes, args.rounds)
+        delays = asyncio.run(latencies(rigs["default"], redis.url, args.rate, args.seconds))
+        p50, p99, most = 1000 * np.percentile(delays, [50, 99, 100])
+        print(f"Latency at {args.rate:,} votes/s: p50 {p50:.0f} ms, p99 {p99:.0f} ms, most {most:.0f} ms")
 
 
 if __name__ == "__main__":
