@@ -138,15 +138,14 @@ class Publisher:
         moved = (rows["label"] != rows["listed_label"]) | (class_ids != rows["listed_class"])
         if due or items.listed:
             moved |= np.array([due.get(slot) != items.listed.get(slot) for slot in slots.tolist()], bool)
-        columns = (column[moved].tolist() for column in (slots, rows["listed_label"], rows["label"], class_ids))
+        columns = [column[moved].tolist() for column in (slots, rows["listed_label"], rows["label"], class_ids)]
+        alone = {label: spelled((label,)) for label in {*columns[1], *columns[2]}}
         for item, slot, before, label, class_id in zip(items.ids.spell(slots[moved]), *columns, strict=True):
             if slot in due or slot in items.listed:
                 former = items.listed.pop(slot, None) or Lists((before,), ())
                 listings.append(listing(item, former, due.get(slot) or Lists((label,), ()), class_id))
             else:
-                listings.append(
-                    Listing(item, spelled((before,)), spelled((label,)), None if class_id == NONE else class_id)
-                )
+                listings.append(Listing(item, alone[before], alone[label], None if class_id == NONE else class_id))
         items.listed.update(due)
         items.rows["listed_label"][slots], items.rows["listed_class"][slots] = rows["label"], class_ids
         return listings

@@ -153,7 +153,7 @@ def _of_project(events: list[Event], project: str) -> list[Event] | None:
             event.project = project
         elif event.project != project:
             return None
-        if event.id is not None:
+        if event.id is not None and not (type(event.id) is str and event.id.strip()):
             event.id = text(event.id, "id")
     return events or None
 

@@ -1,6 +1,7 @@
 """The event ids that a project has seen. They stay in the store, and are looked up by key."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +74,7 @@ class SeenIds:
         if digests:
             homes = _homes(b"".join(digests), _buckets_for(self._stored_count())).tolist()
             buckets = self._fetch(homes)
-            self._known.update(digest for digest, home in zip(digests, homes, strict=True) if digest in buckets[home])
+            self._known.update(compress(digests, map(bytes.count, map(buckets.__getitem__, homes), digests)))
             self._looked_up.update(digests)
 
     def _insert(self, digests: bytes) -> None:

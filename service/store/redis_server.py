@@ -1,6 +1,6 @@
 """Reaching Redis, which may be one server, a primary that Sentinel names, or a cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -14,13 +14,23 @@ from crowdtally.service.config import Config
 from crowdtally.service.errors import InputError, ServiceError, UnavailableError
 
 _SENTINEL_PORT = 26379
+_ARGUMENTS_A_PIECE = 32
 
 
 class _Packer:
     """redis-py's own packer converts each argument in Python first, which would be most of a commit's cost."""
 
-    def pack(self, command: str | bytes, *arguments: str | bytes | float) -> list[bytes]:
-        return [hiredis.pack_command((*command.split(), *arguments))]  # type: ignore[arg-type]
+    def pack(self, command: str | bytes, *arguments: str | bytes | float) -> Iterable[bytes | memoryview]:
+        parts = (*command.split(), *arguments)
+        return _in_pieces(parts) if command == "EVALSHA" else [hiredis.pack_command(parts)]  # type: ignore[arg-type]
+
+
+def _in_pieces(parts: tuple[Any, ...]) -> Iterator[bytes | memoryview]:
+    """A commit may have many megabytes. Packed whole, it would need fresh memory, which costs more than the copying."""
+    yield b"*%d\r\n" % len(parts)
+    for start in range(0, len(parts), _ARGUMENTS_A_PIECE):
+        piece = hiredis.pack_command(parts[start : start + _ARGUMENTS_A_PIECE])
+        yield memoryview(piece)[piece.index(b"\n") + 1 :]  # without the piece's own count of arguments
 
 
 class RedisServer:
