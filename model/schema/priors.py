@@ -27,6 +27,8 @@ class Priors(msgspec.Struct, frozen=True, kw_only=True):
     """How much of what an item teaches follows its plain tally. Without it, early mistakes confirm themselves."""
     least_share: float = 0.07
     """A class with less of an item than this learns nothing from it, which keeps the counts sparse."""
+    unlisted: float = 0.02
+    """In a taxonomy, the prior of a label that it lacks and that has not yet opened a class, beside a species' 1."""
     young_votes: float = 32_768
     """Older items are revisited after every vote at first, and once less often for each so many votes."""
 

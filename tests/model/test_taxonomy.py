@@ -167,6 +167,14 @@ def test_a_misspelling_is_offered_and_raises_no_alert_where_a_new_label_does(mea
     assert meadow.unlisted() == [] and meadow.result("Qercus robur0").label == "Quercus robur"
 
 
+def test_a_misspelling_loses_to_one_vote_for_a_species_but_stands_alone_or_with_a_majority(meadow):
+    meadow.add_taxa(["Quercus robur", "Quercus ilex", "Quercus suber"], ["Ga"] * 3)
+    add(meadow, votes("contested", "Qercus robur", "Quercus robur") + votes("alone", "Qercus ilex"))
+    add(meadow, votes("outvoted", "Quercus suber", *["Ilex aquifolium"] * 3))
+    labels = [meadow.result(item).label for item in ("contested", "alone", "outvoted")]
+    assert labels == ["Quercus robur", "Qercus ilex", "Ilex aquifolium"]
+
+
 def test_a_closed_list_keeps_other_votes_without_counting_them(meadow):
     meadow.configure(closed_list=True)
     add(meadow, votes("x", "weed", "weed", "weed", "Ga sax"))

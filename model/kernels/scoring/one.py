@@ -8,7 +8,7 @@ This is the collapsed, leave-one-out form of the paper's equation 6: predictive 
 import math
 
 from crowdtally.model.kernels.compiler import inlined, kernel
-from crowdtally.model.kernels.layout import EXPLAINED, NONE, ONE, PREDICTION, Row, State
+from crowdtally.model.kernels.layout import EXPLAINED, NONE, ONE, PREDICTION, PROPOSED, Row, State
 from crowdtally.model.kernels.scoring import rule
 from crowdtally.model.kernels.scoring.classifier import weigh_prediction
 from crowdtally.model.kernels.scoring.crowd import describe_crowd, error_of, popularity
@@ -46,6 +46,19 @@ def _weigh_vote(state: State, annotator: int, label: int) -> None:
 
 
 @inlined
+def _doubt_unlisted(state: State) -> None:
+    """Where a listed species has a vote too, a label that the taxonomy lacks is more likely a slip than a find."""
+    work, known, contested = state.work, state.known, False
+    for place in range(work.candidates):
+        each = work.hypotheses[place]
+        contested |= each.tally > 0 and each.label != NONE and known.taxa[each.label].listed != 0
+    for place in range(work.candidates * contested):
+        each = work.hypotheses[place]
+        if each.label != NONE and not known.taxa[each.label].listed and known.classes[each.class_id].status == PROPOSED:
+            each.prior *= state.priors.unlisted
+
+
+@inlined
 def _set_priors(state: State, item: Row) -> None:
     """Unnormalised stick weights, 1 + N for a class and β for the unbroken rest (equation 10, collapsed)."""
     question, arrivals, work = state.known.questions[item.question], state.schedule.arrivals, state.work
@@ -60,6 +73,7 @@ def _set_priors(state: State, item: Row) -> None:
             candidate.prior *= arrivals / (arrivals - born)
     if work.in_tree:
         others -= int(weigh_groups(state) * ONE)
+        _doubt_unlisted(state)
     work.hypotheses[work.count - 1].prior = max(others, 0) / ONE + question.beta
     work.all_priors = 0
     for place in range(work.count):
