@@ -1,5 +1,7 @@
 """What each released format stored opens whole. Only facts are checked, since a later model may score differently."""
 
+import gzip
+import json
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -9,10 +11,10 @@ import pytest
 
 from crowdtally.service.log.layout import FORMAT
 from deploy.service import COMMAND, Service
-from tests.service.formats.unpacking import fill_cluster, fill_folder
-from tests.service.projects import Project, vote
+from tests.service.formats.unpacking import fill_cluster, fill_folder, fill_kafka
+from tests.service.projects import Project, eventually, vote
 
-RELEASED_FORMATS = (1,)
+RELEASED_FORMATS = (1, 2)
 
 
 @pytest.fixture(params=RELEASED_FORMATS, ids="format_{}".format)
@@ -51,12 +53,56 @@ def check_whole(project):
     assert project.get("/annotations/r")["individual"] != project.get("/annotations/s")["individual"]
 
 
+def facts(project):
+    project.settled()
+    return sorted(project.request("GET", "/events.jsonl").text.splitlines())
+
+
+def individuals(project):
+    members = {}
+    for each in project.get("/annotations")["annotations"]:
+        members.setdefault(each["individual"], set()).add(each["annotation"])
+    return {"".join(sorted(own)): project.get(f"/individuals/{each}")["name"] for each, own in members.items()}
+
+
+def check_survey(http, kept):
+    """Its facts are those of a new project that is sent the same events, and its curations can still be undone."""
+    survey, again = Project(http, "survey"), Project(http, "again")
+    again.send(*json.loads(gzip.decompress((kept / "survey.json.gz").read_bytes())))
+    expected, stored = facts(again), facts(survey)
+    assert len(expected) > 400
+    assert [each for each in stored if not {"annotation", "reviewer", "individual"} & set(json.loads(each))] == expected
+
+    assert individuals(survey) == {"abc": "Z1", "d": None, "e": "Z3"}
+    assert (survey.get("/annotations/a")["place"], survey.get("/annotations/b")["encounter"]) == ("north", "E1")
+    survey.send({"type": "undo_curation"}, {"type": "undo_curation"})
+    assert individuals(survey) == {"abd": "Z1", "c": "Z2", "e": "Z3"}
+
+
+def check_stopped(project):
+    """It is still stopped. The fault is gone, so a retry applies what waited, once."""
+    (stopped,) = eventually(lambda: project.request("GET", "/status").json().get("stopped"))
+    assert (stopped["index"], stopped["waiting"]) == (1, 2)
+    assert project.request("POST", "/stopped/votes/retry").json() == {"stopped": []}
+    project.send(vote("last", "ann", "oak"))
+    project.settled()
+    votes = {item["item"]: item["votes"] for item in project.get("/items")["items"]}
+    assert votes == {"before": 1, "poison": 1, "after": 1, "last": 1}
+
+
+def check_all(http, kept):
+    check_whole(Project(http))
+    if kept.name != "format_1":
+        check_survey(http, kept)
+        check_stopped(Project(http, "stopped"))
+
+
 def test_an_embedded_folder(kept, tmp_path):
     fill_folder(kept, tmp_path)
     with Service(data=tmp_path) as service:
         assert service.http.get("/v1/projects/plants/status").status_code == 401
         service.http.headers["Authorization"] = "Bearer ct_fixture"
-        check_whole(Project(service.http))
+        check_all(service.http, kept)
     for name in ("log.sqlite", "store.sqlite"):  # this is what makes an earlier release refuse the folder
         with closing(sqlite3.connect(tmp_path / name)) as connection:
             assert connection.execute("PRAGMA user_version").fetchone() == (FORMAT,)
@@ -64,11 +110,21 @@ def test_an_embedded_folder(kept, tmp_path):
 
 def test_a_backup(kept, tmp_path):
     with Service(data=tmp_path) as service:
-        subprocess.run([*COMMAND, "restore", kept / "plants.backup", "--data", tmp_path], check=True)
+        for backup in kept.glob("*.backup"):
+            subprocess.run([*COMMAND, "restore", backup, "--data", tmp_path], check=True)
         check_whole(Project(service.http))
+        if kept.name != "format_1":
+            check_survey(service.http, kept)
 
 
 def test_kafka_and_redis(kept, cluster):
     fill_cluster(kept, cluster)
     with Service(**cluster) as service:
-        check_whole(Project(service.http))
+        check_all(service.http, kept)
+
+
+@pytest.mark.parametrize("number", RELEASED_FORMATS[1:], ids="format_{}".format)
+def test_kafka_alone_with_its_checkpoints(number, cluster):
+    fill_kafka(kept := Path(__file__).with_name(f"format_{number}"), cluster)
+    with Service(**cluster) as service:
+        check_all(service.http, kept)
