@@ -1,6 +1,6 @@
 """Which new classes raise an alert. Those that do not are still listed, as novel classes."""
 
-from crowdtally.model.kernels.layout import OPENED
+from crowdtally.model.kernels.layout import NONE, OPENED
 from crowdtally.model.state import classes
 from crowdtally.model.state.memory import Memory
 
@@ -10,8 +10,8 @@ STRONGEST = 3
 
 def is_misspelling(memory: Memory, class_id: int) -> bool:
     """Such a class is no news. Its label is offered in the list of likely misspellings instead."""
-    label = memory.register.spellings.spell(memory.register.classes.rows["label"][[class_id]])[0]
-    if label is None or memory.checklist.suggestion(label) is None:
+    label = memory.register.classes.rows["label"].item(class_id)
+    if label == NONE or memory.checklist.suggestion(memory.register.spellings.texts[label]) is None:
         return False
     classes.set_class(memory, class_id, novel=0)
     return True
@@ -24,7 +24,8 @@ def take_turn(memory: Memory, class_id: int, evidence: float) -> bool:
     So the unanswered alerts grow with the logarithm of the votes, however many species there are.
     """
     rows, clock, working = memory.register.classes.rows, int(memory.schedule["clock"]), memory.working
-    working.alerts = [each for each in working.alerts if rows["novel"][each[0]] and rows["status"][each[0]] == OPENED]
+    novel, status = rows["novel"].item, rows["status"].item
+    working.alerts = [each for each in working.alerts if novel(each[0]) and status(each[0]) == OPENED]
     stronger = sum(2 * at >= clock and earlier >= evidence for _, at, earlier in working.alerts)
     if len(working.alerts) >= READABLE and stronger >= STRONGEST:
         return False

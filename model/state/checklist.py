@@ -68,9 +68,9 @@ class Checklist:
         return self._suggestions[label]
 
     def _nearest(self, label: str) -> str | None:
-        most, found = most_slips(label), []
+        most, digits, found = most_slips(label), _digits(label), []
         for length in range(len(label) - most, len(label) + most + 1):
-            alike = self._alike.get((_digits(label), length), {})
-            near = process.extract(label, alike.keys(), scorer=OSA.distance, score_cutoff=most, limit=None)
-            found += [(slips, alike[each]) for each, slips, _ in near]
+            if alike := self._alike.get((digits, length)):
+                near = process.extract(label, alike.keys(), scorer=OSA.distance, score_cutoff=most, limit=None)
+                found += [(slips, alike[each]) for each, slips, _ in near]
         return min(found)[1] if found else None
