@@ -200,11 +200,7 @@ function reading({ problem, samples, warnings, skipped, unit }, name) {
       table(rows, (row) => rows.indexOf(row), columns),
     );
   };
-  return [
-    warnings.map(warningBanner),
-    samples.map(sample),
-    leftOut("These will be left out", skipped, unit),
-  ];
+  return [warnings.map(warningBanner), samples.map(sample), leftOut("These will be left out", skipped, unit)];
 }
 
 function leftOut(title, reasons, unit) {
