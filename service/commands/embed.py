@@ -33,7 +33,10 @@ def embed(
     ] = None,
     device: Annotated[str, typer.Option(envvar="CROWDTALLY_DEVICE", help="Such as cpu, cuda or mps.")] = "cpu",
     kind: Annotated[
-        Pictured, typer.Option(help="Annotations are matched to individuals; items are voted on.")
+        Pictured,
+        typer.Option(
+            envvar="CROWDTALLY_EMBED_KIND", help="Annotations are matched to individuals; items are voted on."
+        ),
     ] = Pictured.ANNOTATIONS,
 ) -> None:
     """Compute embeddings, and write an event for each picture as JSON Lines, for `import` or `aggregate --items`."""

@@ -145,7 +145,7 @@ def test_a_file_for_each_annotator(crowdtally, at):
     outcome = crowdtally("aggregate", *files, "--one-pass", **texts)
     assert [(row["votes"], row["tied"]) for row in outcome.rows] == [("2", "false"), ("2", "true")]
     assert [row["annotator"] for row in crowdtally("aggregate", *files, "--what", "annotators").rows] == ["ann", "bo"]
-    assert crowdtally("import", *files, *at).code == 0
+    assert crowdtally("import", *files, "--kind", "votes", *at).code == 0
     assert crowdtally("export", *at).out == outcome.out
 
 
