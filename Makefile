@@ -3,12 +3,15 @@ BIN := .venv/bin
 
 .PHONY: install demo test lint up down test-faults test-simulation test-embed test-install
 
-install: .venv/installed
+install: .venv/compiled
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/compiled: .venv/installed
 	@echo "Compiling the model's kernels"
 	@$(BIN)/python -c 'from crowdtally.model.warm_up import load_kernels; load_kernels()'
 	@touch $@
@@ -20,14 +23,14 @@ install: .venv/installed
 demo: install
 	$(BIN)/crowdtally demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/compiled
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-test-faults: .venv/installed-dev
+test-faults: .venv/installed-dev .venv/compiled
 	FAULT_ROUNDS=5 $(BIN)/pytest --timeout 900 tests/service/faults tests/service/api/test_stopped.py
 
 # A failing seed replays alone, with its traceback: make test-simulation FIRST=4711 SEEDS=1
-test-simulation: .venv/installed-dev
+test-simulation: .venv/installed-dev .venv/compiled
 	$(BIN)/python -m tests.service.simulation $(or $(FIRST),0) $(or $(SEEDS),10000)
 
 # Installs outside the checkout, for each Python in PYTHONS.
