@@ -70,14 +70,15 @@ class Sweeps:
         return self.step() if at_once and len(queue) == 1 else []
 
     def step(self) -> Caused:
+        """Its events are all put down to the one input that caused the step."""
         run, queue = self._memory.run, self._memory.working.sweeps
-        run["budget"], run["position"] = STEP, 0
+        run["budget"] = STEP
         caused: Caused = []
         while queue and run["budget"] > 0:
             caused += self._advance(queue[0])
             if queue[0].passes_done == len(queue[0].passes):
                 self._finish(queue.pop(0))
-        return caused
+        return [(0, event) for _, event in caused]
 
     def _advance(self, sweep: Sweep) -> Caused:
         memory, mode = self._memory, sweep.passes[sweep.passes_done]

@@ -276,6 +276,7 @@ def load(kinds: Kinds, read: Read) -> tuple[Memory, Saver]:
     if found != (totals.annotators, totals.spellings, totals.forgotten):
         raise damaged("names")
     statistics.totals = _row(totals.totals, layout.TOTALS)
+    memory.items.cold = int(statistics.totals["items"])
     _load_rows(register.questions, totals.questions)
     _load_rows(statistics.questions, totals.question_counts)
     memory.reserve_names()

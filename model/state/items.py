@@ -84,6 +84,7 @@ class ItemRecords:
         self.arrivals = Arrivals(schedule, read, on_growth)
         self.details: dict[int, bytes] = {}  # by slot
         self.commits = 0
+        self.cold = 0  # how many items are only in the store
         self.pictures, self.subjects = Pictures(schedule, on_growth), Subjects(read)
         self.listed: dict[int, Lists] = {}  # by slot: where the store lists an item that has entries
         self._ahead = 0
@@ -137,7 +138,7 @@ class ItemRecords:
 
     def fetch(self, ids: Iterable[str]) -> None:
         """Bring into memory those of these items that exist."""
-        if len(self.ids) == self._statistics.totals["items"]:
+        if not self.cold:
             return
         wanted = list(filterfalse(self.absent.__contains__, dict.fromkeys(filterfalse(self.ids.__contains__, ids))))
         if wanted:
@@ -150,6 +151,7 @@ class ItemRecords:
         if not found:
             return
         slots = self.load(found)
+        self.cold -= len(slots)
         rows, loaded = self.rows, self.table.copy(slots)
         if not 0 <= loaded["number"].min() <= loaded["number"].max() < self._schedule["items"]:
             raise damaged("an item's number")
@@ -316,6 +318,7 @@ class ItemRecords:
         self.slots.rows["place"][rows["number"][leaving]] = COLD
         packing.release(self.arrays(), leaving[::-1].copy())
         self._free(leaving)
+        self.cold += len(leaving)
 
     # Records
 

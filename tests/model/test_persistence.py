@@ -221,3 +221,23 @@ def test_the_room_of_deleted_items_is_used_again():
     # What stays is 8 bytes a vote, in the order of arrival.
     assert sizes[3][0] - sizes[1][0] < 12 * 10_000
     assert sizes[3][1] - sizes[1][1] < 9 * 10_000
+
+
+def test_a_new_answer_finds_its_cold_subject_when_as_many_items_are_new_as_are_cold():
+    engine, store = Engine(), Store()
+    engine.add_items(["photo"], ["photo.jpg"], [None])
+    engine.add_votes(["photo"], ["ann"], ["oak"])
+    engine.configure({"questions": {"age": {"type": "one"}}})
+    finish(engine)
+    engine = store.restart(engine, cached_rows=0)
+    engine.add_votes(["photo:age"], ["ann"], ["young"])
+    store.commit(engine)
+    assert json.loads(store.items["photo:age"])["image"] == "photo.jpg"
+
+
+def test_a_sweep_puts_its_events_down_to_the_one_input_that_caused_it():
+    engine = Engine()
+    engine.add_items(["a", "b", "c"], None, None)
+    engine.add_votes(["d:age"], ["ann"], ["young"])
+    caused = engine.configure({"questions": {"age": {"type": "many"}}})
+    assert {position for position, _ in caused} == {0}
