@@ -26,7 +26,7 @@ from crowdtally.service.events.base import Continue, Resume
 from crowdtally.service.halves import HALVES, configured_halves
 from crowdtally.service.log.interface import OWN_TOPICS, Batch, Message, Partition
 from crowdtally.service.log.layout import FORMAT, Layout
-from crowdtally.service.log.notes import Notes
+from crowdtally.service.log.notes import Notes, Skip
 from crowdtally.service.processing import backlog, seen, turns
 from crowdtally.service.processing.backlog import Memo
 from crowdtally.service.processing.partition import PartitionProcessor
@@ -58,7 +58,10 @@ class _Faulty:
 
     def apply(self, events):
         outcomes = self._machine.apply(events)
-        if self._world.fault and any((event.id or "").startswith("poison") for event in events):
+        poisoned = {event.id for event in events if (event.id or "").startswith("poison")}
+        if not self._world.fault:
+            self._world.passed |= poisoned
+        elif poisoned:
             self._spoilt = True
             if self._world.fault == "apply":
                 raise _Poisoned
@@ -90,6 +93,8 @@ class World:
     def __init__(self, seed):
         self.rng = rng = random.Random(seed)
         self.happened, self.errors = Counter(), []
+        self.passed = set()
+        """The ids of poisoned events that were applied once the fault was mended."""
         self.of_format_1 = rng.random() < 0.05
         self.is_long = rng.random() < 0.05
         """Whether a crowd's votes or a survey are added, enough for the model to learn and to find a class."""
@@ -283,12 +288,23 @@ class World:
                     f"{place}, row {key!r}:\n{found.get(key)!r:.900}\nand not\n{wanted.get(key)!r:.900}"
                 )
         assert list(map(self.store.projects, self.partitions)) == list(map(expected.projects, self.partitions))
-        self._compare_output(outputs)
+        if self._skipped_what_had_passed(notes):  # docs/guarantees.md names this limit
+            self.happened["skip of an applied event"] += 1
+        else:
+            self._compare_output(outputs)
         self._compare_item_views()
         self.happened.update(reached(self.log, outputs))
         for (project, table), rows in expected.contents.items():
             naming = [key for key, row in rows.items() if PEOPLE[0] in f"{key}{row}"]
             assert project != "plants" or not naming, f"the erased name is in {table}, row {naming[0]!r}"
+
+    def _skipped_what_had_passed(self, notes):
+        for skip in (note for note in notes if isinstance(note, Skip) and note.first == note.last):
+            record = self.log.records[Partition(skip.topic, self.layout.home(skip.project))][skip.first[0]]
+            sent = json.loads(record.value)
+            if (sent[skip.first[1]] if isinstance(sent, list) else sent).get("id") in self.passed:
+                return True
+        return False
 
     def _compare_item_views(self):
         """The table holds all views or none, and each is what a reader would render."""
