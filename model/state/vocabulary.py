@@ -296,6 +296,7 @@ class Vocabulary:
         for index in unused.tolist():
             self._spellings.rename(index, None)
         self._table.clear(unused)
+        memory.register.meanings.clear(unused)
         self._table.touched.update(unused.tolist())
         labels["group"][unused] = labels["canonical"][unused] = unused
         for class_id in np.flatnonzero(~used[classes["label"]] | ~used[classes["origin"]]).tolist():

@@ -97,3 +97,11 @@ def test_an_answer_of_the_wrong_type_is_refused_with_its_cause(answer, options, 
     with pytest.raises(ValueError, match=cause):
         add(model, [("x", "ann", answer)], **options)
     assert model.results() == []
+
+
+def test_a_label_goes_with_the_last_erased_person_who_used_it_also_in_a_set():
+    model = Consensus(question_type="many")
+    model.add_votes(["x", "y", "z"], ["ann", "bob", "cy"], [["secret", "deer"], ["secret"], ["deer"]])
+    model.erase("ann")
+    model.erase("bob")
+    assert b"secret" not in b"".join(model._engine.dump().values())
