@@ -65,7 +65,7 @@ class Rig:
 
     def __exit__(self, *error):
         self.worker.__exit__(*error)
-        self.redis.flushall()
+        self.redis.flushall(asynchronous=True)
 
     def key(self, project, table):
         return f"{self.prefix}:{{0}}:project:{project}:{table}"
