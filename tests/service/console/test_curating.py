@@ -146,19 +146,19 @@ def test_a_double_click_is_one_answer_and_on_a_small_phone_the_buttons_and_keys_
     assert (decisions(project, *first), project.get("/status")["identification"]["reviews"]) == ({"ada": "match"}, 2)
 
 
-def test_an_answer_that_hangs_shows_as_unsaved_and_leaving_warns(project, visit):
+def test_an_answer_that_hangs_shows_as_unsaved_and_leaving_warns(project, visit, page):
     pairs_to_review(project, 3)
-    page = visit("/review")
-    begin_reviewing(page)
-    shown_pair(page)
     page.route("**/events?*", lambda route: None)
+    begin_reviewing(visit("/review"))
+    shown_pair(page)
     page.get_by_role("button", name="Match", exact=True).click()
     expect(page.get_by_text("1 answer not saved yet")).to_be_visible()
     expect(page.locator(".progress")).to_contain_text("0 by you")
     with page.expect_event("dialog") as asked:
-        page.close(run_before_unload=True)
+        page.evaluate("setTimeout(() => location.reload())")
     assert asked.value.type == "beforeunload"
     asked.value.dismiss()
+    expect(page.get_by_text("1 answer not saved yet")).to_be_visible()
 
 
 def test_a_contradiction_that_lives_on_under_another_id_is_linked_and_a_settled_one_says_so(project, visit):

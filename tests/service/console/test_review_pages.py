@@ -44,13 +44,16 @@ def test_each_key_gives_its_decision_and_undo_takes_one_back(project, visit):
     assert project.get("/pairs/{}/{}".format(*pair))["reviews"][-1]["confidence"] == "sure"
 
 
-def test_the_next_pair_is_already_loaded_and_a_lost_answer_comes_back(project, visit):
+def test_the_next_pair_is_already_loaded_and_a_lost_answer_comes_back(project, visit, page):
     pairs_to_review(project, 3)
-    page = visit("/review")
-    begin_reviewing(page)
+    first, held = None, []
+
+    def hold_posts_once_a_pair_shows(route):
+        return held.append(route) if first and route.request.method == "POST" else route.continue_()
+
+    page.route("**/v1/**", hold_posts_once_a_pair_shows)  # a route added to an open page can miss its next request
+    begin_reviewing(visit("/review"))
     first = shown_pair(page)
-    held = []
-    page.route("**/v1/**", lambda route: held.append(route) if route.request.method == "POST" else route.continue_())
     page.keyboard.press("m")
     assert shown_pair(page) != first
 
